@@ -1,0 +1,1 @@
+"""Models, and the plumbing that downloads, converts and runs them."""

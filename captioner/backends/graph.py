@@ -1,0 +1,166 @@
+"""A small ONNX graph builder that serves every model family. Weights stream to disk as they are added."""
+
+from pathlib import Path
+from types import TracebackType
+from typing import Any, Literal, Self, TypeAlias
+
+import numpy as np
+from numpy.typing import DTypeLike
+from onnx import NodeProto, TensorProto, ValueInfoProto, helper, numpy_helper
+
+from captioner.backends.cpu import weight_limit
+from captioner.backends.sessions import Array
+
+Value: TypeAlias = str
+"""The name of a tensor in the graph."""
+Operand: TypeAlias = Value | Array | np.generic | list[int] | float | None
+"""A list becomes int64, a float becomes float32, and None is an input left out."""
+
+Kernel = Literal["float", "int8", "int8-rows", "block8", "block4"]
+"""How a linear layer is computed.
+
+int8       One scale for the whole input. The fastest, but an outlier coarsens every row.
+int8-rows  A scale for each row of the input, so that rows do not affect each other.
+block8     Scales for each block of 128 inputs and weights. The most exact; block4 halves the weights.
+"""
+
+MICROSOFT = "com.microsoft"
+_OPSET = 20
+_IR_VERSION = 9
+_INLINE_BYTES = 1024
+_ALIGNMENT = 64
+
+
+class Graph:
+    """Writes `path`, and `path`.data beside it, when its `with` block ends."""
+
+    def __init__(self, path: Path, kernel: Kernel = "int8") -> None:
+        self._path = path
+        self._kernel = kernel
+        self._data_path = path.with_name(path.name + ".data")
+        self._data = self._data_path.open("wb")
+        self._nodes: list[NodeProto] = []
+        self._constants: list[TensorProto] = []
+        self._inputs: list[ValueInfoProto] = []
+        self._outputs: list[ValueInfoProto] = []
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, kind: type[BaseException] | None, error: object, trace: TracebackType | None) -> None:
+        self._data.close()
+        if kind is None:
+            graph = helper.make_graph(self._nodes, "graph", self._inputs, self._outputs, self._constants)
+            opsets = [helper.make_opsetid("", _OPSET), helper.make_opsetid(MICROSOFT, 1)]
+            model = helper.make_model(graph, opset_imports=opsets, ir_version=_IR_VERSION)
+            self._path.write_bytes(model.SerializeToString())
+
+    def input(self, name: str, dtype: DTypeLike, shape: list[int | str] | None = None) -> Value:
+        self._inputs.append(helper.make_tensor_value_info(name, element_type(dtype), shape))
+        return name
+
+    def output(
+        self, name: str, value: Value, dtype: DTypeLike = np.float32, shape: list[int | str] | None = None
+    ) -> None:
+        self._nodes.append(helper.make_node("Identity", [value], [name]))
+        self._outputs.append(helper.make_tensor_value_info(name, element_type(dtype), shape))
+
+    def constant(self, array: Array) -> Value:
+        name = f"c{len(self._constants)}"
+        if array.nbytes <= _INLINE_BYTES:
+            self._constants.append(numpy_helper.from_array(array, name))
+            return name
+        self._data.write(bytes(-self._data.tell() % _ALIGNMENT))
+        tensor = TensorProto(
+            name=name,
+            data_type=element_type(array.dtype),
+            dims=array.shape,
+            data_location=TensorProto.EXTERNAL,
+        )
+        place = {"location": self._data_path.name, "offset": self._data.tell(), "length": array.nbytes}
+        for key, value in place.items():
+            tensor.external_data.add(key=key, value=str(value))
+        self._data.write(np.ascontiguousarray(array).data)
+        self._constants.append(tensor)
+        return name
+
+    def op(self, kind: str, *operands: Operand, **attributes: Any) -> Value:
+        """Add a node with one output. Pass `domain=MICROSOFT` for ONNX Runtime's own operators."""
+        return self.ops(kind, 1, *operands, **attributes)[0]
+
+    def ops(self, kind: str, outputs: int, *operands: Operand, **attributes: Any) -> list[Value]:
+        inputs = [self._value(operand) for operand in operands]
+        names = [f"v{len(self._nodes)}_{index}" for index in range(outputs)]
+        self._nodes.append(helper.make_node(kind, inputs, names, **attributes))
+        return names
+
+    def _value(self, operand: Operand) -> Value:
+        if operand is None:
+            return ""
+        if isinstance(operand, str):
+            return operand
+        if isinstance(operand, np.ndarray | np.generic):
+            return self.constant(np.asarray(operand))
+        return self.constant(np.array(operand, np.int64 if isinstance(operand, list) else np.float32))
+
+    def linear(
+        self, x: Value, weight: Array, bias: Array | None = None, kernel: Kernel | None = None
+    ) -> Value:
+        """x @ weight.T + bias, for a weight of shape [out, in]."""
+        kernel = kernel or self._kernel
+        if kernel in ("block8", "block4"):
+            return self._block_product(x, weight, bias, 8 if kernel == "block8" else 4)
+        if kernel == "float":
+            product = self.op("MatMul", x, weight.T)
+        else:
+            levels, scales = quantize(weight, weight_limit())
+            if kernel == "int8":
+                return self.op("DynamicQuantizeMatMul", x, levels.T, scales, None, bias, domain=MICROSOFT)
+            rows, step = self.quantize_rows(x)
+            unscaled = self.op(
+                "MatMulIntegerToFloat", rows, levels.T, 1.0, scales, np.uint8(128), domain=MICROSOFT
+            )
+            product = self.op("Mul", unscaled, step)
+        return product if bias is None else self.op("Add", product, bias)
+
+    def quantize_rows(self, x: Value) -> tuple[Value, Value]:
+        """x as uint8 around 128, and the step between levels for each row."""
+        peak = self.op("ReduceMax", self.op("Abs", x), [-1])
+        step = self.op("Mul", self.op("Max", peak, 1e-12), 1 / 127)
+        return self.op("QuantizeLinear", self.op("Div", x, step), 1.0, np.uint8(128)), step
+
+    def _block_product(self, x: Value, weight: Array, bias: Array | None, bits: int) -> Value:
+        outputs, inputs = weight.shape
+        block = 128 if bits == 8 else 32
+        middle = 1 << (bits - 1)  # MatMulNBits' zero point when none is given.
+        blocks = np.pad(weight, ((0, 0), (0, -inputs % block))).reshape(outputs, -1, block)
+        levels, scales = quantize(blocks, middle - 1)
+        packed = levels.view(np.uint8) + np.uint8(middle)
+        if bits == 4:
+            packed = packed[..., 0::2] | (packed[..., 1::2] << 4)
+        sizes = {"K": inputs, "N": outputs, "bits": bits, "block_size": block}
+        return self.op(
+            "MatMulNBits", x, packed, scales, None, None, bias, domain=MICROSOFT, accuracy_level=4, **sizes
+        )
+
+    def layer_norm(self, x: Value, scale: Array, bias: Array | None, epsilon: float = 1e-5) -> Value:
+        return self.op("LayerNormalization", x, scale, bias, axis=-1, epsilon=epsilon)
+
+    def gelu(self, x: Value) -> Value:
+        return self.op("Gelu", x)
+
+    def attention(self, query: Value, key: Value, value: Value, heads: int, bias: Operand = None) -> Value:
+        """Unmasked attention over [batch, time, width]. `bias` is added to the scores."""
+        return self.op(
+            "MultiHeadAttention", query, key, value, None, None, bias, domain=MICROSOFT, num_heads=heads
+        )
+
+
+def quantize(weight: Array, limit: int) -> tuple[Array, Array]:
+    """int8 levels within ±limit, and one scale for each row along the last axis."""
+    scales = (np.maximum(np.abs(weight).max(axis=-1), 1e-12) / limit).astype(np.float32)
+    return np.rint(weight / scales[..., None]).astype(np.int8), scales
+
+
+def element_type(dtype: DTypeLike) -> int:
+    return int(helper.np_dtype_to_tensor_dtype(np.dtype(dtype)))

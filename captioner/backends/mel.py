@@ -1,0 +1,51 @@
+"""Log-mel spectrograms."""
+
+from functools import cache
+
+import numpy as np
+
+from captioner.backends.sessions import Array
+from captioner.core.clip import Samples
+from captioner.core.types import SAMPLE_RATE
+
+HOP = 160
+_WINDOW = 400
+_HANN = np.hanning(_WINDOW + 1)[:-1].astype(np.float32)
+
+
+@cache
+def mel_filters(bands: int, fft_size: int) -> Array:
+    """Triangles on Slaney's scale with Slaney's normalisation, from 0 to 8 kHz: [bands, bins]."""
+    # The scale is linear up to 1 kHz (15 mels) and logarithmic above.
+    log_step = np.log(6.4) / 27
+    mels = np.linspace(0, 15 + np.log(SAMPLE_RATE / 2000) / log_step, bands + 2)
+    edges = np.where(mels < 15, mels * 200 / 3, 1000 * np.exp(log_step * (mels - 15)))[:, None]
+    bins = np.fft.rfftfreq(fft_size, 1 / SAMPLE_RATE)
+    low, middle, high = edges[:-2], edges[1:-1], edges[2:]
+    triangles = np.minimum((bins - low) / (middle - low), (high - bins) / (high - middle)).clip(0)
+    filters: Array = (triangles * 2 / (high - low)).astype(np.float32)
+    return filters
+
+
+def mel_bands(power: Array, bands: int) -> Array:
+    """A power spectrum [bins, frames] as [bands, frames].
+
+    Each band sums only its own few bins. A dense product would wake the BLAS threads, which then spin
+    on the cores that the models need.
+    """
+    power = np.ascontiguousarray(power)
+    result = np.zeros((bands, power.shape[1]), np.float32)
+    for band, weights in zip(result, mel_filters(bands, 2 * (len(power) - 1)), strict=True):
+        used = np.flatnonzero(weights)
+        np.einsum("b,bt->t", weights[used], power[used], out=band)
+    return result
+
+
+def whisper_mel(samples: Samples, bands: int) -> Array:
+    """The front end of Whisper and Qwen3: [bands, len(samples) // HOP]."""
+    padded = np.pad(samples, _WINDOW // 2, mode="reflect")
+    frames = np.lib.stride_tricks.sliding_window_view(padded, _WINDOW)[::HOP][: len(samples) // HOP]
+    spectrum = np.fft.rfft(frames * _HANN)
+    levels = np.log10(np.maximum(mel_bands((spectrum.real**2 + spectrum.imag**2).T, bands), 1e-10))
+    mel: Array = (np.maximum(levels, levels.max() - 8) + 4) / 4
+    return mel

@@ -1,0 +1,83 @@
+"""Opens ONNX graphs on the chosen device."""
+
+from pathlib import Path
+from typing import Any, TypeAlias
+
+import onnxruntime
+from numpy.typing import NDArray
+
+from captioner.core.errors import ModelError, OptionError
+from captioner.core.protocols import ModelRequest
+
+Array: TypeAlias = NDArray[Any]
+
+_CPU = "CPUExecutionProvider"
+# For each device, its provider and the package that has it.
+_ACCELERATORS = {
+    "cuda": ("CUDAExecutionProvider", "onnxruntime-gpu"),
+    "directml": ("DmlExecutionProvider", "onnxruntime-directml"),
+    "coreml": ("CoreMLExecutionProvider", "onnxruntime for macOS"),
+}
+_FATAL_ONLY = 4
+
+onnxruntime.disable_telemetry_events()
+
+
+class Session:
+    """One graph, ready to run from any thread.
+
+    `optimize=False` suits graphs that are built already fused: they load faster.
+    """
+
+    def __init__(self, path: Path, request: ModelRequest, *, optimize: bool = True) -> None:
+        options = onnxruntime.SessionOptions()
+        options.intra_op_num_threads = request.threads
+        options.log_severity_level = _FATAL_ONLY  # Failures arrive as exceptions.
+        # Each graph has its own pool, so one that spins after its run would starve the next graph.
+        options.add_session_config_entry("session.force_spinning_stop", "1")
+        options.enable_mem_pattern = False  # Shapes change from run to run.
+        if not optimize:
+            options.graph_optimization_level = onnxruntime.GraphOptimizationLevel.ORT_DISABLE_ALL
+        chosen = providers(request.device)
+        self._path = path
+        try:
+            self._session = onnxruntime.InferenceSession(path, options, chosen, enable_fallback=False)
+        except Exception as error:  # ONNX Runtime's errors share no narrower base.
+            raise ModelError(f"Cannot load {path}: {error}") from error
+        if request.device in _ACCELERATORS and chosen[0] not in self._session.get_providers():
+            raise ModelError(
+                f"ONNX Runtime could not start {request.device}: its driver or libraries are missing. "
+                "Install them, or pass --device cpu."
+            )
+
+    @property
+    def inputs(self) -> dict[str, tuple[str, list[int | str | None]]]:
+        """Each input's element type, such as "tensor(float)", and shape."""
+        return {value.name: (value.type, value.shape) for value in self._session.get_inputs()}
+
+    @property
+    def outputs(self) -> dict[str, tuple[str, list[int | str | None]]]:
+        return {value.name: (value.type, value.shape) for value in self._session.get_outputs()}
+
+    def run(self, feeds: dict[str, Array], outputs: list[str] | None = None) -> list[Array]:
+        try:
+            results: list[Array] = self._session.run(outputs, feeds)
+        except Exception as error:
+            raise ModelError(f"{self._path} failed to run: {error}") from error
+        return results
+
+
+def providers(device: str) -> list[str]:
+    """ONNX Runtime's providers for a --device value, best first."""
+    available = onnxruntime.get_available_providers()
+    if device == "cpu":
+        return [_CPU]
+    if device == "auto":
+        cuda = _ACCELERATORS["cuda"][0]
+        return [cuda, _CPU] if cuda in available else [_CPU]
+    if device not in _ACCELERATORS:
+        raise OptionError(f"Unknown device '{device}'. Choose from: auto, cpu, {', '.join(_ACCELERATORS)}.")
+    provider, package = _ACCELERATORS[device]
+    if provider not in available:
+        raise ModelError(f"--device {device} needs {package} in place of the installed onnxruntime package.")
+    return [provider, _CPU]

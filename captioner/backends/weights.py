@@ -1,0 +1,39 @@
+"""Reads a published checkpoint. Only safetensors is accepted: it is data, where a pickle is code."""
+
+from pathlib import Path
+
+import ml_dtypes  # noqa: F401  Teaches numpy bfloat16.
+import numpy as np
+from safetensors import safe_open
+
+from captioner.backends.sessions import Array
+from captioner.core.errors import ModelError
+
+
+class Weights:
+    """The tensors of a folder's safetensors files, each read as float32 when asked for."""
+
+    def __init__(self, folder: Path) -> None:
+        self._files: dict[str, Path] = {}
+        for path in sorted(folder.glob("*.safetensors")):
+            with safe_open(path, "np") as file:
+                self._files.update(dict.fromkeys(file.keys(), path))
+        if not self._files:
+            raise ModelError("it has no .safetensors weights, and pickled weights are never loaded")
+
+    def __contains__(self, name: str) -> bool:
+        return name in self._files
+
+    def __getitem__(self, name: str) -> Array:
+        if name not in self._files:
+            raise ModelError(f"its weights have no tensor '{name}'")
+        # Reopened each time, so that the pages already read do not stay in memory.
+        with safe_open(self._files[name], "np") as file:
+            return np.asarray(file.get_tensor(name), np.float32)
+
+    def get(self, name: str) -> Array | None:
+        return self[name] if name in self else None
+
+    def affine(self, layer: str) -> tuple[Array, Array | None]:
+        """A layer's weight, and its bias if it has one."""
+        return self[f"{layer}.weight"], self.get(f"{layer}.bias")

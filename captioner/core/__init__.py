@@ -1,0 +1,1 @@
+"""Records, options, protocols and errors that every layer shares. Standard library only."""

@@ -1,0 +1,72 @@
+"""A short stretch of sound for a model, and what models say about it."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, field
+from typing import TYPE_CHECKING, Any, TypeAlias
+
+from captioner.core.types import SAMPLES_PER_MS, Span, Token
+
+if TYPE_CHECKING:
+    import numpy as np
+    from numpy.typing import NDArray
+
+Samples: TypeAlias = "NDArray[np.float32]"
+"""Mono, at SAMPLE_RATE."""
+
+MAX_CLIP_MS = 30_000
+
+
+@dataclass(frozen=True, slots=True, eq=False)
+class Clip:
+    """Pieces of a recording laid end to end, MAX_CLIP_MS at most."""
+
+    samples: Samples
+    pieces: tuple[Span, ...]
+    """Where each piece lies in the recording. Their lengths add up to the clip's."""
+    memo: dict[object, Any] = field(default_factory=dict)
+    """Back ends keep their work on this clip here, so that a second call need not encode it again."""
+
+    @property
+    def duration_ms(self) -> int:
+        return len(self.samples) // SAMPLES_PER_MS
+
+    def locate(self, start_ms: int, end_ms: int) -> Span:
+        """Map times in the clip to the recording, inside the one piece that holds most of them."""
+        best, best_overlap, offset = self.pieces[0], None, 0
+        for piece in self.pieces:
+            first, last = max(start_ms - offset, 0), min(end_ms - offset, piece.duration_ms)
+            if best_overlap is None or last - first > best_overlap:
+                best, best_overlap = Span(piece.start_ms + first, piece.start_ms + last), last - first
+            offset += piece.duration_ms
+        return best
+
+
+@dataclass(frozen=True, slots=True)
+class WordTime:
+    """A model's raw opinion of one word, in the clip's own time. It may be out of order or empty."""
+
+    start_ms: int
+    end_ms: int
+    confidence: float = 1.0
+
+
+@dataclass(frozen=True, slots=True)
+class Utterance:
+    """A clip to transcribe."""
+
+    clip: Clip
+    language: str
+    vocabulary: tuple[str, ...] = ()
+    """Names and terms that may be spoken."""
+
+
+@dataclass(frozen=True, slots=True)
+class Recognition:
+    text: str
+    confidence: float = 1.0
+    """The geometric mean of the tokens' probabilities."""
+    no_speech: float = 0.0
+    """The model's probability that the clip holds no speech."""
+    timed: tuple[tuple[Token, WordTime | None], ...] | None = None
+    """The words of the text with their times, from a model that has times of its own."""

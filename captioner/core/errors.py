@@ -1,0 +1,25 @@
+"""Expected failures. Each message names the cause and, where there is one, what to do next."""
+
+
+class CaptionerError(Exception):
+    """The root of every failure that captioner expects."""
+
+
+class InputError(CaptionerError):
+    """A media, subtitle, script or word file cannot be used."""
+
+
+class OptionError(CaptionerError, ValueError):
+    """An option or a preset has a bad value."""
+
+
+class OutputError(CaptionerError):
+    """An output cannot be written, or its format cannot carry the captions."""
+
+
+class ModelError(CaptionerError):
+    """A model cannot be downloaded, converted, loaded or run."""
+
+
+class DownloadError(ModelError):
+    """The hub refused a model or could not be reached."""
