@@ -1,0 +1,1 @@
+"""Gives every word its time."""

@@ -1,0 +1,96 @@
+"""Turns raw times, which may be missing, empty or out of order, into times that can be shown."""
+
+from bisect import bisect_right
+from collections.abc import Sequence
+from dataclasses import replace
+from itertools import accumulate, groupby
+
+import numpy as np
+
+from captioner.alignment.viterbi import Array
+from captioner.core.clip import Clip, WordTime
+from captioner.core.types import Span
+
+MIN_WORD_MS = 30
+_LETTER_MS = 70  # An ordinary pace, for words whose time is estimated.
+
+
+def piece_bounds(clip: Clip) -> list[int]:
+    """Where the pieces start and end in the clip's own time."""
+    return [0, *accumulate(piece.duration_ms for piece in clip.pieces)]
+
+
+def usable_times(times: Sequence[WordTime | None], duration_ms: int) -> list[WordTime | None]:
+    """The largest set of times that are inside the clip and in order. The rest become None."""
+    inside = {
+        index: replace(time, start_ms=max(int(time.start_ms), 0), end_ms=min(int(time.end_ms), duration_ms))
+        for index, time in enumerate(times)
+        if time and time.start_ms <= time.end_ms and time.end_ms >= 0 and time.start_ms <= duration_ms
+    }
+    # The longest run of middles that never goes back, by patience sorting.
+    middles: list[int] = []
+    lasts: list[int] = []
+    previous: dict[int, int | None] = {}
+    for index, time in inside.items():
+        place = bisect_right(middles, time.start_ms + time.end_ms)
+        previous[index] = lasts[place - 1] if place else None
+        middles[place : place + 1], lasts[place : place + 1] = [time.start_ms + time.end_ms], [index]
+    kept: list[WordTime | None] = [None] * len(times)
+    link = lasts[-1] if lasts else None
+    while link is not None:
+        kept[link], link = inside[link], previous[link]
+    return kept
+
+
+def fill_gaps(
+    spans: Sequence[Span | None], letters: Sequence[int], attached: Sequence[bool], sounding: Array
+) -> list[Span]:
+    """Estimate each missing time from its neighbours.
+
+    `sounding` tells for each millisecond whether there is sound: the words are shared over that, by their
+    letters. Where it has too little for them, they stay beside the word before if `attached`, or else beside
+    the word after.
+    """
+    filled: list[Span] = []
+    for missing, group in groupby(range(len(spans)), key=lambda index: spans[index] is None):
+        run = list(group)
+        if not missing:
+            filled += [span for index in run if (span := spans[index])]
+            continue
+        following = spans[run[-1] + 1] if run[-1] + 1 < len(spans) else None
+        start = filled[-1].end_ms if filled else 0
+        end = max(following.start_ms if following else len(sounding), start)
+        needs = np.cumsum([0, *(max(letters[index] * _LETTER_MS, MIN_WORD_MS) for index in run)])
+        moments = start + np.flatnonzero(sounding[start:end])
+        if len(moments) < needs[-1] / 3 or not any(letters[index] for index in run):
+            length = min(needs[-1], end - start)
+            first = start if following is None or (filled and attached[run[0]]) else end - length
+            moments = np.arange(first, first + max(length, 1))
+        marks = needs * len(moments) // needs[-1]
+        for index, low, high in zip(run, marks, marks[1:], strict=False):
+            filled.append(_longest_stretch(moments[low : max(high, low + 1)], letters[index]))
+    return filled
+
+
+def _longest_stretch(moments: Array, letters: int) -> Span:
+    """One word's share of the sound, which must not reach across a pause or run on without end."""
+    stretch = max(np.split(moments, np.flatnonzero(np.diff(moments) > 200) + 1), key=len)
+    return Span(int(stretch[0]), min(int(stretch[-1]) + 1, int(stretch[0]) + 4 * _LETTER_MS * (letters + 1)))
+
+
+def assign_pieces(spans: Sequence[Span], bounds: Sequence[int]) -> list[int]:
+    """The piece that holds most of each word. The numbers never go back."""
+    edges = np.array(bounds)
+    overlaps = (np.minimum(edges[1:], span.end_ms) - np.maximum(edges[:-1], span.start_ms) for span in spans)
+    return list(accumulate((int(overlap.argmax()) for overlap in overlaps), max))
+
+
+def make_room(spans: Sequence[Span], duration_ms: int) -> list[Span]:
+    """The nearest times from 0 to duration_ms that do not overlap and give each word MIN_WORD_MS, if they can."""
+    least = max(min(MIN_WORD_MS, duration_ms // len(spans)), 1)
+    # With each word's least length taken out, the edges need only be in order.
+    reserved = (np.arange(2 * len(spans)) + 1) // 2 * least
+    edges = np.array([(span.start_ms, span.end_ms) for span in spans]).ravel() - reserved
+    ordered = (np.maximum.accumulate(edges) + np.minimum.accumulate(edges[::-1])[::-1]) // 2
+    placed = ordered.clip(0, max(duration_ms - reserved[-1], 0)) + reserved
+    return [Span(start, end) for start, end in placed.reshape(-1, 2).tolist()]

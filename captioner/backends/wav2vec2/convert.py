@@ -1,0 +1,176 @@
+"""Builds two graphs from a Wav2Vec2ForCTC checkpoint: its convolutions, and its transformer."""
+
+import json
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from captioner.backends.cpu import weight_limit
+from captioner.backends.graph import MICROSOFT, Graph, Value, quantize
+from captioner.backends.sessions import Array
+from captioner.backends.weights import Weights
+from captioner.core.errors import ModelError
+
+_KERNELS = [10, 3, 3, 3, 3, 2, 2]
+_STRIDES = [5, 2, 2, 2, 2, 2, 2]
+_CONVOLUTIONS = "wav2vec2.feature_extractor.conv_layers"
+_ENCODER = "wav2vec2.encoder"
+_PHASES = 4
+
+
+def convert(source: Path, target: Path) -> None:
+    config = _read(source / "config.json")
+    _check(config)
+    weights = Weights(source)
+    alphabet = _alphabet(source, config, labels=len(weights["lm_head.weight"]))
+    with Graph(target / "features.onnx") as graph:
+        _features(graph, weights, config)
+    with Graph(target / "letters.onnx") as graph:
+        _letters(graph, weights, config)
+    filters, bias = weights.affine(f"{_CONVOLUTIONS}.0.conv")
+    first = {"filters": filters[:, 0].T, "bias": np.zeros(len(filters), np.float32) if bias is None else bias}
+    if config["feat_extract_norm"] == "group":
+        first["gain"] = weights[f"{_CONVOLUTIONS}.0.layer_norm.weight"]
+        first["bias"] = weights[f"{_CONVOLUTIONS}.0.layer_norm.bias"]
+    np.savez(target / "first.npz", allow_pickle=False, **first)
+    normalize = _read(source / "preprocessor_config.json").get("do_normalize", True)
+    (target / "model.json").write_text(json.dumps({"alphabet": alphabet, "normalize": normalize}))
+
+
+def _read(path: Path) -> dict[str, Any]:
+    return dict(json.loads(path.read_bytes())) if path.exists() else {}
+
+
+def _check(config: dict[str, Any]) -> None:
+    if config.get("model_type") != "wav2vec2":
+        raise ModelError("the ctc aligner needs a config.json whose model_type is wav2vec2")
+    expected = {
+        "conv_kernel": _KERNELS,
+        "conv_stride": _STRIDES,
+        "hidden_act": "gelu",
+        "feat_extract_activation": "gelu",
+        "add_adapter": False,
+        "adapter_attn_dim": None,
+    }
+    for key, value in expected.items():
+        if config.get(key, value) != value:
+            raise ModelError(f"its {key} is {config[key]}, and only {value} is supported")
+
+
+def _alphabet(source: Path, config: dict[str, Any], labels: int) -> dict[str, Any]:
+    vocabulary, tokenizer = _read(source / "vocab.json"), _read(source / "tokenizer_config.json")
+    if "Phoneme" in (tokenizer.get("tokenizer_class") or ""):
+        raise ModelError("it writes phonemes, and the ctc aligner needs a model that writes letters")
+    delimiter = tokenizer.get("word_delimiter_token") or "|"
+    delimiter = delimiter["content"] if isinstance(delimiter, dict) else delimiter
+    separator = vocabulary.get(delimiter, vocabulary.get(" "))
+    blank = config.get("pad_token_id", 0)
+    letters = {
+        letter: label
+        for letter, label in vocabulary.items()
+        if len(letter) == 1 and label not in (blank, separator) and label < labels
+    }
+    if not letters:
+        raise ModelError("it has no vocab.json of letters, so it is not a CTC fine-tune")
+    return {"letters": letters, "blank": blank, "separator": separator}
+
+
+def _features(graph: Graph, weights: Weights, config: dict[str, Any]) -> None:
+    """Windows of 10 samples and a 1, [windows, 11], become [frames, channels].
+
+    The first layer's weights are an input, because they carry its normalisation over time.
+    """
+    x = graph.op("MatMul", graph.input("windows", np.float32), graph.input("filters", np.float32))
+    for index, (kernel, stride) in enumerate(zip(_KERNELS, _STRIDES, strict=True)):
+        layer = f"{_CONVOLUTIONS}.{index}"
+        if index:
+            weight, bias = weights.affine(f"{layer}.conv")
+            levels, step, zero = graph.ops("DynamicQuantizeLinear", 3, x)
+            rows = _windows(graph, levels, _window_indices(graph, x, kernel, stride))
+            x = _product(graph, (rows, step, zero), weight.transpose(0, 2, 1).reshape(len(weight), -1), bias)
+        if config["feat_extract_norm"] == "layer":
+            x = graph.layer_norm(x, *weights.affine(f"{layer}.layer_norm"))
+        x = graph.gelu(x)
+    graph.output("features", x)
+
+
+def _window_indices(graph: Graph, x: Value, kernel: int, stride: int) -> Value:
+    """[windows, kernel]: the rows of x that each step of a convolution reads."""
+    limit = graph.op("Sub", graph.op("Squeeze", graph.op("Shape", x, end=1)), np.int64(kernel - 1))
+    starts = graph.op("Range", np.int64(0), limit, np.int64(stride))
+    return graph.op("Add", graph.op("Unsqueeze", starts, [1]), list(range(kernel)))
+
+
+def _windows(graph: Graph, levels: Value, indices: Value) -> Value:
+    return graph.op("Flatten", graph.op("Gather", levels, indices))
+
+
+def _product(graph: Graph, x: tuple[Value, Value, Value], weight: Array, bias: Array | None) -> Value:
+    """A linear layer on an input that is already quantised: its levels, step and zero."""
+    rows, step, zero = x
+    levels, scales = quantize(weight, weight_limit())
+    return graph.op("MatMulIntegerToFloat", rows, levels.T, step, scales, zero, None, bias, domain=MICROSOFT)
+
+
+def _letters(graph: Graph, weights: Weights, config: dict[str, Any]) -> None:
+    """[frames, channels] become log-probabilities, [frames, labels]."""
+    norm_first = config.get("do_stable_layer_norm", False)
+
+    def norm(x: Value, layer: str) -> Value:
+        return graph.layer_norm(x, *weights.affine(layer), config.get("layer_norm_eps", 1e-5))
+
+    def attend(x: Value, layer: str) -> Value:
+        parts = [weights.affine(f"{layer}.attention.{name}_proj") for name in "qkv"]
+        fused = graph.linear(x, *(np.concatenate(each) for each in zip(*parts, strict=True)))
+        query, key, value = graph.ops("Split", 3, fused, axis=-1, num_outputs=3)
+        mixed = graph.attention(query, key, value, config["num_attention_heads"])
+        return graph.linear(mixed, *weights.affine(f"{layer}.attention.out_proj"))
+
+    def feed(x: Value, layer: str) -> Value:
+        wide = graph.gelu(graph.linear(x, *weights.affine(f"{layer}.feed_forward.intermediate_dense")))
+        return graph.linear(wide, *weights.affine(f"{layer}.feed_forward.output_dense"))
+
+    x = norm(graph.input("features", np.float32), "wav2vec2.feature_projection.layer_norm")
+    x = graph.linear(x, *weights.affine("wav2vec2.feature_projection.projection"), kernel="float")
+    x = graph.op("Unsqueeze", graph.op("Add", x, _positions(graph, weights, x)), [0])
+    if not norm_first:
+        x = norm(x, f"{_ENCODER}.layer_norm")
+    for index in range(config["num_hidden_layers"]):
+        layer = f"{_ENCODER}.layers.{index}"
+        for block, name in ((attend, f"{layer}.layer_norm"), (feed, f"{layer}.final_layer_norm")):
+            if norm_first:
+                x = graph.op("Add", x, block(norm(x, name), layer))
+            else:
+                x = norm(graph.op("Add", x, block(x, layer)), name)
+    if norm_first:
+        x = norm(x, f"{_ENCODER}.layer_norm")
+    logits = graph.linear(graph.op("Squeeze", x, [0]), *weights.affine("lm_head"), kernel="float")
+    graph.output("log_probs", graph.op("LogSoftmax", logits))
+
+
+def _positions(graph: Graph, weights: Weights, x: Value) -> Value:
+    """The wide, grouped convolution that stands for position.
+
+    Each window yields _PHASES frames at once. That copies less, and makes the products wide enough to be fast.
+    """
+    layer = f"{_ENCODER}.pos_conv_embed.conv"
+    names = ("weight_g", "weight_v")
+    if f"{layer}.weight_g" not in weights:
+        names = ("parametrizations.weight.original0", "parametrizations.weight.original1")
+    length, direction = (weights[f"{layer}.{name}"] for name in names)
+    weight = length * direction / np.linalg.norm(direction, axis=(0, 1), keepdims=True)
+    width, group_width, kernel = weight.shape
+    groups = width // group_width
+    padded = graph.op("Pad", x, [kernel // 2, 0, kernel // 2 + _PHASES, 0])
+    indices = _window_indices(graph, padded, kernel + _PHASES - 1, _PHASES)
+    inputs = graph.ops("Split", groups, padded, axis=1, num_outputs=groups)
+    outputs = []
+    for group, taps in zip(inputs, np.split(weight.transpose(0, 2, 1), groups), strict=True):
+        shifted = [np.pad(taps, ((0, 0), (phase, _PHASES - 1 - phase), (0, 0))) for phase in range(_PHASES)]
+        levels, step, zero = graph.ops("DynamicQuantizeLinear", 3, group)
+        matrix = np.reshape(shifted, (_PHASES * group_width, -1))
+        product = _product(graph, (_windows(graph, levels, indices), step, zero), matrix, None)
+        outputs.append(graph.op("Reshape", product, [-1, group_width]))
+    joined = graph.op("Slice", graph.op("Concat", *outputs, axis=1), [0], graph.op("Shape", x, end=1), [0])
+    return graph.gelu(graph.op("Add", joined, weights[f"{layer}.bias"]))

@@ -1,0 +1,112 @@
+"""Runs a wav2vec2 CTC model: sound in, the probability of each letter in each frame out."""
+
+import json
+from itertools import pairwise
+from pathlib import Path
+
+import numpy as np
+from numpy.lib.stride_tricks import sliding_window_view
+
+from captioner.alignment.ctc import FRAME_MS, Alphabet
+from captioner.backends import store
+from captioner.backends.cpu import weight_limit
+from captioner.backends.sessions import Array, Session
+from captioner.core.clip import Samples
+from captioner.core.protocols import ModelRequest
+from captioner.core.types import SAMPLES_PER_MS
+
+ENGLISH = store.Source(
+    "facebook/wav2vec2-base-960h", "22aad52d435eb6dbaf354bdad9b0da84ce7d6156", "apache-2.0"
+)
+
+_FILES = (
+    "config.json",
+    "vocab.json",
+    "tokenizer_config.json",
+    "preprocessor_config.json",
+    "model*.safetensors",
+)
+_VERSION = 1
+_HOP = FRAME_MS * SAMPLES_PER_MS
+_OVERHANG = 40  # A frame sees 400 samples: its own 320, and this many on each side.
+_FIRST_KERNEL, _FIRST_STRIDE = 10, 5
+# In frames. Attention costs the square of a stretch. A block of convolutions stays in the processor's cache.
+_STRETCH = 300
+_CONTEXT = 8
+_BLOCK = 16
+_QUIET = 7
+
+
+class Wav2Vec2:
+    def __init__(self, folder: Path, request: ModelRequest) -> None:
+        settings = json.loads((folder / "model.json").read_bytes())
+        self.alphabet = Alphabet(**settings["alphabet"])
+        self._normalize = settings["normalize"]
+        with np.load(folder / "first.npz") as first:
+            self._first = dict(first)
+        self._features = Session(folder / "features.onnx", request, optimize=False)
+        self._letters = Session(folder / "letters.onnx", request, optimize=False)
+
+    def log_probs(self, samples: Samples) -> Array:
+        """[frames, labels] for sound of any length. Frame i starts at i x FRAME_MS."""
+        frames = max(-(-len(samples) // _HOP), 1)
+        padded = np.pad(samples, (_OVERHANG, frames * _HOP - len(samples) + _OVERHANG))
+        parts = []
+        for start, end in pairwise(_cuts(padded[_OVERHANG:-_OVERHANG].reshape(frames, _HOP))):
+            first, last = max(start - _CONTEXT, 0), min(end + _CONTEXT, frames)
+            parts.append(
+                self._run(padded[first * _HOP : last * _HOP + 2 * _OVERHANG])[start - first : end - first]
+            )
+        return np.concatenate(parts)
+
+    def _run(self, samples: Samples) -> Array:
+        if self._normalize:
+            samples = (samples - samples.mean()) / np.sqrt(samples.var() + 1e-7)
+        taps = sliding_window_view(samples, _FIRST_KERNEL)[::_FIRST_STRIDE]
+        windows = np.pad(taps, ((0, 0), (0, 1)), constant_values=1)
+        filters = self._filters(taps)
+        step, overlap = _BLOCK * _HOP // _FIRST_STRIDE, 2 * _OVERHANG // _FIRST_STRIDE - 1
+        blocks = [
+            self._features.run({"windows": windows[start : start + step + overlap], "filters": filters})[0]
+            for start in range(0, len(windows) - overlap, step)
+        ]
+        return self._letters.run({"features": np.concatenate(blocks)})[0]
+
+    def _filters(self, taps: Array) -> Array:
+        """The first layer's weights above its bias.
+
+        Base models normalise each of its channels over time. The layer is linear, so each channel's mean and
+        variance follow from those of the ten taps, with no pass over its large output.
+        """
+        filters, bias = self._first["filters"], self._first["bias"]
+        if "gain" in self._first:
+            columns = np.ascontiguousarray(taps.T, np.float64)
+            mean = columns.mean(axis=1)
+            covariance = np.einsum("it,jt->ij", columns, columns) / len(taps) - np.outer(mean, mean)
+            variance = np.einsum("ic,ij,jc->c", filters, covariance, filters)
+            filters = filters * self._first["gain"] / np.sqrt(variance + 1e-5)
+            bias = bias - np.einsum("i,ic->c", mean, filters)
+        return np.vstack([filters, bias]).astype(np.float32)
+
+
+def _cuts(frames: Array) -> list[int]:
+    """The bounds of stretches, each ending at the quietest moment of its later half."""
+    energy = np.convolve(np.einsum("fs,fs->f", frames, frames), np.ones(_QUIET), "same")
+    cuts = [0]
+    while len(frames) - cuts[-1] > _STRETCH:
+        earliest = cuts[-1] + _STRETCH // 2
+        latest = min(cuts[-1] + _STRETCH, len(frames) - _STRETCH // 3)
+        cuts.append(earliest + int(energy[earliest:latest].argmin()))
+    return [*cuts, len(frames)]
+
+
+def load_model(request: ModelRequest) -> Wav2Vec2:
+    source = ENGLISH if request.model in (None, ENGLISH.location) else store.Source(str(request.model))
+    recipe = f"ctc{_VERSION}-w{weight_limit()}"
+    return Wav2Vec2(store.converted(source, _FILES, recipe, _convert, request.progress), request)
+
+
+def _convert(source: Path, target: Path) -> None:
+    from captioner.backends.wav2vec2.convert import convert  # It imports onnx, which is slow to load.
+
+    convert(source, target)
