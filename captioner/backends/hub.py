@@ -1,10 +1,10 @@
 """Downloads from the model hub: the only code that uses the network."""
 
-import io
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
 from fnmatch import fnmatchcase
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -44,21 +44,26 @@ def download(listing: Listing, patterns: Sequence[str], folder: Path, progress: 
         for name in listing.sizes
         if any(fnmatchcase(name, pattern) and name.count("/") == pattern.count("/") for pattern in patterns)
     ]
-    label, total, done = f"Downloading {listing.repo}", sum(listing.sizes[name] for name in names), 0
+    fetch = partial(
+        huggingface_hub.hf_hub_download, listing.repo, revision=listing.revision, local_dir=folder
+    )
+    label, done = f"Downloading {listing.repo}", 0
 
     class Bar(tqdm):  # type: ignore[misc]
         def __init__(self, *args: Any, **kwargs: Any) -> None:
-            super().__init__(total=kwargs.get("total"), initial=kwargs.get("initial", 0), file=io.StringIO())
+            super().__init__(disable=True)
 
-        def display(self, *args: Any, **kwargs: Any) -> None:
-            progress(Step(label, min(done + self.n, total - 1) if total else self.n, total or None, "bytes"))
+        def update(self, n: float = 1) -> None:
+            self.n += n
+            progress(Step(label, min(done + self.n, total - 1), total, "bytes"))
 
-    for name in names:
-        with _explained(listing.repo):
-            huggingface_hub.hf_hub_download(
-                listing.repo, name, revision=listing.revision, local_dir=folder, tqdm_class=Bar
-            )
-        done += listing.sizes[name]
+    with _explained(listing.repo):
+        # Mirrors often leave the sizes out of their listings.
+        sizes = {name: listing.sizes[name] or fetch(name, dry_run=True).file_size for name in names}
+        total = sum(sizes.values())
+        for name, size in sizes.items():
+            fetch(name, tqdm_class=Bar)
+            done += size
     progress(Step(label, total, total, "bytes"))
 
 

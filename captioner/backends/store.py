@@ -8,6 +8,7 @@ import shutil
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
 
 import platformdirs
 
@@ -64,6 +65,15 @@ def converted(
     `recipe` must change whenever the result would: put the builder's version and settings in it.
     """
     return _install(source, patterns, recipe, convert, progress)
+
+
+def read_config(source: Source, progress: Progress) -> dict[str, Any]:
+    """The source's config.json, which says what kind of model it is."""
+    path = fetch(source, ["config.json"], "config", progress) / "config.json"
+    try:
+        return dict(json.loads(path.read_bytes()))
+    except (OSError, ValueError, TypeError) as error:
+        raise ModelError(f"{source.location} is not a model: it has no readable config.json.") from error
 
 
 def installed() -> list[Installed]:

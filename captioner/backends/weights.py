@@ -31,9 +31,13 @@ class Weights:
         with safe_open(self._files[name], "np") as file:
             return np.asarray(file.get_tensor(name), np.float32)
 
-    def get(self, name: str) -> Array | None:
-        return self[name] if name in self else None
-
     def affine(self, layer: str) -> tuple[Array, Array | None]:
         """A layer's weight, and its bias if it has one."""
-        return self[f"{layer}.weight"], self.get(f"{layer}.bias")
+        bias = f"{layer}.bias"
+        return self[f"{layer}.weight"], self[bias] if bias in self._files else None
+
+    def fused(self, *layers: str) -> tuple[Array, Array]:
+        """Layers that read the same input, as one. Zeros stand in for a missing bias."""
+        parts = [self.affine(layer) for layer in layers]
+        biases = [np.zeros(len(weight), np.float32) if bias is None else bias for weight, bias in parts]
+        return np.concatenate([weight for weight, _ in parts]), np.concatenate(biases)

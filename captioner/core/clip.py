@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from dataclasses import dataclass, field
-from typing import TYPE_CHECKING, Any, TypeAlias
+from typing import TYPE_CHECKING, Any, Literal, TypeAlias
 
 from captioner.core.types import SAMPLES_PER_MS, Span, Token
 
@@ -15,6 +15,8 @@ Samples: TypeAlias = "NDArray[np.float32]"
 """Mono, at SAMPLE_RATE."""
 
 MAX_CLIP_MS = 30_000
+
+Edges = Literal["exact", "spikes", "attention", "steps"]
 
 
 @dataclass(frozen=True, slots=True, eq=False)
@@ -49,6 +51,14 @@ class WordTime:
     start_ms: int
     end_ms: int
     confidence: float = 1.0
+    edges: Edges = "exact"
+    """What the times are, which decides how they are corrected.
+
+    exact      Meant as the word's own edges, so moved only beside a pause.
+    spikes     A CTC model's first and last letter.
+    attention  A decoder's attention.
+    steps      A transducer's tokens and durations.
+    """
 
 
 @dataclass(frozen=True, slots=True)
@@ -68,5 +78,7 @@ class Recognition:
     """The geometric mean of the tokens' probabilities."""
     no_speech: float = 0.0
     """The model's probability that the clip holds no speech."""
+    cut_off: bool = False
+    """The model was stopped before it ended the text, as it is when it loops."""
     timed: tuple[tuple[Token, WordTime | None], ...] | None = None
     """The words of the text with their times, from a model that has times of its own."""

@@ -1,0 +1,128 @@
+"""Runs Whisper on CTranslate2: in float16 on CUDA, and in the fastest type that the CPU has."""
+
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass
+from functools import cache
+from pathlib import Path
+from typing import Any
+
+import ctranslate2
+import numpy as np
+
+from captioner.backends.mel import HOP, whisper_mel
+from captioner.backends.sessions import Array
+from captioner.backends.whisper.engine import WINDOW_FRAMES, Reading
+from captioner.backends.whisper.vocabulary import MAX_TOKENS, Head, Settings, Vocabulary
+from captioner.core.clip import Samples
+from captioner.core.cores import usable_cores
+from captioner.core.errors import ModelError
+
+_WINDOW_SAMPLES = WINDOW_FRAMES * 2 * HOP
+_ON_PATH = 12.0  # As an attention score: it leaves the frames off the path no real share.
+
+
+@dataclass(frozen=True, slots=True)
+class Encoding:
+    hidden: Array
+    frames: int
+
+
+@contextmanager
+def _explained() -> Iterator[None]:
+    try:
+        yield
+    except (RuntimeError, ValueError) as error:
+        raise ModelError(f"CTranslate2 failed: {error}") from error
+
+
+def open_model(folder: Path, device: str, threads: int) -> Any:
+    with _explained():
+        half = device == "cuda" and "float16" in ctranslate2.get_supported_compute_types("cuda")
+        return ctranslate2.models.Whisper(
+            str(folder),
+            device=device,
+            compute_type="float16" if half else "auto",
+            intra_threads=threads,
+            inter_threads=1 if device == "cuda" else max(usable_cores() // threads, 1),
+        )
+
+
+def vocabulary_size(model: Any) -> int:
+    return 51766 + int(model.num_languages) if model.is_multilingual else 51864
+
+
+class Ct2Engine:
+    """CTranslate2 shows no attention, only its best path. So each head here is that path."""
+
+    def __init__(self, model: Any, settings: Settings, vocabulary: Vocabulary) -> None:
+        self._model = model
+        self._settings = settings
+        self._vocabulary = vocabulary
+        self._suppressed = [*settings.suppressed, *range(vocabulary.end + 1, vocabulary_size(model))]
+
+    def encode(self, samples: Samples) -> Encoding:
+        samples = samples[:_WINDOW_SAMPLES]
+        mel = whisper_mel(np.pad(samples, (0, _WINDOW_SAMPLES - len(samples))), self._settings.mel_bands)
+        with _explained():
+            hidden = self._model.encode(ctranslate2.StorageView.from_array(mel[None]), to_cpu=True)
+        return Encoding(np.array(hidden), -(-len(samples) // (2 * HOP)))
+
+    def identify(self, encodings: Sequence[Encoding]) -> list[dict[str, float]]:
+        codes = {self._vocabulary.spelling(token): code for code, token in self._vocabulary.languages.items()}
+        with _explained():
+            results = self._model.detect_language(_stack(encodings))
+        return [{codes[token]: share for token, share in result if token in codes} for result in results]
+
+    def generate(
+        self, encodings: Sequence[Encoding], prompts: Sequence[list[int]], limits: Sequence[int]
+    ) -> list[Reading]:
+        # CTranslate2 writes at most half of max_length, and counts the prompt against the whole.
+        length = min(2 * max(limits) + len(prompts[0]), MAX_TOKENS)
+        most = min(length // 2, length - len(prompts[0]))
+        with _explained():
+            results = self._model.generate(
+                _stack(encodings),
+                list(prompts),
+                beam_size=1,
+                max_length=length,
+                suppress_tokens=self._suppressed,
+                return_scores=True,
+                return_no_speech_prob=True,
+            )
+        readings = []
+        for encoding, prompt, limit, result in zip(encodings, prompts, limits, results, strict=True):
+            tokens = result.sequences_ids[0]
+            ended = len(tokens) <= limit and len(tokens) < most
+            mean = result.scores[0] * max(len(tokens), 1) / (len(tokens) + 1)
+            tokens = tokens[:limit]
+            scores = self.force(encoding, prompt, tokens, log_probs=False).scores
+            readings.append(
+                Reading(tokens, np.full(len(tokens) + ended, mean), scores, result.no_speech_prob)
+            )
+        return readings
+
+    def force(self, encoding: Encoding, prompt: list[int], tokens: list[int], *, log_probs: bool) -> Reading:
+        @cache
+        def aligned() -> Any:
+            # CTranslate2 adds the prompt's last token and the end token itself.
+            start = prompt[prompt.index(self._vocabulary.start) : -1]
+            fitting = tokens[: MAX_TOKENS - len(start) - 2]
+            with _explained():
+                return self._model.align(_stack([encoding]), start, [fitting], 2 * encoding.frames)[0]
+
+        def scores(heads: Sequence[Head]) -> Array:
+            path = np.zeros((len(tokens) + 1, encoding.frames), np.float32)
+            if tokens:
+                path[tuple(np.array(aligned().alignments, np.int64).reshape(-1, 2).T)] = _ON_PATH
+            return np.repeat(path[None], len(heads), axis=0)
+
+        shares = np.ones(len(tokens) + 1 if log_probs else 0)  # It does not score the end token.
+        if log_probs and tokens:
+            known = aligned().text_token_probs
+            shares[: len(known)] = known
+        return Reading(tokens, np.log(np.maximum(shares, 1e-12)), scores)
+
+
+def _stack(encodings: Sequence[Encoding]) -> Any:
+    return ctranslate2.StorageView.from_array(np.concatenate([encoding.hidden for encoding in encodings]))

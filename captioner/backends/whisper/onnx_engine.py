@@ -1,0 +1,176 @@
+"""Runs the graphs that graphs.py builds."""
+
+from collections.abc import Sequence
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass
+from functools import partial
+from pathlib import Path
+
+import numpy as np
+
+from captioner.backends.mel import HOP, whisper_mel
+from captioner.backends.sessions import Array, Session
+from captioner.backends.whisper.engine import WINDOW_FRAMES, Reading
+from captioner.backends.whisper.vocabulary import Head, Settings, Vocabulary
+from captioner.core.clip import Samples
+from captioner.core.protocols import ModelRequest
+
+_FRAME_SAMPLES = 2 * HOP
+# Whisper needs its window's silent tail to know that the speech is over, but not every frame of it.
+_FULL_TAIL_FRAMES = 50
+_SPARSE_TAIL_STEP = 1
+# Padding a batch by whole vector registers keeps each row's sums, and so its text, exactly the same.
+_FRAME_MULTIPLE = 64
+_MASKED = 1 << 30
+_FORCED_TOKENS = 64  # At a time, so that the attention scores stay in the processor's cache.
+
+
+@dataclass(frozen=True, slots=True)
+class Encoding:
+    memory: dict[str, Array]
+    frames: int
+    """How many of the first frames hold the clip."""
+
+
+class _Batch:
+    """The decoder's state for some encodings that advance together."""
+
+    def __init__(self, decoder: Session, settings: Settings, encodings: Sequence[Encoding]) -> None:
+        self._decoder = decoder
+        self._length = 0
+        self._state = {name: _stack(name, encodings) for name in encodings[0].memory}
+        self._caches = [f"{part}.{layer}" for layer in range(settings.layers) for part in ("keys", "values")]
+        empty = np.zeros((len(encodings), settings.heads, 0, 64), np.float32)
+        self._state |= {f"past_{name}": empty for name in self._caches}
+        self._outputs = ["logits", "queries", *(f"present_{name}" for name in self._caches)]
+
+    def feed(self, tokens: Array, rows: Sequence[int]) -> tuple[Array, Array]:
+        """Logits at the given rows, and the cross-attention queries of every row."""
+        positions = np.arange(self._length, self._length + tokens.shape[1])
+        feeds = {"tokens": tokens, "positions": positions, "rows": np.array(rows, np.int64), **self._state}
+        logits, queries, *caches = self._decoder.run(feeds, self._outputs)
+        self._state |= {f"past_{name}": cache for name, cache in zip(self._caches, caches, strict=True)}
+        self._length += tokens.shape[1]
+        return logits, queries
+
+    def drop(self, row: int) -> None:
+        """Put the last row in this one's place, which copies less than closing the gap."""
+        for name, array in self._state.items():
+            if row != len(array) - 1:
+                array[row] = array[-1]
+            self._state[name] = array[:-1]
+
+
+def _stack(name: str, encodings: Sequence[Encoding]) -> Array:
+    arrays = [encoding.memory[name] for encoding in encodings]
+    shape = np.max([array.shape for array in arrays], axis=0)
+    if len(arrays) == 1:
+        return arrays[0]
+    stacked = np.zeros((len(arrays), *shape[1:]), arrays[0].dtype)
+    if name.startswith("offsets"):
+        stacked[:] = _MASKED
+    for row, array in zip(stacked, arrays, strict=True):
+        row[:, : array.shape[2], : array.shape[3]] = array[0]
+    return stacked
+
+
+def _log_softmax(logits: Array) -> Array:
+    shifted = logits - logits.max(axis=-1, keepdims=True)
+    result: Array = shifted - np.log(np.exp(shifted).sum(axis=-1, keepdims=True))
+    return result
+
+
+def _kept_frames(frames: int) -> Array:
+    """The positions to encode: the clip, the start of its silent tail, and a sample of the rest."""
+    whole = min(frames + _FULL_TAIL_FRAMES, WINDOW_FRAMES)
+    count = whole + (WINDOW_FRAMES - whole) // _SPARSE_TAIL_STEP
+    count = min(count + -count % _FRAME_MULTIPLE, WINDOW_FRAMES)
+    tail = np.linspace(whole, WINDOW_FRAMES - 1, count - whole).round().astype(np.int64)
+    return np.concatenate([np.arange(whole), tail])
+
+
+class OnnxEngine:
+    def __init__(
+        self, folder: Path, settings: Settings, vocabulary: Vocabulary, request: ModelRequest
+    ) -> None:
+        self._settings = settings
+        self._vocabulary = vocabulary
+        self._suppressed = np.array(settings.suppressed)
+        paths = [folder / f"{name}.onnx" for name in ("encoder", "decoder", "scorer")]
+        with ThreadPoolExecutor() as pool:
+            sessions = pool.map(partial(Session, request=request, optimize=False), paths)
+            self._encoder, self._decoder, self._scorer = sessions
+
+    def encode(self, samples: Samples) -> Encoding:
+        frames = min(-(-len(samples) // _FRAME_SAMPLES), WINDOW_FRAMES)
+        # Past a few frames of silence every frame is the same, so the last one stands in for the rest.
+        length = min(frames + 4, WINDOW_FRAMES) * _FRAME_SAMPLES
+        mel = whisper_mel(
+            np.pad(samples[:length], (0, max(length - len(samples), 0))), self._settings.mel_bands
+        )
+        rows = np.concatenate([np.zeros_like(mel.T[:1]), mel.T, mel.T[-1:]])
+        positions = _kept_frames(frames)[None]
+        feeds = {
+            "patches": np.concatenate([rows[:-2], rows[1:-1], rows[2:]], axis=1),
+            "taps": np.minimum(2 * positions[..., None] + np.arange(3), len(rows) - 2),
+            "positions": positions,
+        }
+        return Encoding(dict(zip(self._encoder.outputs, self._encoder.run(feeds), strict=True)), frames)
+
+    def identify(self, encodings: Sequence[Encoding]) -> list[dict[str, float]]:
+        batch = _Batch(self._decoder, self._settings, encodings)
+        logits, _ = batch.feed(np.full((len(encodings), 1), self._vocabulary.start), [0])
+        languages = self._vocabulary.languages
+        shares = np.exp(_log_softmax(logits[:, 0, list(languages.values())]))
+        return [dict(zip(languages, row.tolist(), strict=True)) for row in shares]
+
+    def generate(
+        self, encodings: Sequence[Encoding], prompts: Sequence[list[int]], limits: Sequence[int]
+    ) -> list[Reading]:
+        vocabulary = self._vocabulary
+        batch = _Batch(self._decoder, self._settings, encodings)
+        logits, queries = batch.feed(np.array(prompts), [prompts[0].index(vocabulary.start), -1])
+        no_speech = np.exp(_log_softmax(logits[:, 0])[:, vocabulary.no_speech])
+        logits[:, -1, vocabulary.space] = -np.inf
+        steps: list[list[tuple[int, float, Array]]] = [[] for _ in encodings]
+        active = list(range(len(encodings)))
+        while True:
+            logits[:, -1, self._suppressed] = -np.inf
+            log_probs = _log_softmax(logits[:, -1, : vocabulary.end + 1])
+            for row, token in reversed(list(enumerate(log_probs.argmax(axis=1).tolist()))):
+                index = active[row]
+                steps[index].append((token, log_probs[row, token], queries[row, :, -1]))
+                if token == vocabulary.end or len(steps[index]) > limits[index]:
+                    batch.drop(row)
+                    active[row] = active[-1]
+                    active.pop()
+            if not active:
+                break
+            logits, queries = batch.feed(np.array([[steps[index][-1][0]] for index in active]), [0])
+        readings = []
+        for encoding, taken, silence in zip(encodings, steps, no_speech.tolist(), strict=True):
+            tokens, chosen, asked = zip(*taken, strict=True)
+            scores = partial(self._scores, encoding, np.stack(asked, axis=1))
+            kept = chosen if tokens[-1] == vocabulary.end else chosen[:-1]
+            readings.append(Reading(list(tokens[:-1]), np.array(kept), scores, silence))
+        return readings
+
+    def force(self, encoding: Encoding, prompt: list[int], tokens: list[int], *, log_probs: bool) -> Reading:
+        batch = _Batch(self._decoder, self._settings, [encoding])
+        fed = np.array([prompt + tokens])
+        wanted = np.array([0] * (len(prompt) - 1) + tokens + [self._vocabulary.end])
+        chosen, asked = [], []
+        for first in range(0, len(wanted), _FORCED_TOKENS):
+            part = slice(first, first + _FORCED_TOKENS)
+            rows = range(len(wanted[part]) if log_probs else 0)
+            logits, queries = batch.feed(fed[:, part], rows)
+            asked.append(queries[0])
+            chosen.append(_log_softmax(logits[0, :, : self._vocabulary.end + 1])[rows, wanted[part][rows]])
+        text = slice(len(prompt) - 1, None)
+        scores = partial(self._scores, encoding, np.concatenate(asked, axis=1)[:, text])
+        return Reading(tokens, np.concatenate(chosen)[text], scores)
+
+    def _scores(self, encoding: Encoding, queries: Array, heads: Sequence[Head]) -> Array:
+        keys = [encoding.memory[f"keys.{layer}"][0, head, :, : encoding.frames] for layer, head in heads]
+        rows = [layer * self._settings.heads + head for layer, head in heads]
+        return self._scorer.run({"queries": queries[rows], "keys": np.stack(keys)})[0]

@@ -1,0 +1,84 @@
+"""Whisper's tokens: text, control tokens and prompts."""
+
+import json
+from collections.abc import Sequence
+from dataclasses import asdict, dataclass
+from pathlib import Path
+from typing import Self
+
+from tokenizers import Tokenizer
+
+MAX_TOKENS = 448
+"""The decoder's positions, shared by the prompt and the text."""
+
+Head = tuple[int, int]
+"""A decoder layer, and one of its cross-attention heads."""
+
+_MAX_HINT_TOKENS = 150
+_SETTINGS = "whisper.json"
+# Whisper spells two codes its own way.
+_STANDARD_CODES = {"jw": "jv"}
+
+
+@dataclass(frozen=True, slots=True)
+class Settings:
+    """What a converted model needs to know about itself."""
+
+    mel_bands: int
+    layers: int
+    heads: int
+    alignment_heads: list[Head]
+    """The heads that the publisher found to follow the speech."""
+    suppressed: list[int]
+    """Brackets, notes and other marks that open annotations rather than speech."""
+
+    def save(self, folder: Path) -> None:
+        (folder / _SETTINGS).write_text(json.dumps(asdict(self)), encoding="utf-8")
+
+    @classmethod
+    def load(cls, folder: Path) -> Self:
+        fields = json.loads((folder / _SETTINGS).read_bytes())
+        return cls(**fields | {"alignment_heads": [tuple(head) for head in fields["alignment_heads"]]})
+
+
+class Vocabulary:
+    def __init__(self, tokenizer: Tokenizer) -> None:
+        self._tokenizer = tokenizer
+        tokenizer.encode_special_tokens = True  # "<|en|>" in a user's text is only text.
+        self.end: int = tokenizer.token_to_id("<|endoftext|>")
+        self.start: int = tokenizer.token_to_id("<|startoftranscript|>")
+        self.space: int = self.encode(" ")[0]
+        self._transcribe: int = tokenizer.token_to_id("<|transcribe|>")
+        self._previous: int = tokenizer.token_to_id("<|startofprev|>")
+        self._no_timestamps: int = tokenizer.token_to_id("<|notimestamps|>")
+        self.no_speech = self._no_timestamps - 1
+        self.multilingual = self.end >= 50257  # The English-only vocabulary is one token shorter.
+        tokens = range(self.start + 1, tokenizer.token_to_id("<|translate|>"))
+        codes = {self.spelling(token).strip("<|>"): token for token in tokens}
+        self.languages: dict[str, int] = {
+            _STANDARD_CODES.get(code, code): token
+            for code, token in codes.items()
+            if self.multilingual or code == "en"
+        }
+
+    def encode(self, text: str) -> list[int]:
+        ids: list[int] = self._tokenizer.encode(text, add_special_tokens=False).ids
+        return ids
+
+    def decode(self, tokens: Sequence[int]) -> str:
+        text: str = self._tokenizer.decode(list(tokens))
+        return text
+
+    def spelling(self, token: int) -> str:
+        return str(self._tokenizer.id_to_token(token))
+
+    def language_token(self, language: str) -> int | None:
+        # Before large-v3, Cantonese was a part of Chinese.
+        return self.languages.get(language) or (self.languages.get("zh") if language == "yue" else None)
+
+    def prompt(self, language: str, hint: str = "") -> list[int]:
+        """The tokens ahead of the text. The model reads `hint` as the speech that came before."""
+        before = [self._previous, *self.encode(f" {hint}")[-_MAX_HINT_TOKENS:]] if hint else []
+        token = self.language_token(language)
+        task = [token, self._transcribe] if self.multilingual and token else []
+        return [*before, self.start, *task, self._no_timestamps]
