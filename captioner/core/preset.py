@@ -3,18 +3,64 @@
 from dataclasses import dataclass
 from typing import Literal
 
+Counting = Literal["characters", "marks-free", "full-width", "korean"]
+
 
 @dataclass(frozen=True, slots=True)
 class Layout:
     max_chars: float
     max_lines: int
+    max_words: int
+    """In one cue. 0 sets no limit."""
+    counting: Counting
     keep_lines: bool
     """Break where the author's text does (Word.ends_line)."""
+    refit: bool
+    """Break an author's subtitle cues again where they exceed the limits."""
 
 
 @dataclass(frozen=True, slots=True)
 class Timing:
+    reading_speed: float
+    """Characters a second. 0 sets no limit, here and for max_duration_ms."""
+    min_duration_ms: int
+    max_duration_ms: int
+    min_gap_ms: int
+    min_gap_frames: int
+    chain_ms: int
+    """A shorter gap shrinks to the minimum."""
+    lead_in_ms: int
+    lead_out_ms: int
+    max_pause_ms: int
+    """A pause this long always ends the cue."""
     snap_to_shots: bool
+    shot_window_ms: int
+    """A cue's edge is on a shot change or at least this far from it."""
+    retime: bool
+    """Apply these rules to the times of an existing subtitle file too."""
+
+
+@dataclass(frozen=True, slots=True)
+class Text:
+    chinese_script: Literal["keep", "auto", "simplified", "traditional", "hong-kong"]
+    never_first: str
+    """Marks that cannot start a line."""
+    never_last: str
+    house_style: bool
+    """Apply the three rules below."""
+    replace: dict[str, str]
+    drop_at_line_end: str
+    space_before: str
+
+
+@dataclass(frozen=True, slots=True)
+class Grammar:
+    """Word lists by part of speech, which tell the line breaker what belongs together."""
+
+    weights: str
+    """The language whose fitted word costs apply, if any."""
+    words: dict[str, str]
+    """For each class, its words, separated by spaces. "-ing" stands for an ending."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -47,4 +93,6 @@ class Preset:
     """The recording is a song, so speech detection must not decide what is dropped."""
     layout: Layout
     timing: Timing
+    text: Text
+    grammar: Grammar
     style: Style

@@ -1,0 +1,1 @@
+"""Presets and overrides to validated options."""

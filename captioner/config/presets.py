@@ -1,0 +1,177 @@
+"""Finds presets and lays them over one another: general, language, named presets, then single overrides."""
+
+import tomllib
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from functools import cache
+from pathlib import Path
+from typing import Any
+
+from captioner.config.schema import Settings, check_settings, make_preset
+from captioner.core.errors import OptionError
+from captioner.core.preset import Preset
+from captioner.text.languages import UNDETERMINED, base_language, find_language
+
+GENERAL = "general"
+MAX_PRESET_BYTES = 1_000_000
+MAX_PRESET_FILES = 50
+"""How many files one preset may draw on through `extends`."""
+
+_LIMITS = ("layout.max_chars", "layout.max_lines", "layout.max_words")
+
+
+@dataclass(frozen=True, slots=True)
+class Layer:
+    """One preset file."""
+
+    path: Path
+    description: str
+    extends: tuple[str, ...]
+    settings: Settings
+    by_language: dict[str, Settings]
+
+    @property
+    def language(self) -> str | None:
+        """The tag of a built-in language preset."""
+        return find_language(self.path.stem) if self.path.parent == _find_folder() else None
+
+
+def load_preset(
+    language: str | None,
+    presets: Sequence[str | Path] = (),
+    overrides: Mapping[str, object] | None = None,
+) -> Preset:
+    """Overrides take dotted keys, such as {"layout.max_chars": 32}; those set to None are ignored."""
+    return make_preset(*resolve_settings(language, presets, overrides))
+
+
+def resolve_settings(
+    language: str | None,
+    presets: Sequence[str | Path] = (),
+    overrides: Mapping[str, object] | None = None,
+) -> tuple[str, Settings]:
+    """The language whose rules apply, and the value of every key."""
+    layers = [layer for name in presets for layer in _expand(name)]
+    tag = find_language(language or "") or language or UNDETERMINED
+    # A language preset that is asked for by name takes the place of the language's own.
+    tag = next((layer.language for layer in reversed(layers) if layer.language), tag)
+    own = next((name for name in (tag, base_language(tag)) if name.lower() in _list_built_ins()), GENERAL)
+    settings: Settings = {}
+    for layer in [_read_built_in(GENERAL), *_expand(own)]:
+        _lay_over(settings, layer.settings)
+    for layer in layers:
+        if layer.language is None and layer is not _read_built_in(GENERAL):
+            variants = [layer.by_language.get(name, {}) for name in (base_language(tag), tag)]
+            _lay_over(settings, _imply_refit(layer.settings | variants[0] | variants[1]))
+    _lay_over(settings, _imply_refit(check_settings(overrides or {}, "Bad option")))
+    # Of two limits that contradict each other, the upper one wins.
+    if 0 < settings["timing.max_duration"] < settings["timing.min_duration"]:
+        settings["timing.min_duration"] = settings["timing.max_duration"]
+    return tag, settings
+
+
+def preset_names() -> list[str]:
+    return [path.stem for path in _list_built_ins().values()]
+
+
+def list_presets() -> list[Layer]:
+    return [_read_built_in(name) for name in _list_built_ins()]
+
+
+def _lay_over(settings: Settings, layer: Settings) -> None:
+    words = settings.get("grammar.words", {})
+    added = {
+        name: f"{words.get(name, '')} {text}".strip() for name, text in layer.get("grammar.words", {}).items()
+    }
+    settings |= layer | {"grammar.words": words | added}
+
+
+def _imply_refit(settings: Settings) -> Settings:
+    """Whoever sets a line limit expects it to hold for existing subtitles too."""
+    return {"layout.refit": True} | settings if any(key in settings for key in _LIMITS) else settings
+
+
+def _expand(name: str | Path) -> list[Layer]:
+    """The preset after everything that it extends."""
+    layers: list[Layer] = []
+    pending = [_find(str(name), None)]
+    while pending:
+        layers.append(layer := pending.pop())
+        if len(layers) > MAX_PRESET_FILES:
+            raise OptionError(
+                f"{name}: 'extends' goes in a circle, or through over {MAX_PRESET_FILES} files."
+            )
+        pending += [_find(parent, layer.path) for parent in layer.extends]
+    return layers[::-1]
+
+
+def _find(name: str, extended_by: Path | None) -> Layer:
+    tag = find_language(name) or ""
+    for key in (name.strip().lower(), tag.lower(), base_language(tag)):
+        if key in _list_built_ins():
+            return _read_built_in(key)
+    path = Path(name) if extended_by is None else extended_by.parent / name
+    try:
+        return _read(path)
+    except (OSError, UnicodeError) as error:
+        where = f"{extended_by}: " if extended_by else ""
+        if isinstance(error, FileNotFoundError) and not path.suffix:
+            choices = ", ".join(preset_names())
+            raise OptionError(
+                f"{where}Unknown preset '{name}'. Give a TOML file or one of: {choices}."
+            ) from None
+        cause = error.strerror if isinstance(error, OSError) else "it is not UTF-8 text"
+        raise OptionError(f"{where}Cannot read the preset {path}: {cause}.") from error
+
+
+def _read(path: Path) -> Layer:
+    if "\0" in str(path):
+        raise OptionError(f"{str(path)!r} is not a file name.")
+    with path.open("rb") as file:
+        data = file.read(MAX_PRESET_BYTES + 1)
+    if len(data) > MAX_PRESET_BYTES:
+        raise OptionError(f"{path}: a preset may hold {MAX_PRESET_BYTES:,} bytes at most.")
+    try:
+        table = tomllib.loads(data.decode("utf-8-sig"))
+    except UnicodeError:
+        raise
+    except ValueError as error:
+        raise OptionError(f"{path} is not valid TOML: {error}.") from error
+    except RecursionError:
+        raise OptionError(f"{path} is nested too deeply to be a preset.") from None
+    description, extends = table.pop("description", ""), table.pop("extends", [])
+    parents = extends if isinstance(extends, list) else [extends]
+    if not all(isinstance(value, str) for value in (description, *parents)):
+        raise OptionError(f"{path}: description and extends must be text in quotes.")
+    by_language = _check_languages(table.pop("languages", {}), path)
+    return Layer(path, description, tuple(parents), check_settings(table, str(path)), by_language)
+
+
+def _check_languages(tables: Any, path: Path) -> dict[str, Settings]:
+    """Sections such as [languages.ja.layout], or [languages."zh yue".layout] for several languages."""
+    if not isinstance(tables, dict) or not all(isinstance(table, dict) for table in tables.values()):
+        raise OptionError(f"{path}: languages must hold sections such as [languages.ja.layout].")
+    by_language: dict[str, Settings] = {}
+    for names, table in tables.items():
+        for name in names.split():
+            if (tag := find_language(name)) is None:
+                raise OptionError(f"{path}: unknown language '{name}' in [languages].")
+            by_language.setdefault(tag, {}).update(check_settings(table, f"{path} [languages.{name}]"))
+    return by_language
+
+
+@cache
+def _read_built_in(name: str) -> Layer:
+    return _read(_list_built_ins()[name])
+
+
+@cache
+def _list_built_ins() -> dict[str, Path]:
+    return {path.stem.lower(): path for path in sorted(_find_folder().glob("*.toml"))}
+
+
+@cache
+def _find_folder() -> Path:
+    """A wheel carries the presets inside the package. A checkout keeps them beside it."""
+    package = Path(__file__).parent.parent
+    return package / "_presets" if (package / "_presets").is_dir() else package.parent / "presets"

@@ -1,0 +1,144 @@
+"""The keys of a preset and the values that each may take. The records in core/preset.py define the keys."""
+
+import math
+import re
+from collections.abc import Mapping
+from dataclasses import fields
+from typing import Any, Literal, get_args, get_origin
+
+from captioner.core.errors import OptionError
+from captioner.core.preset import Grammar, Layout, Preset, Style, Text, Timing
+from captioner.text.grammar import WORD_CLASSES
+
+Settings = dict[str, Any]
+"""Checked values by dotted key, such as "layout.max_chars". Times are in seconds, as in the files."""
+
+_SECTIONS = {"layout": Layout, "timing": Timing, "text": Text, "style": Style, "grammar": Grammar}
+_TYPES: dict[str, Any] = {"singing": bool} | {
+    f"{section}.{field.name.removesuffix('_ms')}": float if field.name.endswith("_ms") else field.type
+    for section, record in _SECTIONS.items()
+    for field in fields(record)
+}
+# Any other number lies between 0 and an hour's seconds.
+_RANGES = {
+    "layout.max_chars": (1, 1000),
+    "layout.max_lines": (1, 10),
+    "layout.max_words": (0, 1000),
+    "timing.max_pause": (0.05, 3600),
+    "timing.min_gap": (0, 2),
+    "timing.min_gap_frames": (0, 60),
+    "timing.shot_window": (0, 2),
+    "style.size": (1, 50),
+    "style.outline": (0, 100),
+    "style.shadow": (0, 100),
+    "style.margin_vertical": (0, 90),
+    "style.margin_horizontal": (0, 45),
+}
+_COLORS = {
+    "black": "000000",
+    "blue": "0000FF",
+    "cyan": "00FFFF",
+    "gold": "FFD700",
+    "gray": "808080",
+    "green": "008000",
+    "grey": "808080",
+    "lime": "00FF00",
+    "magenta": "FF00FF",
+    "orange": "FFA500",
+    "pink": "FFC0CB",
+    "purple": "800080",
+    "red": "FF0000",
+    "white": "FFFFFF",
+    "yellow": "FFFF00",
+}
+
+
+def check_settings(table: Mapping[str, object], origin: str, prefix: str = "") -> Settings:
+    """Flatten nested or dotted keys and check each value. Errors start with `origin`."""
+    settings: Settings = {}
+    for name, value in table.items():
+        key = prefix + name.lower().replace("-", "_")
+        if key in _SECTIONS and isinstance(value, Mapping):
+            settings |= check_settings(value, origin, f"{key}.")
+        elif key not in _TYPES:
+            raise OptionError(f"{origin}: unknown key '{prefix}{name}'.{_suggest_key(key)}")
+        elif value is not None:
+            try:
+                settings[key] = _check_value(key, value)
+            except ValueError as expected:
+                raise OptionError(f"{origin}: {key} must be {expected}, not {value!r}.") from None
+    return settings
+
+
+def make_preset(language: str, settings: Settings) -> Preset:
+    sections: dict[str, Any] = {}
+    for section, record in _SECTIONS.items():
+        values = {}
+        for field in fields(record):
+            value = settings[f"{section}.{field.name.removesuffix('_ms')}"]
+            values[field.name] = round(value * 1000) if field.name.endswith("_ms") else value
+        sections[section] = record(**values)
+    return Preset(language=language, singing=settings["singing"], **sections)
+
+
+def _suggest_key(key: str) -> str:
+    from difflib import get_close_matches
+
+    if key in _SECTIONS:
+        return f" Write it as a section: [{key}]."
+    by_name = {known.rpartition(".")[2]: known for known in [*_SECTIONS, *_TYPES]}
+    close = get_close_matches(key.rpartition(".")[2], by_name, n=1)
+    return (
+        f" Did you mean '{by_name[close[0]]}'?" if close else " `captioner presets general` shows every key."
+    )
+
+
+def _check_value(key: str, value: object) -> object:
+    """The value in its canonical form. A ValueError says what was expected."""
+    kind = _TYPES[key]
+    if kind is bool:
+        if not isinstance(value, bool):
+            raise ValueError("true or false")
+        return value
+    if kind in (int, float):
+        return _check_number(value, kind is int, *_RANGES.get(key, (0, 3600)))
+    if get_origin(kind) is Literal:
+        if str(value).lower() not in get_args(kind):
+            raise ValueError(f"one of {', '.join(get_args(kind))}")
+        return str(value).lower()
+    if get_origin(kind) is dict:
+        return _check_table(key, value)
+    if not isinstance(value, str):
+        raise ValueError("text in quotes")
+    if key.endswith("color"):
+        return _check_color(value)
+    # ASS separates a style's fields with commas and has no way to escape one.
+    if key == "style.font" and not (value.strip() and value.isprintable() and "," not in value):
+        raise ValueError("the name of one font family")
+    return value
+
+
+def _check_number(value: object, whole: bool, low: float, high: float) -> float:
+    number = value if isinstance(value, int | float) and not isinstance(value, bool) else math.nan
+    if not low <= number <= high or (whole and number != int(number)):
+        raise ValueError(f"a {'whole ' if whole else ''}number from {low} to {high}")
+    return int(number) if number == int(number) else number
+
+
+def _check_table(key: str, value: object) -> dict[str, str]:
+    if not isinstance(value, Mapping) or not all(isinstance(text, str) for text in value.values()):
+        raise ValueError("a table of texts in quotes")
+    if key == "grammar.words" and not set(value) <= set(WORD_CLASSES):
+        raise ValueError(f"a table with keys from {', '.join(WORD_CLASSES)}")
+    if key == "text.replace" and not all(
+        old and not any(map(str.isalnum, old)) and not re.search(r"[\n\r]", new) for old, new in value.items()
+    ):
+        raise ValueError("a table from punctuation to its replacement")
+    return dict(value)
+
+
+def _check_color(value: str) -> str:
+    digits = _COLORS.get(value.strip().lower(), value.strip().removeprefix("#")).upper()
+    if not re.fullmatch(r"[0-9A-F]{3}|[0-9A-F]{6}|[0-9A-F]{8}", digits):
+        raise ValueError("a colour such as #FFD700, #FFD70080 or yellow")
+    return "#" + ("".join(digit * 2 for digit in digits) if len(digits) == 3 else digits)

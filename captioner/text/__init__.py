@@ -1,0 +1,1 @@
+"""Language rules: words, display width and places where a line may break."""

@@ -1,0 +1,146 @@
+"""Splits text into the units that are timed and highlighted, and joins them again."""
+
+import re
+import unicodedata
+from collections.abc import Iterable
+from itertools import accumulate, pairwise
+
+from captioner.core.types import Token, Word
+from captioner.text.languages import base_language
+
+HAN = "\u3005-\u3007\u3400-\u4dbf\u4e00-\u9fff\uf900-\ufaff\U00020000-\U000323af"
+KANA = "\u3041-\u30fa\u30fc-\u30ff\u31f0-\u31ff\uff66-\uff9f"
+HANGUL = "\u1100-\u11ff\uac00-\ud7af"
+# Thai, Lao, Tibetan, Burmese and Khmer.
+SOUTHEAST_ASIAN = "\u0e00-\u0fff\u1000-\u109f\u1780-\u17ff"
+
+NON_STARTERS = "ぁぃぅぇぉっゃゅょゎゕゖァィゥェォッャュョヮヵヶｧｨｩｪｫｬｭｮｯｰﾞﾟー々〻ゝゞヽヾๆฯໆຯៗ"
+"""Letters that lengthen or repeat the one before, so that no word or line starts with them."""
+
+_NO_BREAK_SPACES = "\u00a0\u2007\u202f"
+_DASHES = "-‐‑–—―"
+_CLAUSE_MARKS = "、。，！？；：…"
+_SENTENCE_END = re.compile(r"[.!?…。！？؟:][\s\"'”’»)]*$")
+
+
+def is_unspaced(char: str) -> bool:
+    """Whether the character's script is written without spaces between words."""
+    return _has(HAN + KANA + SOUTHEAST_ASIAN, char)
+
+
+def is_opening(char: str) -> bool:
+    """Whether the mark belongs to the word after it."""
+    return char in "¿¡#＃@№§" or unicodedata.category(char) in ("Ps", "Pi")
+
+
+def split_graphemes(text: str) -> list[str]:
+    from icu4py.breakers import CharacterBreaker
+
+    return list(CharacterBreaker(text, "en"))
+
+
+def find_offsets(pieces: Iterable[str]) -> set[int]:
+    """Where each piece ends in their concatenation. ICU's own offsets count UTF-16 units, not characters."""
+    return set(accumulate(map(len, pieces)))
+
+
+def split_words(text: str, language: str) -> list[Token]:
+    """Words with their punctuation. The script decides how text without spaces is cut, not the language.
+
+    Chinese is cut by character, other unspaced scripts by dictionary word. A mark that stands alone, such
+    as a French "!" or a speaker's dash, joins its word together with the space between them.
+    """
+    tokens = []
+    for chunk in _attach_marks(text):
+        pieces = [chunk] if chunk.isascii() else _cut(chunk, language)
+        tokens += [Token(piece, False) for piece in pieces[:-1]]
+        tokens.append(Token(pieces[-1]))
+    return tokens
+
+
+def join_words(words: Iterable[Token | Word]) -> str:
+    return "".join([word.text + " " if word.space_after else word.text for word in words]).rstrip(" ")
+
+
+def _has(characters: str, text: str) -> bool:
+    return not text.isascii() and re.search(f"[{characters}]", text) is not None
+
+
+def _attach_marks(text: str) -> list[str]:
+    """Split at whitespace, except around marks that stand alone and inside "10 000" with a no-break space."""
+    found = re.findall(r"(\s*)(\S+)", text.rstrip())
+    chunks: list[list[str]] = []
+    leads = False
+    quotes = 0
+    for index, (space, chunk) in enumerate(found):
+        space = space if len(space) == 1 and space in _NO_BREAK_SPACES else " "
+        before = found[index - 1][1] if index else ""
+        if any(map(str.isalnum, chunk)):
+            joins = leads or (space != " " and before[-1:].isdigit() and chunk[0].isdigit())
+            leads = False
+        else:
+            after = found[index + 1][1] if index + 1 < len(found) else ""
+            opens = quotes % 2 == 0 if chunk == '"' else _leads(chunk, before, after)
+            joins = bool(chunks) and (leads or not opens)
+            leads = leads or opens or not chunks
+        if joins:
+            chunks[-1] += (space, chunk)
+        else:
+            chunks.append([chunk])
+        quotes += chunk.count('"')
+    joined = ["".join(parts) for parts in chunks]
+    if leads and len(joined) > 1:
+        joined[-2:] = [" ".join(joined[-2:])]
+    return joined
+
+
+def _leads(mark: str, before: str, after: str) -> bool:
+    """Whether a mark that stands alone belongs to the next word."""
+    if mark[0] in _DASHES or mark[0] in ">♪♫":
+        return mark == ">>" or before == mark or bool(_SENTENCE_END.search(before[-4:]))
+    if unicodedata.category(mark[-1]) == "Sc":
+        return after[:1].isdigit() and not before[-1:].isdigit()
+    return is_opening(mark[-1])
+
+
+def _cut(chunk: str, language: str) -> list[str]:
+    if not is_unspaced(chunk) or (_has(HANGUL, chunk) and base_language(language) == "ko"):
+        return [chunk]
+    boundaries = _find_boundaries(chunk, language)
+    letters = [index for index, char in enumerate(chunk) if char.isalnum()]
+    cuts = [0]
+    for last, first in pairwise(letters):
+        if first not in boundaries or chunk[first] in NON_STARTERS:
+            continue
+        between = chunk[last + 1 : first]
+        if chunk[last].isdigit() and chunk[first].isdigit() and between in ".,:．：":
+            continue
+        if is_unspaced(chunk[last] + chunk[first]) or any(mark in _CLAUSE_MARKS for mark in between):
+            cut = _step_over_openers(chunk, last, first)
+            if not chunk[cut - 1].isspace():
+                cuts.append(cut)
+    return [chunk[start:end] for start, end in pairwise([*cuts, len(chunk)])]
+
+
+def _find_boundaries(chunk: str, language: str) -> set[int]:
+    from icu4py.breakers import WordBreaker
+
+    clusters = find_offsets(split_graphemes(chunk))
+    if _has(KANA, chunk) or base_language(language) == "ja":
+        return clusters & find_offsets(WordBreaker(chunk, "ja"))
+    if not _has(SOUTHEAST_ASIAN, chunk):
+        return clusters
+    words = find_offsets(WordBreaker(chunk, "th"))
+    return {at for at in clusters if at in words or _has(HAN, chunk[at - 1 : at + 1])}
+
+
+def _step_over_openers(chunk: str, last: int, first: int) -> int:
+    """The cut between two letters: after the marks that close the first, before those that open the next."""
+    while first - 1 > last:
+        mark = chunk[first - 1]
+        signs_number = chunk[first].isdigit() and (mark in "+-−±" or unicodedata.category(mark) == "Sc")
+        opens_quote = mark == '"' and chunk.count('"', 0, first) % 2 == 1
+        if not (is_opening(mark) or signs_number or opens_quote):
+            break
+        first -= 1
+    return first
