@@ -1,0 +1,1 @@
+"""Files in, sound and facts about the picture out. Every use of FFmpeg is here."""

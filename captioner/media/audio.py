@@ -1,0 +1,193 @@
+"""A recording's sound as the later stages want it: one channel, one rate, on the player's clock."""
+
+import logging
+from bisect import bisect_right
+from collections.abc import Iterator
+from contextlib import ExitStack, closing, contextmanager
+from dataclasses import dataclass, replace
+
+import av
+import numpy as np
+from av.container import InputContainer
+
+from captioner.core.clip import Samples
+from captioner.core.errors import InputError
+from captioner.core.progress import Progress, Step, no_progress
+from captioner.core.protocols import SpeechDetector
+from captioner.core.types import SAMPLE_RATE, SAMPLES_PER_MS, Finding, MediaInfo
+from captioner.media import clock
+from captioner.media.channels import Listener, Mix, choose_mix
+from captioner.media.damage import find_damage
+from captioner.media.decode import SoundRun, decode
+from captioner.media.probe import declared_duration, describe, picture
+from captioner.media.source import MediaFile, Source, local_file, open_container
+from captioner.media.spool import SILENT, Block, Spool
+from captioner.media.tracks import Track, rank_tracks
+
+log = logging.getLogger(__name__)
+
+_ENOUGH_SPEECH = 0.15
+# A program stream does not list its tracks, so one that starts late is found only by reading on.
+_LOOK_FURTHER = {"analyzeduration": str(600 * av.time_base), "probesize": str(100 << 20)}
+
+
+@dataclass(frozen=True, slots=True)
+class _Sound:
+    """A decoded track."""
+
+    track: Track
+    runs: list[SoundRun]
+    blocks: list[Block]
+    listener: Listener
+    mix: Mix
+
+
+class MediaAudio:
+    """An Audio, with what was learned while decoding it."""
+
+    def __init__(
+        self, sound: _Sound, starts: list[float], info: MediaInfo, findings: tuple[Finding, ...]
+    ) -> None:
+        self._sound = sound
+        positions: list[int] = []
+        for run, start in zip(sound.runs, starts, strict=True):
+            position = round(start * SAMPLE_RATE)
+            for block in run.blocks:
+                positions.append(position)
+                position += block.count
+        self._placed = sorted(zip(positions, range(len(positions)), strict=True))
+        self._longest = max(block.count for block in sound.blocks)
+        end = max(position + sound.blocks[index].count for position, index in self._placed)
+        self.duration_ms = max(end // SAMPLES_PER_MS, 0)
+        self.info = replace(info, duration_ms=max(info.duration_ms if info.width else 0, self.duration_ms))
+        self.findings = findings
+
+    def read(self, start_ms: int, end_ms: int) -> Samples:
+        first, last = start_ms * SAMPLES_PER_MS, end_ms * SAMPLES_PER_MS
+        samples = np.zeros(max(last - first, 0), np.float32)
+        sound, placed = self._sound, self._placed
+        near = slice(bisect_right(placed, (first - self._longest,)), bisect_right(placed, (last,)))
+        for position, index in placed[near]:
+            block = sound.blocks[index]
+            start, stop = max(first, position), min(last, position + block.count)
+            if start < stop:
+                samples[start - first : stop - first] = sound.listener.spool.read(
+                    block, sound.mix.weights[index], start - position, stop - position
+                )
+        return np.clip(samples, -1, 1, out=samples)
+
+
+@contextmanager
+def open_audio(
+    source: Source,
+    *,
+    track: int | None = None,
+    language: str | None = None,
+    detector: SpeechDetector | None = None,
+    progress: Progress = no_progress,
+) -> Iterator[MediaAudio]:
+    """Decode a recording's sound into a private temporary file, which lasts as long as the context.
+
+    `track` counts from 1. Without it, `language`, the file's flags and `detector` choose one.
+    """
+    with ExitStack() as spools:
+        with local_file(source) as file, _open_with_audio(file) as container:
+            if container.format.name not in ("aac", "mp3"):  # Their lengths may be wild estimates.
+                clock.check_duration(declared_duration(container), file.name)
+            groups = rank_tracks(container, file.name, track, language)
+            sound = _choose(file, container, groups, detector, progress, spools)
+            starts = clock.place(
+                sound.runs,
+                clock.origin(container),
+                clock.is_broadcast(container),
+                lambda: _picture_runs(file),
+            )
+            clock.check_duration(starts[-1] + sound.runs[-1].length, file.name)
+            findings = find_damage(file, container, sound.runs, starts)
+            audio = MediaAudio(sound, starts, describe(file, container), findings)
+            _announce(file, sound, len(container.streams.audio), is_chosen=track is None)
+        yield audio
+
+
+@contextmanager
+def _open_with_audio(file: MediaFile) -> Iterator[InputContainer]:
+    with open_container(file) as container:
+        if container.streams.audio or container.format.name not in ("mpeg", "mpegts", "flv"):
+            yield container
+            return
+    with open_container(file, **_LOOK_FURTHER) as container:
+        yield container
+
+
+def _choose(
+    file: MediaFile,
+    unread: InputContainer,
+    groups: list[list[Track]],
+    detector: SpeechDetector | None,
+    progress: Progress,
+    spools: ExitStack,
+) -> _Sound:
+    """The first track with speech in the best group that is not all silent."""
+    best: _Sound | None = None
+    best_score = -2.0
+    for group in groups:
+        for track in group:
+            listener = Listener(spools.enter_context(closing(Spool())), detector)
+            with ExitStack() as stack:
+                container = unread if track is groups[0][0] else stack.enter_context(_open_with_audio(file))
+                sound = _decode(file, container, track, listener, progress)
+            if sound is None:
+                continue
+            if all(sum(block.powers) < SILENT * 1e4 for block in sound.blocks):  # Dither, at most.
+                score = -1.0
+            else:
+                score = listener.share(sound.blocks, sound.mix.weights) if len(group) > 1 else 0.0
+            loser: _Sound | None = sound
+            if score > best_score:
+                loser, best, best_score = best, sound, score
+            if loser is not None:
+                loser.listener.spool.close()
+            if best_score >= _ENOUGH_SPEECH:
+                break
+        if best_score >= 0:
+            break
+    if best is None:
+        raise InputError(f"{file.name} has no sound that can be decoded: its audio is empty or damaged.")
+    return best
+
+
+def _decode(
+    file: MediaFile, container: InputContainer, track: Track, listener: Listener, progress: Progress
+) -> _Sound | None:
+    label, total_ms = f"Reading {file.name}", round(declared_duration(container) * 1000)
+
+    def report(seconds: float) -> None:
+        clock.check_duration(seconds, file.name)
+        done_ms = seconds * 1000
+        progress(Step(label, done_ms, total_ms if done_ms < total_ms else None, "ms"))
+
+    try:
+        runs = decode(container, container.streams.audio[track.number - 1], listener.spool, report)
+    except av.FFmpegError as error:
+        raise InputError(f"{file.name} has audio that cannot be converted: {error.strerror}.") from error
+    blocks = [block for run in runs for block in run.blocks]
+    mix = choose_mix(blocks, listener)
+    progress(Step(label, total_ms or 1, total_ms or 1, "ms"))
+    return _Sound(track, runs, blocks, listener, mix) if blocks else None
+
+
+def _picture_runs(file: MediaFile) -> list[clock.Run]:
+    with open_container(file) as container:
+        video = picture(container)
+        return [] if video is None else clock.packet_runs(container, video)
+
+
+def _announce(file: MediaFile, sound: _Sound, track_count: int, is_chosen: bool) -> None:
+    if track_count > 1:
+        choice = f"{file.name}: of {track_count} audio tracks, using track {sound.track.description}"
+        if is_chosen and sound.track.matches_language is False:
+            log.warning("%s, which is tagged as another language. --audio-track picks another.", choice)
+        else:
+            log.info("%s.%s", choice, " --audio-track picks another." if is_chosen else "")
+    for notice in sound.mix.notices:
+        log.info("%s: %s", file.name, notice)

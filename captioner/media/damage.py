@@ -1,0 +1,74 @@
+"""Reports the stretches of a decoded track whose sound is missing."""
+
+from collections.abc import Sequence
+from contextlib import suppress
+from dataclasses import replace
+
+import av
+from av.container import InputContainer
+
+from captioner.core.types import Finding
+from captioner.media.clock import origin, packets
+from captioner.media.decode import SoundRun
+from captioner.media.probe import declared_duration
+from captioner.media.source import MediaFile, open_container
+from captioner.media.truncation import cut_short, declared_size, declares_duration
+
+_DAMAGED = "The audio is damaged here and was treated as silence."
+_MISSING = "The audio track has a gap here, which was treated as silence."
+_SHORTEST_GAP_S = 0.06
+_END_TOLERANCE_S = 0.3
+_MERGE_MS = 1000
+_TS_PACKET_SIZES = (188, 192, 204)
+
+
+def find_damage(
+    file: MediaFile, container: InputContainer, runs: Sequence[SoundRun], starts: Sequence[float]
+) -> tuple[Finding, ...]:
+    """Raises InputError if the recording stops short of the length that its header gives."""
+    findings: list[Finding] = []
+
+    def note(start: float, end: float, message: str) -> None:
+        start_ms = max(round(min(start, end) * 1000), 0)
+        end_ms = max(round(end * 1000), start_ms + 1)
+        if findings and start_ms - findings[-1].end_ms < _MERGE_MS:
+            findings[-1] = replace(findings[-1], end_ms=max(end_ms, findings[-1].end_ms))
+        else:
+            findings.append(Finding("damaged", start_ms, end_ms, message))
+
+    end, shift = 0.0, starts[0] - runs[0].start
+    for run, start in zip(runs, starts, strict=True):
+        is_inside = run is not runs[0] and bool(run.blocks)
+        is_join = abs(start - run.start - shift) > 0.001
+        # A recording that was cut from a stream begins and ends with part of a packet.
+        if run.follows_damage and (is_inside or start - end > _END_TOLERANCE_S):
+            note(end, start, _DAMAGED)
+        elif is_inside and not is_join and start - end > _SHORTEST_GAP_S:
+            note(end, start, _MISSING)
+        end, shift = start + run.length, start - run.start
+
+    declared, format_name = declared_duration(container), container.format.name
+    if end < declared - _END_TOLERANCE_S:
+        is_timed = declares_duration(file.path, format_name)
+        if is_timed or declared_size(file.path) is not None:
+            reached = max(end, _last_timestamp(file, end))
+            if is_timed and reached < declared - _END_TOLERANCE_S:
+                raise cut_short(file.name, f"it stops after {reached:.1f} s of {declared:.1f} s")
+            if reached < declared - 1:  # Every byte is there, but the last of them cannot be read.
+                note(end, declared, _DAMAGED)
+    if format_name == "mpegts" and all(file.path.stat().st_size % size for size in _TS_PACKET_SIZES):
+        note(end, end, "The file ends in the middle of a packet, so it may have been cut short.")
+    return tuple(findings)
+
+
+def _last_timestamp(file: MediaFile, after: float) -> float:
+    """Where the longest stream ends: sound may rightly stop before the picture does."""
+    with open_container(file) as container:
+        zero, last = origin(container), 0.0
+        if len(container.streams) > 1:
+            with suppress(av.FFmpegError):
+                container.seek(round((zero + after) * av.time_base))
+            for packet in packets(container, list(container.streams)):
+                if packet.pts is not None:
+                    last = max(last, float((packet.pts + (packet.duration or 0)) * packet.time_base) - zero)
+    return last

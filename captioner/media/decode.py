@@ -1,0 +1,187 @@
+"""Decodes one audio track into a spool, noting where its timestamps jump and where it is damaged."""
+
+from collections.abc import Callable, Iterator
+from contextlib import suppress
+from dataclasses import dataclass, field
+from typing import cast
+
+import av
+import av.filter
+import numpy as np
+from av.container import InputContainer
+
+from captioner.core.types import SAMPLE_RATE
+from captioner.media.clock import Run, packets
+from captioner.media.spool import Block, Layout, Spool
+
+_BLOCK_S = 2
+
+# Timestamps wobble in many containers. A small difference from the count of samples matters only if it lasts.
+_JUMP_S = 0.1
+_DRIFT_S = 0.008
+_DRIFT_FRAMES = 12
+
+# These hide damage unless asked to check. MP3 is left out, since some encoders write wrong checksums.
+_CHECKSUMMED = {"ac3", "eac3", "flac"}
+# These have no timestamps, so only the count of unreadable bytes tells how much is lost.
+_BARE_FORMATS = {"aac", "ac3", "eac3", "mp3"}
+_TAG_MARKS = (b"ID3\x02", b"ID3\x03", b"ID3\x04", b"APETAGEX", b"LYRICSBEGIN")
+
+
+@dataclass(slots=True)
+class SoundRun(Run):
+    blocks: list[Block] = field(default_factory=list)
+    follows_damage: bool = False
+
+
+def decode(
+    container: InputContainer, stream: av.AudioStream, spool: Spool, report: Callable[[float], None]
+) -> list[SoundRun]:
+    """The track's sound; a last run with no blocks marks damage at the end. `report` gets seconds done."""
+    runs: list[SoundRun] = []
+    resampler: _Resampler | None = None
+    is_damaged, drifting, done = False, 0, 0.0
+    expected = float((stream.start_time or 0) * (stream.time_base or 0))
+    for time, frame in _frames(container, stream):
+        if frame is None:
+            is_damaged, expected = True, expected if time is None else time
+            continue
+        time = expected if time is None else time
+        drift = abs(time - expected)
+        drifting = drifting + 1 if drift > _DRIFT_S else 0
+        is_break = is_damaged or drift > _JUMP_S or drifting > _DRIFT_FRAMES
+        if resampler is None or is_break or not resampler.takes(frame):
+            if resampler is not None:
+                resampler.finish()
+            runs.append(SoundRun(time, follows_damage=is_damaged))
+            resampler = _Resampler(frame, spool, runs[-1].blocks)
+            is_damaged, drifting = False, 0
+        seconds = frame.samples / frame.sample_rate
+        runs[-1].length += seconds
+        done += seconds
+        expected = runs[-1].end
+        if resampler.add(frame):
+            report(done)
+    if resampler is not None:
+        resampler.finish()
+        if is_damaged:
+            runs.append(SoundRun(max(expected, runs[-1].end), follows_damage=True))
+    return runs
+
+
+def _frames(
+    container: InputContainer, stream: av.AudioStream
+) -> Iterator[tuple[float | None, av.AudioFrame | None]]:
+    """Each frame with its timestamp, or no frame and the time at which a damaged packet ends."""
+    decoder, unit = stream.codec_context, float(stream.time_base or 0)
+    decoder.thread_count = 1
+    if decoder.name in _CHECKSUMMED:
+        decoder.options = {"err_detect": "crccheck+explode"}
+    junk = _JunkMeter() if container.format.name in _BARE_FORMATS else None
+
+    def stamped(frames: list[av.AudioFrame]) -> Iterator[tuple[float | None, av.AudioFrame]]:
+        for frame in frames:
+            if frame.samples and frame.sample_rate > 0:
+                yield None if frame.pts is None or junk else frame.pts * unit, frame
+
+    for packet in packets(container, [stream]):
+        try:
+            frames = decoder.decode(packet)
+        except av.FFmpegError:
+            if junk is None:
+                yield None if packet.pts is None else (packet.pts + (packet.duration or 0)) * unit, None
+                continue
+            frames = []
+        yield from stamped(frames)
+        if junk and junk.finds_loss(packet, frames):
+            yield float((stream.start_time or 0) * unit) + junk.time, None
+    with suppress(av.FFmpegError):
+        yield from stamped(decoder.decode(None))
+
+
+class _JunkMeter:
+    """Keeps time in a bare stream of frames. Bytes that hold no frame count at the average bit rate."""
+
+    def __init__(self) -> None:
+        self.time = 0.0
+        self._seconds = 0.0
+        self._bytes = self._count = self._largest = 0
+
+    def finds_loss(self, packet: "av.Packet[av.stream.Stream]", frames: list[av.AudioFrame]) -> bool:
+        seconds = sum(frame.samples / (frame.sample_rate or 1) for frame in frames)
+        self.time += seconds
+        # The parser hands on junk together with the frame next to it. No real frame is this large.
+        if seconds and packet.size <= max(2 * self._largest, 4096):
+            self._seconds += seconds
+            self._bytes += packet.size
+            self._count += 1
+            self._largest = max(self._largest, packet.size)
+            return False
+        if not self._count or any(mark in bytes(packet) for mark in _TAG_MARKS):
+            return False
+        self.time += max(packet.size * self._seconds / self._bytes - seconds, 0)
+        return True
+
+
+class _Resampler:
+    """Gathers frames of one format into blocks of one or two signals at SAMPLE_RATE."""
+
+    def __init__(self, frame: av.AudioFrame, spool: Spool, blocks: list[Block]) -> None:
+        self._spool, self._blocks = spool, blocks
+        self._format = frame.sample_rate, frame.layout, frame.format.name
+        self._fifo = av.AudioFifo()
+        self._layout, pan = _fold(frame.layout)
+        self._graph = graph = av.filter.Graph()
+        graph.threads = 1
+        rate, layout, sample_format = self._format
+        graph.link_nodes(
+            graph.add("abuffer", sample_rate=str(rate), sample_fmt=sample_format, channel_layout=layout.name),
+            graph.add("aformat", "fltp"),
+            *([graph.add("pan", pan)] if pan else []),
+            graph.add("aresample", str(SAMPLE_RATE)),
+            graph.add("aformat", "fltp"),
+            graph.add("abuffersink"),
+        ).configure()
+
+    def takes(self, frame: av.AudioFrame) -> bool:
+        return self._format == (frame.sample_rate, frame.layout, frame.format.name)
+
+    def add(self, frame: av.AudioFrame) -> bool:
+        """True if that completed a block."""
+        frame.pts = None
+        self._fifo.write(frame)
+        size = _BLOCK_S * self._format[0]
+        if self._fifo.samples < size:
+            return False
+        while self._fifo.samples >= size:
+            self._graph.push(self._fifo.read(size))
+            self._store()
+        return True
+
+    def finish(self) -> None:
+        if self._fifo.samples:
+            self._graph.push(self._fifo.read())
+        self._graph.push(None)
+        self._store()
+
+    def _store(self) -> None:
+        parts = []
+        with suppress(av.BlockingIOError, av.EOFError):
+            while True:
+                parts.append(cast(av.AudioFrame, self._graph.pull()).to_ndarray())
+        if parts:
+            self._blocks.append(self._spool.add(np.concatenate(parts, 1, dtype=np.float32), self._layout))
+
+
+def _fold(layout: av.AudioLayout) -> tuple[Layout, str]:
+    """What the channels are, and the pan filter that makes two signals of them."""
+    count = layout.nb_channels
+    if count <= 2:
+        return "mono" if count == 1 else "stereo", ""
+    names = [channel.name for channel in layout.channels]
+    # Unnamed channels in these numbers are nearly always 5.1 or 7.1.
+    centre = names.index("FC") if "FC" in names else 2 if count in (6, 8) else None
+    first = list(range(0, count, 2)) if centre is None else [centre]
+    second = [index for index in range(count) if index not in first]
+    sums = ["+".join(f"c{index}" for index in group) for group in (first, second)]
+    return "stereo" if centre is None else "surround", f"stereo|c0={sums[0]}|c1={sums[1]}"

@@ -1,0 +1,79 @@
+"""What a file says about its length and its picture."""
+
+from contextlib import suppress
+from fractions import Fraction
+from itertools import islice
+
+import av
+from av.container import InputContainer
+from av.stream import Disposition
+
+from captioner.core.types import MediaInfo
+from captioner.media.clock import origin, packets
+from captioner.media.source import MediaFile, Source, local_file, open_container
+
+_STANDARD_RATES = [Fraction(rate) for rate in (12, 15, 24, 25, 30, 48, 50, 60, 100, 120)] + [
+    Fraction(rate * 1000, 1001) for rate in (24, 30, 48, 60, 120)
+]
+
+
+def probe(source: Source) -> MediaInfo:
+    with local_file(source) as file, open_container(file) as container:
+        return describe(file, container)
+
+
+def describe(file: MediaFile, container: InputContainer) -> MediaInfo:
+    """Reads no packet from `container`."""
+    duration_ms = round(declared_duration(container) * 1000)
+    video = picture(container)
+    if video is None or not video.width or not video.height:
+        return MediaInfo(duration_ms)
+    width, height = round(video.width * (video.sample_aspect_ratio or 1)), video.height
+    if _is_turned(file, container):
+        width, height = height, width
+    tags = [video.metadata, container.metadata, *(stream.metadata for stream in container.streams)]
+    timecodes = (value for group in tags for key, value in group.items() if key.lower() == "timecode")
+    return MediaInfo(duration_ms, width, height, _frame_rate(video), next(timecodes, None))
+
+
+def declared_duration(container: InputContainer) -> float:
+    """In seconds on the player's clock; 0 if the file does not say."""
+    seconds = (container.duration or 0) / av.time_base
+    if container.format.name.startswith(("matroska", "nut")):  # These count from timestamp zero.
+        seconds -= origin(container)
+    return max(seconds, 0.0)
+
+
+def picture(container: InputContainer) -> av.VideoStream | None:
+    """The main video stream. Cover art is not one."""
+    still = Disposition.attached_pic | Disposition.timed_thumbnails
+    videos = [v for v in container.streams.video if v.codec_context is not None and not v.disposition & still]
+    return max(videos, key=lambda video: bool(video.disposition & Disposition.default), default=None)
+
+
+def _frame_rate(video: av.VideoStream) -> Fraction | None:
+    rate, average = video.guessed_rate, video.average_rate
+    if not rate or (average and rate > 1.9 * average and rate not in _STANDARD_RATES):
+        rate = average
+    if not rate:
+        return None
+    # Containers that count in milliseconds store 29.97 or 19001/317 for what is really a standard rate.
+    nearest = min(_STANDARD_RATES, key=lambda standard: abs(standard - rate))
+    return nearest if abs(nearest / rate - 1) < 0.0004 else Fraction(rate.numerator, rate.denominator)
+
+
+def _is_turned(file: MediaFile, container: InputContainer) -> bool:
+    if not container.format.name.startswith(("mov", "matroska")):
+        return False
+    # PyAV shows the display matrix only on a decoded frame.
+    with open_container(file) as second, suppress(av.FFmpegError):
+        video = picture(second)
+        assert video is not None
+        video.codec_context.thread_count = 1
+        video.codec_context.options = {"skip_loop_filter": "all", "skip_idct": "all"}
+        for packet in islice(packets(second, [video]), 300):
+            if packet.is_keyframe:
+                for frame in video.decode(packet) or video.decode(None):
+                    return round(frame.rotation / 90) % 2 == 1
+                break
+    return False

@@ -1,0 +1,114 @@
+"""Opens what the user gave, and nothing that it points to."""
+
+import os
+import shutil
+import stat
+import tempfile
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+from typing import BinaryIO, TypeAlias
+
+import av
+from av.container import InputContainer
+
+from captioner.core.errors import InputError, OutputError
+from captioner.media.truncation import check_size
+
+# These demuxers open other files or addresses, except "tty", which would show any text as a video.
+_REFUSED = {"concat", "dash", "hls", "imf", "rtp", "rtsp", "sap", "sdp", "tty", "vobsub"}
+INPUT_OPTIONS = {
+    "protocol_whitelist": "file",
+    "format_whitelist": ",".join(sorted(av.formats_available - _REFUSED)),
+}
+_PLAYLIST_MARKS = (b"#extm3u", b"ffconcat", b"<mpd", b"[playlist]", b"m=audio", b"<asx", b"<playlist")
+
+
+@dataclass(frozen=True, slots=True)
+class MediaFile:
+    path: Path
+    """A regular file."""
+    name: str
+    """What messages call it."""
+
+    @property
+    def url(self) -> str:
+        return file_url(self.path)
+
+
+Source: TypeAlias = Path | BinaryIO | MediaFile
+
+
+def file_url(path: Path) -> str:
+    """FFmpeg would take the start of a bare name such as "http:x" or "a:b.mp4" for a protocol."""
+    return f"file:{path.absolute()}"
+
+
+@contextmanager
+def local_file(source: Source) -> Iterator[MediaFile]:
+    """The source as a regular file. A pipe is copied first, since an index may come at its very end."""
+    if isinstance(source, MediaFile):
+        yield source
+        return
+    name = str(source) if isinstance(source, Path) else "The piped input"
+    with ExitStack() as stack:
+        try:
+            path = _regular_file(source, stack)
+            with path.open("rb") as file:
+                is_empty = not file.read(1)
+        except FileNotFoundError as error:
+            raise InputError(f"{name} does not exist.") from error
+        except OSError as error:
+            raise InputError(f"{name} cannot be read: {error.strerror or error}.") from error
+        if is_empty:
+            raise InputError(f"{name} is empty.")
+        yield MediaFile(path, name)
+
+
+@contextmanager
+def open_container(file: MediaFile, **options: str) -> Iterator[InputContainer]:
+    check_size(file.path, file.name)
+    try:
+        container = av.open(file.url, options=INPUT_OPTIONS | options, metadata_errors="replace")
+    except av.FFmpegError as error:
+        with file.path.open("rb") as stream:
+            head = stream.read(1024).lower()
+        if any(mark in head for mark in _PLAYLIST_MARKS):
+            raise InputError(
+                f"{file.name} is a playlist, and playlists are not followed. Give the recording itself."
+            ) from error
+        raise InputError(f"{file.name} is not a video or audio file, or its header is damaged.") from error
+    with container:
+        yield container
+
+
+@contextmanager
+def temporary_space() -> Iterator[None]:
+    """Explains a failure to write a temporary file."""
+    try:
+        yield
+    except OSError as error:
+        raise OutputError(
+            f"Cannot write a temporary file in {tempfile.tempdir or 'any folder'}: "
+            f"{error.strerror or error}. Free some space, or set TMPDIR to a folder that has room."
+        ) from error
+
+
+def _regular_file(source: Path | BinaryIO, stack: ExitStack) -> Path:
+    if isinstance(source, Path):
+        mode = source.stat().st_mode
+        if stat.S_ISREG(mode):
+            return source
+        if not stat.S_ISFIFO(mode):
+            raise InputError(f"{source} is a {'folder' if stat.S_ISDIR(mode) else 'device'}, not a file.")
+        source = stack.enter_context(source.open("rb"))
+    with temporary_space():
+        descriptors = Path(f"/proc/{os.getpid()}/fd")
+        if descriptors.is_dir():  # A file with no name is gone even if the process is killed.
+            path = descriptors / str(stack.enter_context(tempfile.TemporaryFile()).fileno())  # noqa: SIM115
+        else:
+            path = Path(stack.enter_context(tempfile.TemporaryDirectory(prefix="captioner-"))) / "input"
+        with path.open("wb") as copy:
+            shutil.copyfileobj(source, copy)
+    return path

@@ -1,0 +1,86 @@
+"""Ranks a file's audio tracks by what their tags say."""
+
+import re
+from contextlib import suppress
+from dataclasses import dataclass
+from itertools import groupby
+
+from av.container import InputContainer
+from av.stream import Disposition, Stream
+
+from captioner.core.errors import InputError, OptionError
+
+_ASIDE_FLAGS = Disposition.comment | Disposition.visual_impaired | Disposition.descriptions
+_ASIDE_TITLE = re.compile(
+    r"[ck]omm?ent[aá]|commento|комментар|descri[pcçzt]|hörfilm|visually impaired|(?-i:\b(AD|DVS)\b)"
+    r"|コメンタリ|解説|评论|評論|口述影像|코멘터리|화면 ?해설",
+    re.IGNORECASE,
+)
+_ASIDE_LANGUAGES = ("qad", "nar")  # Broadcasters' tags for audio description.
+
+
+@dataclass(frozen=True, slots=True)
+class Track:
+    number: int
+    """Counted from 1 among the audio tracks."""
+    description: str
+    is_aside: bool
+    """Commentary or audio description."""
+    is_default: bool
+    matches_language: bool | None
+    """None if either language is unknown."""
+
+
+def rank_tracks(
+    container: InputContainer, name: str, number: int | None, language: str | None
+) -> list[list[Track]]:
+    """Groups of tracks to try, best first. Content decides within a group."""
+    streams = container.streams.audio
+    if not streams:
+        raise InputError(f"{name} has no audio track.")
+    if len(streams) == 1:
+        language = None
+    tracks = [_describe(index + 1, stream, language) for index, stream in enumerate(streams)]
+    if number is not None:
+        if not 1 <= number <= len(tracks):
+            listing = ", ".join(track.description for track in tracks)
+            raise OptionError(f"{name} has no audio track {number}. It has: {listing}.")
+        tracks = [tracks[number - 1]]
+    readable = [track for track in tracks if streams[track.number - 1].codec_context is not None]
+    if not readable:
+        raise InputError(f"{name} has audio in a codec that cannot be decoded.")
+
+    def group(track: Track) -> tuple[bool, bool]:
+        return track.is_aside, track.matches_language is False
+
+    readable.sort(key=lambda track: (group(track), not track.matches_language, not track.is_default))
+    return [list(members) for _, members in groupby(readable, group)]
+
+
+def _describe(number: int, stream: Stream, language: str | None) -> Track:
+    tags = {key.lower(): value for key, value in stream.metadata.items()}
+    code = tags.get("language", "und").lower()
+    title = "".join(filter(str.isprintable, tags.get("title") or tags.get("name") or ""))[:60]
+    details = [code] if code != "und" and code.isprintable() else []
+    if title:
+        details.append(f'"{title}"')
+    return Track(
+        number,
+        f"{number} ({', '.join(details)})" if details else str(number),
+        is_aside=bool(stream.disposition & _ASIDE_FLAGS)
+        or code in _ASIDE_LANGUAGES
+        or bool(_ASIDE_TITLE.search(f"{title} {tags.get('handler_name', '')}")),
+        is_default=bool(stream.disposition & Disposition.default),
+        matches_language=_matches(code, language) if language else None,
+    )
+
+
+def _matches(code: str, language: str) -> bool | None:
+    from captioner.text.languages import base_language, parse_language
+
+    with suppress(OptionError):
+        if code not in ("und", "mul", "mis"):
+            # Cantonese tracks are usually tagged as Chinese.
+            wanted = base_language(language)
+            return base_language(parse_language(code)) in (wanted, "zh" if wanted == "yue" else wanted)
+    return None

@@ -1,0 +1,101 @@
+"""Tells a file that was cut short from a whole one. FFmpeg reads either without complaint."""
+
+from pathlib import Path
+from typing import BinaryIO, Literal
+
+from captioner.core.errors import InputError
+
+_SLACK_BYTES = 16  # Some writers count their own header twice.
+_UNKNOWN_SIZE = 0x7F00_0000  # A writer that cannot seek back leaves about 2^31 or 2^32 as the size.
+_MP4_BOXES = (b"ftyp", b"moov", b"mdat", b"moof", b"free", b"wide", b"skip", b"styp")
+_MATROSKA_SEGMENT = b"\x18\x53\x80\x67"
+_LONGEST_OGG_PAGE = 65_307
+
+# Formats whose header gives a length in time and none in bytes. Elsewhere FFmpeg may only estimate one.
+_TIMED_FORMATS = {"ape", "asf", "caf", "flac", "flv", "mxf", "tta", "wv"}
+
+
+def cut_short(name: str, evidence: str) -> InputError:
+    return InputError(
+        f"{name} is truncated: {evidence}. Copy or download it again. To caption the part that is there, "
+        "first save it as a whole file: ffmpeg -i INPUT -c copy OUTPUT.mkv"
+    )
+
+
+def check_size(path: Path, name: str) -> None:
+    size, declared = path.stat().st_size, declared_size(path)
+    if declared is not None and declared > size + _SLACK_BYTES:
+        raise cut_short(name, f"it has {size:,} bytes of at least {declared:,}")
+
+
+def declared_size(path: Path) -> int | None:
+    """The fewest bytes that the file's own structure calls for, if it says."""
+    size = path.stat().st_size
+    with path.open("rb") as file:
+        head = file.read(256)
+        if head[:4] == b"RIFF":
+            return _chunk_end(head[4:8], "little")
+        if head[:4] == b"FORM":
+            return _chunk_end(head[4:8], "big")
+        if head[:4] in (b"RF64", b"BW64"):
+            return _chunk_end(head[20:28], "little")
+        if head[:4] == b"riff":  # Wave64
+            return _chunk_end(head[16:24], "little")
+        if head[:4] == b"\x1a\x45\xdf\xa3":
+            return _matroska_end(head)
+        if head[4:8] in _MP4_BOXES:
+            return _mp4_end(file, size)
+        if head[:4] == b"OggS":
+            return _ogg_end(file, size)
+    return None
+
+
+def declares_duration(path: Path, format_name: str) -> bool:
+    """Whether FFmpeg's duration comes from a header that has no length in bytes."""
+    if format_name != "mp3":
+        return format_name in _TIMED_FORMATS
+    with path.open("rb") as file:
+        head = file.read(10)
+        tag_size = sum(byte << 7 * place for place, byte in enumerate(reversed(head[6:])))
+        file.seek(10 + tag_size if head[:3] == b"ID3" else 0)
+        first_frame = file.read(44)
+    return any(mark in first_frame for mark in (b"Xing", b"Info", b"VBRI"))
+
+
+def _chunk_end(field: bytes, order: Literal["little", "big"]) -> int | None:
+    size = int.from_bytes(field, order)
+    return size + 8 if 0 < size < _UNKNOWN_SIZE << 8 * max(len(field) - 4, 0) else None
+
+
+def _matroska_end(head: bytes) -> int | None:
+    before, _, after = head.partition(_MATROSKA_SEGMENT)
+    if not after or not after[0]:
+        return None
+    width = 9 - after[0].bit_length()
+    unknown = (1 << 7 * width) - 1
+    size = int.from_bytes(after[:width]) & unknown
+    return None if size == unknown else len(before) + len(_MATROSKA_SEGMENT) + width + size
+
+
+def _mp4_end(file: BinaryIO, size: int) -> int:
+    position = 0
+    while position < size:
+        file.seek(position)
+        box = file.read(16)
+        length = int.from_bytes(box[:4])
+        if length == 1:
+            length = int.from_bytes(box[8:])
+        if length < 8 or (position + length > size and box[4:8] not in _MP4_BOXES):
+            break  # A box that runs to the end of the file, or a phone's private trailer.
+        position += length
+    return position
+
+
+def _ogg_end(file: BinaryIO, size: int) -> int | None:
+    """The end of the last page. Its end-of-stream flag proves nothing: voice recorders omit it."""
+    start = file.seek(max(size - _LONGEST_OGG_PAGE, 0))
+    before, mark, after = file.read().rpartition(b"OggS\0")
+    if not mark:
+        return None
+    page = (mark + after).ljust(27, b"\xff")
+    return start + len(before) + 27 + page[26] + sum(page[27 : 27 + page[26]])
