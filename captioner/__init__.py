@@ -1,0 +1,51 @@
+"""Video or audio in, word-timed captions out.
+
+>>> import captioner
+>>> captions = captioner.caption("video.mp4", "video.srt")  # doctest: +SKIP
+"""
+
+from importlib import import_module
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    from captioner.core.captions import Breach, Captions, Cue, Transcript
+    from captioner.core.errors import (
+        CaptionerError,
+        DownloadError,
+        InputError,
+        ModelError,
+        OptionError,
+        OutputError,
+    )
+    from captioner.core.job import Batch, Options, Output
+    from captioner.core.job_report import BatchReport, FileReport
+    from captioner.core.options import ModelOptions
+    from captioner.core.progress import Step
+    from captioner.core.types import Finding, Word
+    from captioner.pipeline.api import Captioner, align, caption, caption_many, transcribe
+    from captioner.pipeline.from_words import check
+    from captioner.pipeline.outputs import render
+
+__all__ = [
+    "Batch", "BatchReport", "Breach", "Captioner", "CaptionerError", "Captions", "Cue", "DownloadError",
+    "FileReport", "Finding", "InputError", "ModelError", "ModelOptions", "OptionError", "Options", "Output",
+    "OutputError", "Step", "Transcript", "Word", "align", "caption", "caption_many", "check", "render",
+    "transcribe",
+]  # fmt: skip
+
+# Searched in turn when a name is first used, so that importing the package costs nothing.
+_MODULES = (
+    "core.errors", "core.types", "core.progress", "core.options", "core.captions", "core.job",
+    "core.job_report", "pipeline.outputs", "pipeline.from_words", "pipeline.api",
+)  # fmt: skip
+
+if not TYPE_CHECKING:
+
+    def __getattr__(name: str) -> object:
+        if name not in __all__:
+            raise AttributeError(f"module 'captioner' has no attribute '{name}'")
+        modules = (import_module(f"captioner.{module}") for module in _MODULES)
+        return next(getattr(module, name) for module in modules if hasattr(module, name))
+
+    def __dir__() -> list[str]:
+        return __all__

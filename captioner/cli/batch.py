@@ -1,0 +1,120 @@
+"""The main command, given folders or many files."""
+
+import time
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+from typing import Any
+
+import click
+
+from captioner import registry
+from captioner.cli.caption import names_a_folder, target_named
+from captioner.cli.console import console, printable
+from captioner.cli.options import model_options
+from captioner.cli.phrases import clock, counted, elapsed
+from captioner.cli.summary import breach_counts
+from captioner.core.job import Batch, Options
+from captioner.core.job_report import BatchReport, FileReport
+from captioner.core.progress import Step
+from captioner.pipeline.api import Captioner
+from captioner.pipeline.batch_worker import Notices
+
+_LISTED = 10
+
+
+def caption_batch(
+    inputs: Sequence[str], flags: Mapping[str, Any], options: Options, formats: tuple[str, ...]
+) -> None:
+    if "-" in inputs or any(flags[name] for name in ("mux", "burn")):
+        raise click.UsageError("Pipes, --mux and --burn take one input, and no folders.")
+    summary = None if flags["summary"] is None else target_named(flags["summary"])
+    batch = Batch(
+        folder=_folder(flags["outputs"]),
+        formats=formats,
+        language_suffix=flags["language_suffix"],
+        overwrite=flags["overwrite"],
+        summary=summary,
+        ray=flags["ray"],
+    )
+    started = time.monotonic()
+    console.addFilter(lambda record: not Notices.takes(record))  # They are shown with their file's name.
+    with Captioner(model_options(flags), _progress) as captioner:
+        report = captioner.caption_many(inputs, batch, options, _Announcer())
+    console.end_bars()
+    if not console.quiet:
+        text = "\n".join(_summary(report, time.monotonic() - started))
+        click.echo(printable(text), err=summary is not None and not isinstance(summary, Path))
+    if report.having("failed"):
+        raise click.exceptions.Exit(1)
+
+
+def _folder(names: Sequence[str]) -> str | None:
+    if not names:
+        return None
+    name = names[0]
+    looks_like_file = name == "-" or Path(name).suffix[1:].lower() in registry.names("writers")
+    if len(names) > 1 or (looks_like_file and not names_a_folder(name)):
+        raise click.UsageError(
+            "Here -o takes one folder. Choose its formats with --format, which may repeat."
+        )
+    return name
+
+
+def _progress(step: Step) -> None:
+    if step.unit != "ms":  # Many recordings would share one bar.
+        console.progress(step)
+
+
+class _Announcer:
+    """Names trouble as it happens. A notice that every file would repeat is shown once."""
+
+    def __init__(self) -> None:
+        self._shown: set[str] = set()
+
+    def __call__(self, file: FileReport) -> None:
+        if file.status == "skipped":
+            return
+        for notice in file.notices:
+            if notice not in self._shown:
+                self._shown.add(notice)
+                console.notice(_about(file, notice))
+        for warning in file.warnings:
+            console.warn(_about(file, warning))
+        if file.error is not None:
+            console.error(_about(file, file.error))
+
+
+def _about(file: FileReport, message: str) -> str:
+    return message if file.source in message else f"{file.source}: {message}"
+
+
+def _summary(report: BatchReport, seconds: float) -> list[str]:
+    done, skipped, failed = report.having("done"), report.having("skipped"), report.having("failed")
+    length = sum(file.duration_ms for file in done)
+    heard = f" ({clock(length)})" if length else ""
+    parts = [f"Captioned {counted(len(done), 'file')}{heard} in {elapsed(seconds)}"]
+    if skipped:
+        parts.append(f"skipped {len(skipped):,} already finished (--overwrite does them again)")
+    if failed:
+        parts.append(f"{len(failed):,} failed")
+    doubtful = [f"{file.source}: {_reasons(file)}" for file in report.files if file.review_score > 0]
+    return [
+        "; ".join(parts) + ".",
+        *_listed("Failed:", [_about(file, str(file.error)) for file in failed]),
+        *_listed("Review first:", doubtful),
+    ]
+
+
+def _listed(heading: str, rows: Sequence[str]) -> list[str]:
+    more = [f"and {len(rows) - _LISTED:,} more; --summary FILE lists them all"] * (len(rows) > _LISTED)
+    return [heading, *(f"  {row}" for row in (*rows[:_LISTED], *more))] if rows else []
+
+
+def _reasons(file: FileReport) -> str:
+    reasons = [] if file.words else ["no speech found"]
+    if file.findings:
+        kinds = ", ".join(dict.fromkeys(finding.kind for finding in file.findings))
+        reasons.append(f"{counted(len(file.findings), 'passage')} ({kinds})")
+    if file.doubtful_words:
+        reasons.append(f"{file.doubtful_words:,} of {counted(file.words, 'word')} doubtful")
+    return ", ".join(reasons + breach_counts(file.preset_errors, file.preset_warnings))

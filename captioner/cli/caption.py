@@ -1,0 +1,178 @@
+"""captioner INPUT...: the main job."""
+
+from __future__ import annotations
+
+import os
+import sys
+import time
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import click
+from click.shell_completion import CompletionItem
+
+from captioner.cli import options
+from captioner.cli.console import console
+from captioner.cli.options import PATH, flag
+
+if TYPE_CHECKING:
+    from captioner.core.job import Options, Output, Place
+
+_NO_HIGHLIGHT = frozenset({"srt", "txt", "scc", "itt", "ttml", "fcpxml"})
+
+
+def _complete_input(ctx: click.Context, parameter: click.Parameter, typed: str) -> list[CompletionItem]:
+    # Shells offer either words or files, so a command is offered only where no file matches.
+    commands = [name for name in options.COMMANDS if typed and name.startswith(typed)]
+    if commands and not ctx.params.get("inputs") and not any(Path().glob(f"{typed}*")):
+        return [CompletionItem(name, help=options.COMMANDS[name]) for name in commands]
+    return [CompletionItem(typed, type="file")]
+
+
+@click.command()
+@click.argument("inputs", metavar="INPUT...", nargs=-1, required=True, shell_complete=_complete_input)
+@flag(
+    "Output",
+    "-o",
+    "--output",
+    "outputs",
+    type=PATH,
+    multiple=True,
+    help="A file, a folder, or - for a pipe. May repeat. Default: beside the input.",
+)
+@flag(
+    "Output",
+    "-f",
+    "--format",
+    "formats",
+    metavar="NAME",
+    multiple=True,
+    shell_complete=options.completing("writers"),
+    help="Where no extension says: srt, vtt, ass, json, lrc, txt, ttml, itt, fcpxml, scc, textgrid "
+    "or html (a review page). May repeat.",
+)
+@flag("Output", "-k", "--karaoke", is_flag=True, help="Light each word as it is spoken (ass, vtt, lrc).")
+@flag("Output", "--mux", type=PATH, metavar="VIDEO", help="Copy the video, with a subtitle track added.")
+@flag("Output", "--burn", type=PATH, metavar="VIDEO", help="Draw the captions into the picture.")
+@flag("Output", "--media", type=PATH, metavar="VIDEO", help="The recording of a word or subtitle INPUT.")
+@flag("Output", "--start-timecode", metavar="TIME", help="Add this, such as 01:00:00:00, or auto.")
+@flag("Output", "--overwrite", is_flag=True, help="Replace files whose names captioner chose.")
+@options.words
+@options.presets
+@options.limits
+@options.fps
+@options.styles
+@options.models
+@flag("Folders", "--language-suffix", is_flag=True, help="Write film.en.srt, as Plex and Jellyfin expect.")
+@flag("Folders", "--summary", type=PATH, metavar="FILE", help="Save the summary as JSON; - prints it.")
+@flag("Folders", "--ray", metavar="ADDRESS", help="Run on a Ray cluster; local starts one here.")
+@options.verbosity
+@click.version_option(package_name="captioner", message="captioner %(version)s")
+def command(inputs: tuple[str, ...], **flags: Any) -> None:
+    """Make word-timed captions from video or audio.
+
+    \b
+    captioner video.mp4 -o out.srt           the format follows the extension
+    captioner video.mp4 --karaoke            video.ass, lit word by word
+    captioner video.mp4 --script script.txt  time your own text or subtitles
+    captioner video.mp4 --burn out.mp4       draw them into the picture
+    captioner words.json -o out.vtt          restyle, with no model
+    captioner season/ -o subs/               a whole folder
+    """
+    job = options.job_options(flags)
+    if _is_batch(inputs, flags):
+        from captioner.cli.batch import caption_batch
+
+        caption_batch(inputs, flags, job, flags["formats"] or (_default_format(job),))
+    else:
+        source = source_named(inputs[0])
+        _caption(source, _outputs(source, flags, job), flags, job)
+
+
+def source_named(name: str) -> Place:
+    if name != "-":
+        return Path(name)
+    if sys.stdin.isatty():
+        raise click.UsageError("- reads a pipe, and there is none.")
+    return sys.stdin.buffer
+
+
+def target_named(name: str) -> Place:
+    return sys.stdout.buffer if name in ("-", "/dev/stdout") else Path(name)
+
+
+def names_a_folder(name: str) -> bool:
+    return name.endswith(("/", os.sep)) or (name != "-" and Path(name).is_dir())
+
+
+def _is_batch(inputs: Sequence[str], flags: Mapping[str, Any]) -> bool:
+    return (
+        len(inputs) > 1
+        or any(flags[name] for name in ("language_suffix", "summary", "ray"))
+        or any(map(names_a_folder, (*inputs, *flags["outputs"])))
+    )
+
+
+def _default_format(job: Options) -> str:
+    """SRT, unless the options ask for something that only ASS can show."""
+    from captioner.pipeline.from_words import preset_for, sets_style
+
+    return "ass" if job.karaoke or sets_style(job) or preset_for(job).style.karaoke else "srt"
+
+
+def _outputs(source: Place, flags: Mapping[str, Any], job: Options) -> list[Output]:
+    from captioner.core.job import BURN, MUX, Output
+
+    formats = list(dict.fromkeys(name.lower().lstrip(".") for name in flags["formats"]))
+    videos = [Output(target_named(flags[kind]), kind) for kind in (MUX, BURN) if flags[kind] is not None]
+    if names := flags["outputs"]:
+        return named_outputs(names, formats, _default_format(job)) + videos
+    if videos and not formats:
+        return videos
+    formats = formats or [_default_format(job)]
+    if isinstance(source, Path) and not _is_pipe(source):
+        return [Output(source.with_suffix(f".{f}"), replace=flags["overwrite"]) for f in formats] + videos
+    return named_outputs(["-"], formats, formats[0]) + videos
+
+
+def named_outputs(names: Sequence[str], formats: Sequence[str], default: str) -> list[Output]:
+    """An extension decides the format. --format serves the outputs that have none which is known."""
+    from captioner import registry
+    from captioner.core.job import Output
+
+    for name in formats:
+        registry.load("writers", name)
+    outputs, unused = [], list(formats)
+    for name in names:
+        extension = Path(name).suffix[1:].lower()
+        chosen = extension if extension in registry.names("writers") else None
+        if chosen is None and formats:
+            chosen = (unused or formats)[0]
+        elif chosen is None and _is_pipe(target_named(name)):
+            chosen = default
+        unused = [each for each in unused if each != chosen]
+        outputs.append(Output(target_named(name), chosen))
+    if unused:
+        raise click.UsageError(f"No output takes --format {unused[0]}. Add -o FILE.{unused[0]} instead.")
+    return outputs
+
+
+def _is_pipe(place: Place) -> bool:
+    from captioner.pipeline.atomic import is_stream
+
+    return not isinstance(place, Path) or is_stream(place)
+
+
+def _caption(source: Place, outputs: list[Output], flags: Mapping[str, Any], job: Options) -> None:
+    from captioner.cli.summary import report_job
+    from captioner.pipeline.api import Captioner
+
+    started = time.monotonic()
+    if job.karaoke and all(output.format in _NO_HIGHLIGHT for output in outputs):
+        console.warn(
+            f"{str(outputs[0].format).upper()} cannot light words. For karaoke, write .ass, .vtt or .lrc."
+        )
+    with Captioner(options.model_options(flags), console.progress) as captioner:
+        captions = captioner.caption(source, *outputs, options=job)
+    report_job(captions, outputs, time.monotonic() - started)

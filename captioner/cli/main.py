@@ -1,0 +1,116 @@
+"""The entry point: chooses the command, and turns every way of failing into a message and an exit code."""
+
+import gc
+import os
+import signal
+import sys
+import threading
+from collections.abc import Iterator
+from contextlib import contextmanager
+from importlib import import_module
+from types import FrameType
+from typing import Any
+
+import click
+
+from captioner.cli import caption
+from captioner.cli.console import console
+from captioner.cli.options import COMMANDS, GroupedCommand
+
+_BROKEN_PIPE = 141  # As a shell reports death by SIGPIPE.
+
+
+class _Main(GroupedCommand):
+    """The captioning command, unless the first argument names another."""
+
+    def make_context(
+        self, info_name: str | None, args: list[str], parent: click.Context | None = None, **extra: Any
+    ) -> click.Context:
+        extra.setdefault("help_option_names", ["-h", "--help"])
+        first = next((arg for arg in args if arg not in ("--debug", "--quiet", "-q")), None)
+        if first not in COMMANDS:
+            return super().make_context(info_name, args, parent, **extra)
+        args.remove(first)
+        command: click.Command = import_module(f"captioner.cli.{first}").command
+        return command.make_context(f"{info_name} {first}", args, parent, **extra)
+
+    def invoke(self, ctx: click.Context) -> Any:
+        with _reporting():
+            return super().invoke(ctx) if ctx.command is self else ctx.command.invoke(ctx)
+
+    def main(self, *args: Any, **extra: Any) -> Any:  # type: ignore[override]
+        # Words and cues hold no cycles, and collecting among them is much of a restyle's time.
+        gc.set_threshold(200_000)
+        console.open()
+        try:
+            return super().main(*args, **extra)
+        finally:
+            console.close()
+            gc.freeze()  # Spares the collection at exit too.
+
+    def format_options(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
+        with formatter.section("Other commands, each with its own --help"):
+            formatter.write_dl(list(COMMANDS.items()))
+        super().format_options(ctx, formatter)
+
+
+class _Stopped(BaseException):
+    """Unwinds the job after a signal, so that drafts and temporary files are removed."""
+
+    def __init__(self, number: int) -> None:
+        self.number = number
+
+
+@contextmanager
+def _reporting() -> Iterator[None]:
+    try:
+        with _stopping_on_signals():
+            yield
+    except (click.ClickException, click.exceptions.Exit, click.Abort):
+        raise
+    except _Stopped as stop:
+        console.end_bars()
+        console.line("Interrupted.")
+        sys.exit(128 + stop.number)
+    except BrokenPipeError:
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())  # Or the flush at exit fails again.
+        sys.exit(_BROKEN_PIPE)
+    except Exception as error:
+        if console.debug:
+            raise
+        from captioner.core.job_report import describe
+
+        console.end_bars()
+        console.error(describe(error))
+        sys.exit(1)
+
+
+@contextmanager
+def _stopping_on_signals() -> Iterator[None]:
+    names = ("SIGINT", "SIGTERM", "SIGHUP") if threading.current_thread() is threading.main_thread() else ()
+    numbers = [getattr(signal, name) for name in names if hasattr(signal, name)]
+    # One that is ignored, as under nohup, stays ignored.
+    before = {n: handler for n in numbers if (handler := signal.getsignal(n)) != signal.SIG_IGN}
+
+    def stop(number: int, frame: FrameType | None) -> None:
+        for each in before:
+            signal.signal(each, signal.SIG_DFL)  # A second signal ends the process at once.
+        before.clear()
+        raise _Stopped(number)
+
+    for number in before:
+        signal.signal(number, stop)
+    try:
+        yield
+    finally:
+        for number, handler in before.items():
+            signal.signal(number, handler)
+
+
+main = _Main(
+    "captioner",
+    callback=caption.command.callback,
+    params=caption.command.params,
+    help=caption.command.help,
+    no_args_is_help=True,
+)

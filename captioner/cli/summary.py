@@ -1,0 +1,39 @@
+"""What a job says when it ends."""
+
+from collections.abc import Sequence
+from pathlib import Path
+
+from captioner.cli.console import console
+from captioner.cli.phrases import clock, counted, elapsed
+from captioner.core.captions import Captions
+from captioner.core.job import Output
+from captioner.core.types import Finding
+
+
+def report_job(captions: Captions, outputs: Sequence[Output], seconds: float) -> None:
+    console.end_bars()
+    transcript = captions.transcript
+    report_findings(transcript.findings)
+    names = ", ".join(str(o.place) if isinstance(o.place, Path) else "standard output" for o in outputs)
+    made = f"{counted(len(captions.cues), 'cue')}, {counted(len(transcript.words), 'word')}"
+    made = f"{made} ({transcript.language})" if transcript.words else "no speech found"
+    errors = sum(breach.is_error for breach in captions.breaches)
+    left = breach_counts(errors, len(captions.breaches) - errors)
+    if transcript.findings:
+        left.append(f"{counted(len(transcript.findings), 'passage')} to review")
+    console.notice(f"Wrote {names} in {elapsed(seconds)}: {made}; {', '.join(left) or 'no breaches'}.")
+
+
+def breach_counts(errors: int, warnings: int) -> list[str]:
+    counts = ((errors, "preset error"), (warnings, "preset warning"))
+    return [counted(count, noun) for count, noun in counts if count]
+
+
+def report_findings(findings: Sequence[Finding]) -> None:
+    for finding in findings:
+        line = "" if finding.line is None else f", script line {finding.line}"
+        console.warn(f"{_time(finding.start_ms)}-{_time(finding.end_ms)}{line}: {finding.message}")
+
+
+def _time(ms: int) -> str:
+    return f"{clock(ms)}.{ms % 1000 // 100}"

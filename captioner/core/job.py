@@ -1,0 +1,93 @@
+"""What one job is asked to do: one input, its options and its outputs."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from fractions import Fraction
+from os import PathLike
+from pathlib import Path
+from typing import Any, BinaryIO, TypeAlias
+
+StrPath: TypeAlias = str | PathLike[str]
+Place: TypeAlias = Path | BinaryIO
+"""A file, or a binary stream such as a pipe."""
+
+MUX = "mux"
+BURN = "burn"
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class Options:
+    """How to caption an input. Each field is the command-line option of the same name."""
+
+    language: str | None = None
+    """A code or a name, in any letter case. None detects it."""
+    presets: tuple[StrPath, ...] = ()
+    """Names or TOML files, laid over the language's preset in order."""
+    overrides: Mapping[str, Any] = field(default_factory=dict)
+    """Laid over the presets, by table and key: {"layout.max_chars": 32}."""
+    karaoke: bool = False
+    script: StrPath | None = None
+    """Plain text to time, or subtitles to retime."""
+    text: str | None = None
+    """Exactly the words to time."""
+    vocabulary: tuple[StrPath, ...] = ()
+    """Names and terms to expect. A Path is a file of them."""
+    audio_track: int | None = None
+    fps: str | Fraction | None = None
+    start_timecode: str | None = None
+    """Such as "01:00:00:00", or "auto" for the recording's own."""
+    encoding: str | None = None
+    media: StrPath | None = None
+    """The recording that a word or subtitle file belongs to."""
+
+
+DEFAULTS = Options()
+
+
+@dataclass(frozen=True, slots=True)
+class Output:
+    """Where captions go."""
+
+    target: StrPath | BinaryIO
+    format: str | None = None
+    """None follows the extension. MUX and BURN write a copy of the video with the captions in it."""
+    replace: bool = True
+    """Whether a file that already has this name may be replaced."""
+    language_suffix: bool = False
+    """Put the language before the extension, once it is known: film.srt becomes film.en.srt."""
+
+    @property
+    def place(self) -> Place:
+        return as_place(self.target)
+
+    @property
+    def path(self) -> Path:
+        """The target, for an output that is known to be a file."""
+        place = self.place
+        if not isinstance(place, Path):
+            raise TypeError("This output is a stream.")
+        return place
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class Batch:
+    """Where the captions of many files go, and where the work runs."""
+
+    folder: StrPath | None = None
+    """Mirrors the inputs' tree. None writes beside each input."""
+    formats: tuple[str, ...] = ("srt",)
+    language_suffix: bool = False
+    overwrite: bool = False
+    """Do finished files again."""
+    summary: StrPath | BinaryIO | None = None
+    """Receives the report as JSON."""
+    ray: str | None = None
+    """A Ray cluster's address, or "local"."""
+
+
+def as_place(target: StrPath | BinaryIO) -> Place:
+    return Path(target) if isinstance(target, str | PathLike) else target
+
+
+def place_name(place: Place) -> str:
+    return str(place) if isinstance(place, Path) else "the pipe"

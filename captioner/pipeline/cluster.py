@@ -1,0 +1,202 @@
+"""Runs a batch's jobs on Ray actors. Ray places and restarts the actors, and retries their calls."""
+
+import logging
+import os
+import socket
+from collections import Counter
+from collections.abc import Generator, Iterator, Mapping, Sequence
+from contextlib import ExitStack, contextmanager
+from dataclasses import dataclass, replace
+from importlib.util import find_spec
+from pathlib import Path
+from typing import Any, TypeVar
+from unittest.mock import patch
+from urllib.parse import urlsplit
+
+from captioner.core.cores import usable_cores
+from captioner.core.errors import CaptionerError, OptionError
+from captioner.core.job import Options
+from captioner.core.job_report import FileReport
+from captioner.core.options import ModelOptions
+from captioner.pipeline import sources
+from captioner.pipeline.api import Captioner
+from captioner.pipeline.batch_plan import Task
+from captioner.pipeline.batch_worker import Notices, files_at_once, run_task
+
+_log = logging.getLogger(__name__)
+
+T = TypeVar("T")
+
+_RETRIES = 3
+_CONNECT_TIMEOUT_S = 10
+_OBJECT_STORE_BYTES = 100 << 20  # Only paths and reports travel. Ray would take 30% of the memory.
+
+
+@dataclass(frozen=True, slots=True)
+class Seat:
+    """Where one actor starts, and what it uses."""
+
+    node: str
+    threads: int
+    gpus: int
+
+
+class Worker:
+    """The actor. It loads the models once, and runs several jobs at a time."""
+
+    def __init__(self, models: ModelOptions, options: Options) -> None:
+        self._captioner, self._options = Captioner(models), options
+        logging.getLogger("captioner").setLevel(logging.INFO)
+        logging.getLogger("captioner").addHandler(Notices())
+
+    def run(self, number: int, task: Task) -> tuple[int, FileReport]:
+        if not sources.is_named_as_words(task.source):
+            self._captioner.load()  # A model that cannot load ends the batch, as it does on one machine.
+        return number, run_task(self._captioner, task, self._options)
+
+
+def run_on_cluster(
+    address: str, tasks: Sequence[Task], options: Options, models: ModelOptions
+) -> Generator[FileReport, None, None]:
+    with _connected(address, models.threads or usable_cores()) as ray:
+        seats = seats_for(ray.nodes(), models)[: len(tasks)]
+        _log.info("Running on %d Ray actor(s), with %d cores.", len(seats), sum(s.threads for s in seats))
+        slots = {_start_actor(ray, seat, seats, models, options): seat.threads for seat in seats}
+        at_once = {threads: files_at_once(tasks, threads) for threads in set(slots.values())}
+        slots = {actor: at_once[threads] for actor, threads in slots.items()}
+        try:
+            yield from _gather(ray, slots, tasks)
+        finally:
+            for actor in slots:
+                ray.kill(actor)
+
+
+def seats_for(nodes: Sequence[Mapping[str, Any]], models: ModelOptions) -> list[Seat]:
+    """An actor for each GPU, or else for each node. With --threads, as many of that size as fit."""
+    seats = []
+    for node in nodes:
+        cores = int(node["Resources"].get("CPU", 0)) if node["Alive"] else 0
+        gpus = 0 if models.device == "cpu" else min(int(node["Resources"].get("GPU", 0)), cores)
+        if not cores or (not gpus and models.device.startswith("cuda")):
+            continue
+        threads = min(models.threads or cores, cores // max(gpus, 1))
+        seats += [Seat(node["NodeID"], threads, min(gpus, 1))] * (gpus or cores // threads)
+    if not seats:
+        kind = "GPU" if models.device.startswith("cuda") else "CPU"
+        raise OptionError(f"No node of the Ray cluster offers a {kind}.")
+    return seats
+
+
+def _start_actor(ray: Any, seat: Seat, seats: Sequence[Seat], models: ModelOptions, options: Options) -> Any:
+    from ray.util.scheduling_strategies import NodeAffinitySchedulingStrategy
+
+    actor = ray.remote(Worker).options(
+        # It asks for no more than the smallest seat has, so that it can restart on any node.
+        num_cpus=min(each.threads for each in seats),
+        num_gpus=seat.gpus,
+        scheduling_strategy=NodeAffinitySchedulingStrategy(seat.node, soft=True),
+        max_concurrency=1000,  # The pool's slots are the limit.
+        max_restarts=-1,
+        max_task_retries=_RETRIES,
+    )
+    models = replace(
+        models,
+        threads=seat.threads,
+        model=_located(models.model),
+        aligner_model=_located(models.aligner_model),
+    )
+    options = replace(
+        options,
+        presets=tuple(map(_located, options.presets)),
+        script=_located(options.script),
+        media=_located(options.media),
+        vocabulary=tuple(
+            item if isinstance(item, str) else Path(item).absolute() for item in options.vocabulary
+        ),
+    )
+    return actor.remote(models, options)
+
+
+def _located(name: T) -> T | str:
+    """Actors have their own working folder. A name that is no path here, such as "small", stays as it is."""
+    return str(Path(name).absolute()) if isinstance(name, str | os.PathLike) and Path(name).exists() else name
+
+
+def _gather(ray: Any, slots: Mapping[Any, int], tasks: Sequence[Task]) -> Iterator[FileReport]:
+    # An actor stands in the pool once for each file that it takes at a time.
+    pool = ray.util.ActorPool(
+        [a for turn in range(max(slots.values())) for a in slots if turn < slots[a]][::-1]
+    )
+    for number, task in enumerate(tasks):
+        outputs = tuple(replace(o, target=o.path.absolute()) for o in task.outputs)
+        pool.submit(
+            lambda actor, call: actor.run.remote(*call), (number, Task(task.source.absolute(), outputs))
+        )
+    waiting, idle = dict(enumerate(tasks)), Counter[Any]()
+    while pool.has_next():
+        # An actor with nothing left to do makes room for one whose node has gone.
+        while (actor := pool.pop_idle()) is not None:
+            idle[actor] += 1
+            if idle[actor] == slots[actor]:
+                ray.kill(actor)
+        try:
+            number, report = pool.get_next_unordered()
+        except ray.exceptions.RayTaskError as error:
+            raise error.cause from error
+        except ray.exceptions.RayError as error:
+            _log.debug("Ray gave up on a file: %s", error)
+        else:
+            yield replace(report, source=str(waiting.pop(number).source))
+    for task in waiting.values():
+        yield FileReport(
+            str(task.source), "failed", error="Its Ray worker kept dying. Is it short of memory?"
+        )
+
+
+@contextmanager
+def _connected(address: str, cores: int) -> Iterator[Any]:
+    if find_spec("ray") is None:
+        raise OptionError("--ray needs Ray. Install it with: pip install 'captioner[ray]'")
+    with ExitStack() as stack:
+        settings: dict[str, Any] = {
+            "address": address,
+            "logging_level": logging.ERROR,
+            "log_to_driver": False,
+        }
+        if address == "local":
+            stack.enter_context(kept_to_this_machine())
+            settings |= {
+                "num_cpus": cores,
+                "include_dashboard": False,
+                "object_store_memory": _OBJECT_STORE_BYTES,
+            }
+        import ray
+
+        if not ray.is_initialized():  # A caller's own connection is used, and left open.
+            stack.callback(ray.shutdown)
+            try:
+                _knock(address)
+                ray.init(**settings)
+            except (OSError, ValueError, RuntimeError, ImportError, ray.exceptions.RayError) as error:
+                raise CaptionerError(f"Cannot use Ray at '{address}': {error}") from error
+        yield ray
+
+
+def _knock(address: str) -> None:
+    """Ray would try a wrong address for minutes."""
+    if address not in ("local", "auto"):
+        parts = urlsplit(address if "://" in address else f"//{address}")
+        if parts.port is None:
+            raise ValueError("give HOST:PORT, auto or local")
+        socket.create_connection((parts.hostname, parts.port), _CONNECT_TIMEOUT_S).close()
+
+
+@contextmanager
+def kept_to_this_machine() -> Iterator[None]:
+    """A Ray node started in this block listens on loopback alone, and contacts nothing outside."""
+    with patch.dict(os.environ, RAY_USAGE_STATS_ENABLED="0", RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER="0"):
+        # With no dashboard, Ray's API server only gathers usage statistics. Even when they are off, it
+        # asks the clouds' metadata services where it runs, and Ray has no setting that leaves it out.
+        server = patch("ray._private.services.start_api_server", return_value=(None, None))
+        with server, patch("ray._private.ray_constants.ENABLE_RAY_CLUSTER", False):
+            yield

@@ -1,0 +1,75 @@
+"""Tells a recording from a file of words, whether it comes by name or down a pipe."""
+
+import io
+import stat
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager
+from pathlib import Path
+from typing import BinaryIO, cast
+
+from captioner.core.errors import InputError
+from captioner.core.job import Place
+from captioner.formats.reading import SUFFIXES, timed_format
+
+_HEAD_BYTES = 4096
+
+
+def is_named_as_words(path: Path) -> bool:
+    """A word file or subtitles, which need no model."""
+    return path.suffix.lower() in SUFFIXES
+
+
+def check_readable(path: Path) -> None:
+    try:
+        mode = path.stat().st_mode
+        if stat.S_ISDIR(mode):
+            raise InputError(f"{path} is a folder, not a file.")
+        if stat.S_ISREG(mode):  # Opening a named pipe twice would end its writer.
+            path.open("rb").close()
+    except FileNotFoundError as error:
+        raise InputError(f"{path} does not exist.") from error
+    except OSError as error:
+        raise InputError(f"{path} cannot be read: {error.strerror or error}.") from error
+
+
+@contextmanager
+def opened(source: Place) -> Iterator[tuple[Place, bool]]:
+    """The source as a regular file or an unread stream, and whether it holds words rather than sound."""
+    with ExitStack() as stack:
+        if isinstance(source, Path):
+            check_readable(source)
+            if source.is_file():
+                with source.open("rb") as file:
+                    head = file.read(_HEAD_BYTES)
+                if not head and not is_named_as_words(source):
+                    raise InputError(f"{source} is empty.")
+                yield source, is_named_as_words(source) or _opens_as_words(head)
+                return
+            if source.is_char_device() or source.is_block_device():
+                raise InputError(f"{source} is a device, not a file.")
+            source = stack.enter_context(source.open("rb"))
+        head = source.read(_HEAD_BYTES)
+        if not head:
+            raise InputError("The piped input is empty.")
+        yield cast(BinaryIO, io.BufferedReader(_Rejoined(head, source))), _opens_as_words(head)
+
+
+def _opens_as_words(head: bytes) -> bool:
+    # The formats open in ASCII, so any encoding that keeps it will do. Media has zeros; text has none.
+    text = head.decode("utf-16" if head[:2] in (b"\xff\xfe", b"\xfe\xff") else "utf-8-sig", "replace")
+    return "\0" not in text and timed_format("\n".join(text.splitlines())) is not None
+
+
+class _Rejoined(io.RawIOBase):
+    """A pipe, with the bytes that were read from it put back in front."""
+
+    def __init__(self, head: bytes, rest: BinaryIO) -> None:
+        self._head, self._rest = io.BytesIO(head), rest
+
+    def readable(self) -> bool:
+        return True
+
+    def readinto(self, buffer: memoryview, /) -> int:  # type: ignore[override]
+        chunk = self._head.read(len(buffer)) or self._rest.read(len(buffer))
+        buffer[: len(chunk)] = chunk
+        return len(chunk)

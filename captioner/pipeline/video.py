@@ -1,0 +1,35 @@
+"""--mux and --burn: a copy of the video with the captions in it."""
+
+from dataclasses import replace
+
+from captioner import registry
+from captioner.core.captions import Captions
+from captioner.core.job import MUX, Options, Output
+from captioner.core.progress import Progress
+from captioner.media import burn, mux
+from captioner.media.source import Source
+from captioner.pipeline import atomic, from_words
+
+
+def check_video(source: Source, output: Output) -> None:
+    (mux.check_mux if output.format == MUX else burn.check_burn)(source, _container(output))
+
+
+def write_video(
+    source: Source, captions: Captions, output: Output, options: Options, progress: Progress
+) -> None:
+    captions = replace(captions, start_timecode=None)  # A player's clock starts at zero.
+    container, language = _container(output), captions.transcript.language
+    styled = captions.karaoke or from_words.asks_for_a_look(options, captions.preset)
+    text = registry.load(
+        "writers", mux.subtitle_format(container, styled) if output.format == MUX else "ass"
+    )(captions)
+    with atomic.staged(output.path, replace=output.replace) as draft:
+        if output.format == MUX:
+            mux.mux(source, draft, text, container=container, language=language, progress=progress)
+        else:
+            burn.burn(source, draft, text, container=container, progress=progress)
+
+
+def _container(output: Output) -> str:
+    return output.path.suffix[1:].lower()
