@@ -2,10 +2,13 @@
 
 import hashlib
 import json
+import math
 import os
 import re
 import shutil
+import time
 from collections.abc import Callable, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -151,3 +154,25 @@ def _build(
         result.rename(target)
     finally:
         shutil.rmtree(work, ignore_errors=True)
+
+
+def recall(key: str, *, within_s: float = math.inf) -> str | None:
+    """What `remember` last stored under this key, unless that was longer ago."""
+    with suppress(OSError):
+        if time.time() - _note_path(key).stat().st_mtime <= within_s:
+            return _note_path(key).read_text(encoding="utf-8")
+    return None
+
+
+def remember(key: str, text: str | None) -> None:
+    """Keep a note between runs, such as a refused download. None forgets it."""
+    with suppress(OSError):  # A read-only store still serves its models.
+        if text is None:
+            _note_path(key).unlink()
+        else:
+            _note_path(key).parent.mkdir(parents=True, exist_ok=True)
+            _note_path(key).write_text(text, encoding="utf-8")
+
+
+def _note_path(key: str) -> Path:
+    return root() / ".notes" / key

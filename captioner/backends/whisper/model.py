@@ -6,6 +6,7 @@ from itertools import groupby
 from typing import Any
 
 from captioner.backends.whisper.engine import Engine, Reading
+from captioner.backends.whisper.punctuation import EXAMPLES
 from captioner.backends.whisper.vocabulary import MAX_TOKENS, Settings, Vocabulary
 from captioner.core.clip import Clip, Utterance
 
@@ -34,8 +35,8 @@ class WhisperModel:
             return [{"en": 1.0} for _ in clips]
         return list(self.engine.identify(encodings))
 
-    def transcribe(self, utterances: Sequence[Utterance]) -> list[Reading]:
-        prompts = [self.vocabulary.prompt(item.language, _hint(item.vocabulary)) for item in utterances]
+    def transcribe(self, utterances: Sequence[Utterance], *, punctuated: bool = False) -> list[Reading]:
+        prompts = [self.vocabulary.prompt(item.language, _hint(item, punctuated)) for item in utterances]
         readings: dict[int, Reading] = {}
         by_length = sorted(range(len(prompts)), key=lambda index: len(prompts[index]))
         for length, group in groupby(by_length, key=lambda index: len(prompts[index])):
@@ -47,9 +48,10 @@ class WhisperModel:
             encodings = [self.encoding(clip) for clip in clips.values()]
             results = self.engine.generate(encodings, [prompts[index] for index in clips], limits)
             readings.update(zip(clips, results, strict=True))
-        for index, reading in readings.items():
-            utterances[index].clip.memo[self, "reading"] = reading
         return [readings[index] for index in range(len(prompts))]
+
+    def keep(self, clip: Clip, reading: Reading) -> None:
+        clip.memo[self, "reading"] = reading
 
     def last_transcription(self, clip: Clip) -> Reading | None:
         """What this model last wrote for the clip. Its attention comes at no further cost."""
@@ -61,5 +63,6 @@ class WhisperModel:
         return self.engine.force(self.encoding(clip), prompt, tokens, log_probs=log_probs)
 
 
-def _hint(vocabulary: Sequence[str]) -> str:
-    return ", ".join(vocabulary) + "." if vocabulary else ""
+def _hint(utterance: Utterance, punctuated: bool) -> str:
+    terms = ", ".join(utterance.vocabulary) + ". " if utterance.vocabulary else ""
+    return (terms + (EXAMPLES[utterance.language] if punctuated else "")).strip()

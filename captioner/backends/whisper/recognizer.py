@@ -3,34 +3,64 @@
 import math
 from collections.abc import Mapping, Sequence
 
+from rapidfuzz import fuzz, utils
+
+from captioner.backends.whisper.engine import Reading
 from captioner.backends.whisper.loading import open_whisper
 from captioner.backends.whisper.model import WhisperModel
+from captioner.backends.whisper.punctuation import EXAMPLES, is_bare
 from captioner.core.clip import Clip, Recognition, Utterance
 from captioner.core.protocols import ModelRequest
+
+_SAME_WORDS = 85  # Percent of characters in common. An example can also make the model skip speech.
 
 
 class WhisperRecognizer:
     def __init__(self, model: WhisperModel) -> None:
-        self._model = model
+        self.model = model
         self.name = model.name
 
     def covers(self, language: str) -> bool:
-        return self._model.vocabulary.language_token(language) is not None
+        return self.model.vocabulary.language_token(language) is not None
 
     def identify(self, clips: Sequence[Clip]) -> list[Mapping[str, float]]:
-        return self._model.identify(clips)
+        return self.model.identify(clips)
 
     def recognize(self, utterances: Sequence[Utterance]) -> list[Recognition]:
         return [
             Recognition(
-                # A character whose bytes the model left unfinished decodes as U+FFFD.
-                text=self._model.vocabulary.decode(reading.tokens).replace("\ufffd", "").strip(),
+                text=self._text(reading),
                 confidence=math.exp(reading.log_probs.mean()),
                 no_speech=reading.no_speech,
                 cut_off=reading.cut_off,
             )
-            for reading in self._model.transcribe(utterances)
+            for reading in self._read(utterances)
         ]
+
+    def _read(self, utterances: Sequence[Utterance]) -> list[Reading]:
+        readings = self.model.transcribe(utterances)
+        bare = [
+            index for index, item in enumerate(utterances) if self._is_bare(readings[index], item.language)
+        ]
+        if bare:
+            again = self.model.transcribe([utterances[index] for index in bare], punctuated=True)
+            for index, reading in zip(bare, again, strict=True):
+                if _same_words(self._text(reading), self._text(readings[index])):
+                    readings[index] = reading
+        for utterance, reading in zip(utterances, readings, strict=True):
+            self.model.keep(utterance.clip, reading)
+        return readings
+
+    def _is_bare(self, reading: Reading, language: str) -> bool:
+        return language in EXAMPLES and is_bare(self._text(reading))
+
+    def _text(self, reading: Reading) -> str:
+        # A character whose bytes the model left unfinished decodes as U+FFFD.
+        return self.model.vocabulary.decode(reading.tokens).replace("\ufffd", "").strip()
+
+
+def _same_words(first: str, second: str) -> bool:
+    return fuzz.ratio(first, second, processor=utils.default_process) >= _SAME_WORDS
 
 
 def load(request: ModelRequest) -> WhisperRecognizer:

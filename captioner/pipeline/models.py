@@ -1,0 +1,126 @@
+"""The models of a job, each loaded at its first use, and the cores that they share."""
+
+import logging
+from dataclasses import replace
+
+from captioner import registry
+from captioner.backends import store
+from captioner.backends.sessions import providers
+from captioner.backends.whisper.loading import PUBLISHED, open_whisper
+from captioner.backends.whisper.recognizer import WhisperRecognizer
+from captioner.backends.whisper.witness import Witness
+from captioner.core.cores import usable_cores
+from captioner.core.errors import DownloadError, OptionError
+from captioner.core.options import ModelOptions
+from captioner.core.progress import Progress, Step
+from captioner.core.protocols import LanguageIdentifier, ModelRequest, Recognizer, SpeechDetector
+from captioner.pipeline.aligners import Aligners
+from captioner.pipeline.loader import Loader, unless_refused
+from captioner.pipeline.scheduler import Scheduler, Stopped
+
+log = logging.getLogger(__name__)
+
+SCREEN = "tiny"
+"""The Whisper that listens to what the speech detector rejects."""
+IDENTIFIER = "base"
+"""The Whisper that names the language for recognisers that cannot."""
+
+
+class Models:
+    def __init__(self, options: ModelOptions, progress: Progress) -> None:
+        if options.threads is not None and options.threads < 1:
+            raise OptionError("--threads must be 1 or more.")
+        if isinstance(options.model, str):
+            _check_model_name(options.model)
+        device = options.device.lower()
+        if device != "cuda":  # Whisper reaches CUDA without ONNX Runtime.
+            providers(device)
+        self.options = options
+        self._progress = progress
+        self._closed = False
+        self._loader = Loader()
+        cores = options.threads or usable_cores()
+        threads = int(__import__("os").environ.get("T", 1))
+        self.request = ModelRequest(None, device, threads, self.report)
+        self.scheduler = Scheduler(int(__import__("os").environ.get("W", cores)))
+        self.aligners = Aligners(options, self.request, self._loader, self._whisper_name)
+
+    def report(self, step: Step) -> None:
+        """Pass progress on. Long work calls this often, so it is also where closing stops it."""
+        if self._closed:
+            raise Stopped
+        self._progress(step)
+
+    @property
+    def detector(self) -> SpeechDetector:
+        return self._loader.once("detector", lambda: registry.load("detectors", "silero")(self.request))
+
+    @property
+    def recognizer(self) -> Recognizer:
+        model = self.options.model
+        return self._loader.once("recognizer", lambda: self._load(model)) if isinstance(model, str) else model
+
+    def identifier(self, *, required: bool) -> LanguageIdentifier | None:
+        recognizer = self.recognizer
+        if isinstance(recognizer, LanguageIdentifier):
+            return recognizer
+        if not required:
+            return None
+        return self._loader.once("identifier", lambda: open_whisper(replace(self.request, model=IDENTIFIER)))
+
+    @property
+    def witness(self) -> Witness | None:
+        """The best judge at hand of whether a phrase was really said."""
+        return self._own_witness() or self.screen
+
+    @property
+    def screen(self) -> Witness | None:
+        """The quickest judge at hand of whether a sound holds words."""
+        return self._loader.once("screen", self._load_screen)
+
+    def close(self) -> None:
+        self._closed = True
+        self.scheduler.close()
+        self._loader.clear()
+
+    def _load(self, model: str) -> Recognizer:
+        if model.lower() in registry.names("recognizers"):
+            load = registry.load("recognizers", model)
+        else:
+            load = registry.load("architectures", self._model_type(model))
+        recognizer: Recognizer = load(replace(self.request, model=model))
+        return recognizer
+
+    def _model_type(self, model: str) -> str:
+        # Whisper in CTranslate2's format states no type.
+        return str(store.read_config(store.Source(model), self.report).get("model_type", "whisper"))
+
+    def _whisper_name(self) -> str | None:
+        model = self.options.model
+        if not isinstance(model, str):
+            return None
+        if model.lower() in registry.names("recognizers"):
+            return model if model.lower() in PUBLISHED else None
+        return model if self._model_type(model) == "whisper" else None
+
+    def _own_witness(self) -> Witness | None:
+        recognizer = self.recognizer
+        if isinstance(recognizer, WhisperRecognizer):
+            return self._loader.once("witness", lambda: Witness(recognizer.model))
+        return None
+
+    def _load_screen(self) -> Witness | None:
+        name = self._whisper_name()
+        if name and store.Source(name).folder:  # Whoever brings a folder may have no network.
+            return self._own_witness()
+        try:
+            return unless_refused(SCREEN, lambda: Witness(open_whisper(replace(self.request, model=SCREEN))))
+        except DownloadError as error:
+            log.debug("%s", error)
+            return self._own_witness()
+
+
+def _check_model_name(model: str) -> None:
+    known = registry.names("recognizers")
+    if model.lower() not in known and store.Source(model).folder is None and model.count("/") != 1:
+        raise OptionError(f"Unknown model '{model}'. Give a folder, a hub id or one of: {', '.join(known)}.")

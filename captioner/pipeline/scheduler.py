@@ -1,0 +1,83 @@
+"""Shares the cores among the windows and files that are in progress.
+
+Each window is followed by a thread of its own, in plain sequence, and hands every model call to the
+scheduler. Calls run first come, first served, so the windows keep in step and their decoding can be batched.
+"""
+
+import threading
+from collections import deque
+from collections.abc import Callable, Iterable, Iterator
+from concurrent.futures import CancelledError, Future, ThreadPoolExecutor
+from typing import ParamSpec, TypeVar
+
+from captioner.core.clip import Recognition, Utterance
+from captioner.core.protocols import Recognizer
+
+P = ParamSpec("P")
+T = TypeVar("T")
+R = TypeVar("R")
+
+_BATCH = 4
+
+
+class Stopped(BaseException):
+    """Ends work that is still running when its models are closed. Like Ctrl-C, it is not an error."""
+
+
+class Scheduler:
+    def __init__(self, workers: int) -> None:
+        self._workers = workers
+        self._cores = ThreadPoolExecutor(workers, "captioner-core")
+        self._waiting: deque[tuple[Utterance, Future[Recognition]]] = deque()
+        self._lock = threading.Lock()
+
+    def submit(self, work: Callable[P, R], *args: P.args, **kwargs: P.kwargs) -> Future[R]:
+        try:
+            return self._cores.submit(work, *args, **kwargs)
+        except RuntimeError as error:  # It has been closed.
+            raise Stopped from error
+
+    def run(self, work: Callable[P, R], *args: P.args, **kwargs: P.kwargs) -> R:
+        try:
+            return self.submit(work, *args, **kwargs).result()
+        except CancelledError as error:
+            raise Stopped from error
+
+    def recognize(self, recognizer: Recognizer, utterance: Utterance) -> Recognition:
+        """Decode the utterance together with any others that are waiting when a core comes free."""
+        result: Future[Recognition] = Future()
+        with self._lock:
+            self._waiting.append((utterance, result))
+        self.run(self._recognize_waiting, recognizer)
+        return result.result()
+
+    def _recognize_waiting(self, recognizer: Recognizer) -> None:
+        with self._lock:
+            batch = [self._waiting.popleft() for _ in range(min(len(self._waiting), _BATCH))]
+        if not batch:
+            return
+        try:
+            recognitions = recognizer.recognize([utterance for utterance, _ in batch])
+            for (_, result), recognition in list(zip(batch, recognitions, strict=True)):
+                result.set_result(recognition)
+        except BaseException as error:
+            for _, result in batch:
+                result.set_exception(error)
+
+    def follow(self, work: Callable[[T], R], items: Iterable[T]) -> Iterator[R]:
+        """`work` for each item, in order, with enough in progress to fill every core's batch."""
+        width = self._workers * _BATCH
+        threads = ThreadPoolExecutor(width, "captioner-window")
+        started: deque[Future[R]] = deque()
+        try:
+            for item in items:
+                started.append(threads.submit(work, item))
+                if len(started) > 4 * width:
+                    yield started.popleft().result()
+            while started:
+                yield started.popleft().result()
+        finally:
+            threads.shutdown(wait=False, cancel_futures=True)
+
+    def close(self) -> None:
+        self._cores.shutdown(wait=False, cancel_futures=True)

@@ -1,0 +1,53 @@
+"""Measures a recording, a block at a time."""
+
+from collections.abc import Iterable
+
+import numpy as np
+from numpy.lib.stride_tricks import sliding_window_view
+
+from captioner.core.activity import Activity
+from captioner.core.clip import Samples
+from captioner.core.protocols import SPEECH_FRAME_MS, Audio, SpeechDetector
+from captioner.core.types import SAMPLES_PER_MS, Span
+
+SILENCE_DB = -80.0
+
+_FRAME = SPEECH_FRAME_MS * SAMPLES_PER_MS
+_BLOCK_MS = 1000 * SPEECH_FRAME_MS
+_WARM_UP_FRAMES = 32  # The detector starts each block with no memory.
+_TARGET_DB = -20.0
+_MOST_GAIN_DB = 30.0
+_GAIN_REACH_FRAMES = 31
+
+
+def blocks(duration_ms: int) -> list[Span]:
+    return [Span(start, min(start + _BLOCK_MS, duration_ms)) for start in range(0, duration_ms, _BLOCK_MS)]
+
+
+def measure(audio: Audio, detector: SpeechDetector, block: Span) -> Activity:
+    lead = _WARM_UP_FRAMES if block.start_ms else 0
+    end_ms = block.end_ms + -block.duration_ms % SPEECH_FRAME_MS
+    samples = audio.read(block.start_ms - lead * SPEECH_FRAME_MS, end_ms)
+    return Activity(detector.detect(levelled(samples))[lead:], _levels_db(samples)[lead:])
+
+
+def join(parts: Iterable[Activity]) -> Activity:
+    parts = [Activity(np.zeros(0, np.float32), np.zeros(0, np.float32)), *parts]
+    return Activity(np.concatenate([p.speech for p in parts]), np.concatenate([p.level_db for p in parts]))
+
+
+def levelled(samples: Samples) -> Samples:
+    """The sound with its quiet passages raised, since the detector passes over quiet speech."""
+    loudest = nearby(_levels_db(samples), _GAIN_REACH_FRAMES).max(axis=1)
+    gain_db = nearby(np.clip(_TARGET_DB - loudest, 0, _MOST_GAIN_DB), _GAIN_REACH_FRAMES // 4).mean(axis=1)
+    return (samples.reshape(-1, _FRAME) * 10 ** (gain_db[:, None] / 20)).astype(np.float32).ravel()
+
+
+def nearby(values: Samples, reach: int) -> Samples:
+    """For each value, a row of those within `reach` of it. It is a view, so it takes no memory."""
+    return sliding_window_view(np.pad(values, reach, mode="edge"), 2 * reach + 1)
+
+
+def _levels_db(samples: Samples) -> Samples:
+    power = samples.reshape(-1, _FRAME).var(axis=1)
+    return (10 * np.log10(np.maximum(power, 10 ** (SILENCE_DB / 10)))).astype(np.float32)

@@ -1,0 +1,91 @@
+"""Decides which frames of a recording are worth a recogniser's time. A mask has a value for each frame."""
+
+from collections.abc import Iterable
+from typing import TypeAlias
+
+import numpy as np
+from numpy.typing import NDArray
+
+from captioner.core.activity import Activity
+from captioner.core.protocols import SPEECH_FRAME_MS
+from captioner.core.types import Span
+from captioner.speech.activity import SILENCE_DB, nearby
+
+Mask: TypeAlias = NDArray[np.bool_]
+
+_SPEECH_STARTS = 0.5
+_SPEECH_LASTS = 0.25
+_SHORTEST_SPEECH_MS = 96
+_LEAD_MS = 192
+_TAIL_MS = 256
+_KEPT_PAUSE_MS = 320  # Beyond the lead and the tail.
+_KEPT_SOUND_MS = 1500
+
+# Hum and hiss waver by less than this within a second or so; voices and music by more.
+_LIVELY_DB = 8.0
+_LIVELY_REACH_FRAMES = 24
+_QUIETEST_SOUND_DB = SILENCE_DB + 15
+_SHORTEST_SOUND_MS = 400
+
+
+def runs(mask: Mask) -> list[Span]:
+    edges = np.flatnonzero(np.diff(mask, prepend=False, append=False)) * SPEECH_FRAME_MS
+    return [Span(start, end) for start, end in edges.reshape(-1, 2).tolist()]
+
+
+def frames(span: Span) -> slice:
+    return slice(max(span.start_ms, 0) // SPEECH_FRAME_MS, -(-span.end_ms // SPEECH_FRAME_MS))
+
+
+def mask_of(spans: Iterable[Span], like: Mask) -> Mask:
+    mask = np.zeros_like(like)
+    for span in spans:
+        mask[frames(span)] = True
+    return mask
+
+
+def speech_mask(activity: Activity) -> Mask:
+    """What the detector takes for speech, with room for the soft sounds at its edges."""
+    likely = activity.speech >= _SPEECH_LASTS
+    speech = [
+        span
+        for span in runs(likely)
+        if span.duration_ms >= _SHORTEST_SPEECH_MS and activity.speech[frames(span)].max() >= _SPEECH_STARTS
+    ]
+    return _padded(speech, likely)
+
+
+def sound_mask(activity: Activity) -> Mask:
+    """Sound of any kind that rises above its own background for a moment."""
+    level = activity.level_db
+    if not len(level):
+        return np.zeros(0, np.bool_)
+    around = nearby(level, _LIVELY_REACH_FRAMES)
+    floor, peak = around.min(axis=1), around.max(axis=1)
+    return _bridged((peak - floor > _LIVELY_DB) & (level > np.maximum(floor + 3, _QUIETEST_SOUND_DB)), 200)
+
+
+def doubtful_mask(speech: Mask, sound: Mask) -> Mask:
+    """Sound that the detector rejected. It may be music or noise, or else singing or a whisper."""
+    rest = [span for span in runs(sound & ~speech) if span.duration_ms >= _SHORTEST_SOUND_MS]
+    return _bridged(_padded(rest, speech), _KEPT_SOUND_MS) & ~speech
+
+
+def with_short_gaps(kept: Mask, sound: Mask) -> Mask:
+    """Fill the gaps that are too short to be worth the risk of cutting a word."""
+    kept = _bridged(kept, _KEPT_PAUSE_MS)
+    for gap in runs(_bridged(kept, _KEPT_SOUND_MS) & ~kept):
+        kept[frames(gap)] = sound[frames(gap)].mean() > 0.5
+    return kept
+
+
+def _padded(spans: Iterable[Span], like: Mask) -> Mask:
+    return mask_of((Span(span.start_ms - _LEAD_MS, span.end_ms + _TAIL_MS) for span in spans), like)
+
+
+def _bridged(mask: Mask, longest_ms: int) -> Mask:
+    end_ms = len(mask) * SPEECH_FRAME_MS
+    gaps = [
+        gap for gap in runs(~mask) if gap.duration_ms <= longest_ms and gap.start_ms and gap.end_ms < end_ms
+    ]
+    return mask | mask_of(gaps, mask)
