@@ -1,11 +1,88 @@
 """What a job knows about a recording's words, and the cues made from them."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from fractions import Fraction
 from pathlib import Path
+from typing import Literal
 
 from captioner.core.preset import Preset
 from captioner.core.types import Finding, MediaInfo, Word
+
+Dialect = Literal["srt", "vtt", "ass", "lrc", "ttml"]
+Effect = Literal["sweep", "switch", "word", "outline"]
+
+
+@dataclass(frozen=True, slots=True)
+class Look:
+    """The styling that carries over from one format to another."""
+
+    italic: bool = False
+    bold: bool = False
+    underline: bool = False
+    strike: bool = False
+    color: str | None = None
+    """#RRGGBB."""
+
+
+@dataclass(frozen=True, slots=True)
+class Tag:
+    """A piece of an author's markup, placed before a character of one of the cue's words."""
+
+    word: int
+    offset: int
+    raw: str
+    """As the source wrote it, for writing the same format again."""
+    look: Look
+    """How the text looks from here on."""
+
+
+@dataclass(frozen=True, slots=True)
+class Syllable:
+    """A place where the author's own karaoke lights more text."""
+
+    word: int
+    offset: int
+    share: float
+    """How much of the word's duration has passed by then, so that it follows a retimed word."""
+    effect: Effect | None
+    """None in formats that leave the effect to the player."""
+
+
+@dataclass(frozen=True, slots=True)
+class Aside:
+    """A comment or drawing that has no words. It travels with a cue."""
+
+    raw: str
+    line: int
+    start_ms: int = 0
+    """From the cue's start, as is the end."""
+    end_ms: int = 0
+
+
+@dataclass(frozen=True, slots=True)
+class CueSource:
+    """What a subtitle file said about a cue besides its words and times."""
+
+    dialect: Dialect
+    line: int
+    """Where the cue stands in the file, counted from 1."""
+    tags: tuple[Tag, ...] = ()
+    syllables: tuple[Syllable, ...] = ()
+    identifier: str = ""
+    settings: str = ""
+    """What follows the times in SRT and VTT; in ASS, the fields besides the times and the text."""
+    placement: int | None = None
+    """Its place in the frame, from 1 to 9 as on a numeric keypad."""
+    speaker: str = ""
+    asides: tuple[Aside, ...] = ()
+
+
+@dataclass(frozen=True, slots=True)
+class Sheet:
+    """The part of a subtitle file that its cues share: ASS styles, or a VTT header."""
+
+    dialect: Dialect
+    text: str
 
 
 @dataclass(frozen=True, slots=True)
@@ -13,10 +90,27 @@ class Cue:
     start_ms: int
     end_ms: int
     lines: tuple[tuple[Word, ...], ...]
+    source: CueSource | None = None
+    """It stays valid while the cue keeps its number of words, whatever their times."""
 
     @property
     def words(self) -> tuple[Word, ...]:
         return tuple(word for line in self.lines for word in line)
+
+
+def slice_source(cue: Cue, first: int, last: int) -> CueSource | None:
+    """The styling for a new cue made of `cue.words[first:last]`."""
+    source = cue.source
+    if source is None:
+        return None
+    # Tags outside the slice gather at its ends, so each part opens and closes what the whole did.
+    end = len(cue.words[last - 1].text)
+    tags = [replace(tag, word=0, offset=0) for tag in source.tags if tag.word < first]
+    tags += [replace(tag, word=tag.word - first) for tag in source.tags if first <= tag.word < last]
+    tags += [replace(tag, word=last - first - 1, offset=end) for tag in source.tags if tag.word >= last]
+    syllables = [replace(s, word=s.word - first) for s in source.syllables if first <= s.word < last]
+    source = replace(source, tags=tuple(tags), syllables=tuple(syllables))
+    return replace(source, identifier="", asides=()) if first else source
 
 
 @dataclass(frozen=True, slots=True)
@@ -31,6 +125,8 @@ class Transcript:
     findings: tuple[Finding, ...] = ()
     cues: tuple[Cue, ...] = ()
     """An author's own cues over the same words, when the text came from subtitles."""
+    sheet: Sheet | None = None
+    """The author's styles for those cues. Without it, they take the preset's look."""
 
 
 @dataclass(frozen=True, slots=True)

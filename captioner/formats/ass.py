@@ -1,0 +1,152 @@
+"""Writes Advanced SubStation Alpha, with karaoke tags that do not drift."""
+
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+from pysubs2 import Color, SSAFile
+
+from captioner.core.captions import Captions, Cue, Effect
+from captioner.formats import ass_styles
+from captioner.formats.ass_styles import color_code, parse_color
+from captioner.formats.markup import (
+    WORD_JOINER,
+    Beat,
+    Mark,
+    compose,
+    emphasis,
+    find_beats,
+    look_changes,
+    own_marks,
+    placement,
+    wants_karaoke,
+)
+from captioner.formats.timeline import clocked_cues, round_spans
+
+HOLD_CS = 25
+"""The current word stays lit through a pause this short, so that the highlight does not flicker."""
+
+_KARAOKE_TAGS = {"sweep": "kf", "switch": "k", "word": "k", "outline": "ko"}
+_ESCAPES = str.maketrans({"\\": "\\" + WORD_JOINER, "{": "\\{", "}": "\\}", "\xa0": "\\h"})
+_RIGHT_TO_LEFT = re.compile(
+    "[\u0590-\u08ff\ufb1d-\ufdff\ufe70-\ufefc\U00010800-\U00010fff\U0001e800-\U0001efff]"
+)
+_FILL_COLOR = re.compile(r"\\1?c(?![a-z])")
+_RESET = re.compile(r"\\r([^\\}]*)")
+
+
+@dataclass(frozen=True, slots=True)
+class _Job:
+    captions: Captions
+    document: SSAFile
+    is_authored: bool
+    """The document holds the author's styles, not the preset's."""
+    karaoke: bool
+
+
+def write(captions: Captions) -> str:
+    cues, sheet, karaoke = clocked_cues(captions), captions.transcript.sheet, wants_karaoke(captions)
+    if sheet and sheet.dialect == "ass" and any(cue.source for cue in cues):
+        job = _Job(captions, ass_styles.authored_document(sheet.text), True, karaoke)
+    else:
+        karaoke = karaoke or any(cue.source and cue.source.syllables for cue in cues)
+        job = _Job(captions, ass_styles.preset_document(captions, karaoke), False, karaoke)
+    # Rounded down: a cue that starts a moment after its frame does would show a frame late.
+    spans = round_spans(cues, [cue.start_ms // 10 for cue in cues], [cue.end_ms // 10 for cue in cues])
+    events, line = [], 0
+    for cue, (start_cs, end_cs) in zip(cues, spans, strict=True):
+        line = cue.source.line if cue.source and job.is_authored else line
+        events.append((line, _dialogue(cue, start_cs, end_cs, job)))
+        for aside in cue.source.asides if cue.source and job.is_authored else ():
+            times = (max(start_cs + time_ms // 10, 0) for time_ms in (aside.start_ms, aside.end_ms))
+            events.append((aside.line, _event(aside.raw, *times)))
+    # The order of events decides which is drawn on top, so an author's is kept.
+    events.sort(key=lambda event: event[0])
+    # pysubs2 would clamp times at ten hours, so it writes all but the events' lines.
+    return job.document.to_string("ass") + "".join(text for _, text in events)
+
+
+def _event(untimed: str, start_cs: int, end_cs: int) -> str:
+    kind_and_layer, rest = untimed.split(",", 1)
+    return f"{kind_and_layer},{_clock(start_cs)},{_clock(end_cs)},{rest}\n"
+
+
+def _clock(cs: int) -> str:
+    return f"{cs // 360_000}:{cs // 6000 % 60:02}:{cs // 100 % 60:02}.{cs % 100:02}"
+
+
+def _dialogue(cue: Cue, start_cs: int, end_cs: int, job: _Job) -> str:
+    if job.is_authored and cue.source:
+        fields, marks = cue.source.settings, own_marks(cue, "ass") or []
+    else:
+        speaker = cue.source.speaker.replace(",", ";") if cue.source else ""
+        name = "Default" if "Default" in job.document.styles else next(iter(job.document.styles), "Default")
+        fields, marks = f"0,{name},{speaker},0,0,0,", list(_converted_marks(cue, job))
+    style = ass_styles.find_style(job.document, fields.split(",")[1])
+    beats = find_beats(cue, job.karaoke)
+    is_right_to_left = bool(_RIGHT_TO_LEFT.search("".join([word.text for word in cue.words])))
+    if is_right_to_left and (beats or not job.is_authored):
+        style.encoding = ass_styles.DETECT_DIRECTION
+    if beats:
+        lit, unlit = style.primarycolor, style.secondarycolor
+        if not (job.is_authored and cue.source and cue.source.syllables):
+            marks = [mark._replace(markup=_color_unlit(mark.markup, job)) for mark in marks]
+            if job.is_authored:
+                lit, unlit = parse_color(job.captions.preset.style.highlight_color), style.primarycolor
+                marks.insert(0, Mark(0, 0, "{" + color_code(1, lit) + color_code(2, unlit) + "}"))
+        effect = job.captions.preset.style.effect
+        if is_right_to_left and effect == "sweep":
+            effect = "switch"  # Renderers sweep from the left, whatever the script.
+        if not job.is_authored:
+            beats = [beat._replace(effect=None) if beat.effect else beat for beat in beats]
+        marks += _karaoke_marks(beats, start_cs, end_cs, effect, (lit, unlit))
+    text = "\\N".join(compose(cue, marks, lambda text: text.translate(_ESCAPES)))
+    return _event(f"Dialogue: {fields},{text}", start_cs, end_cs)
+
+
+def _converted_marks(cue: Cue, job: _Job) -> Iterator[Mark]:
+    """Override tags for the styling of a cue that has no ASS styles of its own."""
+    if cue.source and cue.source.placement not in (None, 2):
+        yield Mark(0, 0, f"{{\\an{placement(cue, job.captions)}}}")
+    for word, offset, before, after in look_changes(cue):
+        was, now = emphasis(before), emphasis(after)
+        codes = [f"\\{letter}1" for letter in now if letter not in was]
+        codes += [f"\\{letter}" + "0" * (letter != "b") for letter in was if letter not in now]
+        if after.color != before.color:
+            codes.append(color_code(1, parse_color(after.color)) if after.color else "\\1c")
+        yield Mark(word, offset, "{" + "".join(codes) + "}")
+
+
+def _color_unlit(markup: str, job: _Job) -> str:
+    """Make tags that colour plain text colour the words that karaoke has not reached."""
+    markup = _FILL_COLOR.sub(r"\\2c", markup)
+    if not job.is_authored:
+        return markup
+    lit = color_code(1, parse_color(job.captions.preset.style.highlight_color))
+
+    def restore(reset: re.Match[str]) -> str:
+        return reset[0] + lit + color_code(2, ass_styles.find_style(job.document, reset[1]).primarycolor)
+
+    return _RESET.sub(restore, markup)
+
+
+def _karaoke_marks(
+    beats: list[Beat], start_cs: int, end_cs: int, default: Effect, colors: tuple[Color, Color]
+) -> Iterator[Mark]:
+    """Each boundary is rounded once and durations are their differences, so errors never add up."""
+    starts, cursor = [], start_cs
+    for beat in beats:
+        cursor = min(max((beat.start_ms + 5) // 10, cursor), end_cs)
+        starts.append(cursor)
+    cursor = start_cs
+    for beat, start, following in zip(beats, starts, [*starts[1:], end_cs], strict=True):
+        end = min(max((beat.end_ms + 5) // 10, start + 1), following)
+        effect = beat.effect or default
+        pause = f"{{\\k{start - cursor}}}" if start > cursor else ""
+        codes = f"\\{_KARAOKE_TAGS[effect]}{end - start}"
+        if effect == "word":
+            # A transform that ends at 0 would last the whole event.
+            off_ms = max(((following if following - end <= HOLD_CS else end) - start_cs) * 10, 1)
+            codes += f"{color_code(1, colors[0])}\\t({off_ms},{off_ms},{color_code(1, colors[1])})"
+        yield Mark(beat.word, beat.offset, f"{pause}{{{codes}}}")
+        cursor = end

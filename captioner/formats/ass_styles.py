@@ -1,0 +1,70 @@
+"""The head of an ASS document, through pysubs2: a preset's look, or an author's styles."""
+
+import warnings
+
+from pysubs2 import Alignment, Color, SSAFile, SSAStyle
+
+from captioner.core.captions import Captions
+from captioner.core.types import MediaInfo
+
+DETECT_DIRECTION = -1
+"""As a style's Encoding, this makes libass order a line's words by their script, across karaoke tags."""
+
+
+def frame_size(media: MediaInfo) -> tuple[int, int]:
+    return (media.width, media.height) if media.width and media.height else (1920, 1080)
+
+
+def preset_document(captions: Captions, karaoke: bool) -> SSAFile:
+    """A document with no events and one style, Default, scaled to the video."""
+    look = captions.preset.style
+    width, height = frame_size(captions.transcript.media)
+    size = min(width, height) * look.size / 100
+    side_margin = round(width * look.margin_horizontal / 100)
+    document = SSAFile()
+    document.info = {
+        "PlayResX": str(width),
+        "PlayResY": str(height),
+        "WrapStyle": "2",  # The cues' line breaks are final.
+        "ScaledBorderAndShadow": "yes",
+        "YCbCr Matrix": "None",
+        "Language": captions.transcript.language,
+    }
+    document.styles["Default"] = SSAStyle(
+        fontname=look.font.replace(",", " "),
+        fontsize=round(size, 1),
+        # Karaoke turns text from the secondary colour to the primary.
+        primarycolor=parse_color(look.highlight_color if karaoke else look.color),
+        secondarycolor=parse_color(look.color),
+        outlinecolor=parse_color(look.outline_color),
+        backcolor=Color(0, 0, 0, 128),
+        bold=look.bold,
+        outline=round(size * look.outline / 100, 2),
+        shadow=round(size * look.shadow / 100, 2),
+        alignment=Alignment({"bottom": 2, "middle": 5, "top": 8}[look.position]),
+        marginl=side_margin,
+        marginr=side_margin,
+        marginv=round(height * look.margin_vertical / 100),
+    )
+    return document
+
+
+def authored_document(head: str) -> SSAFile:
+    """An ASS or SSA file's sections, without its events."""
+    with warnings.catch_warnings(action="ignore"):
+        return SSAFile.from_string(head, format_="ssa" if "[v4 styles]" in head.lower() else "ass")
+
+
+def find_style(document: SSAFile, name: str) -> SSAStyle:
+    """As renderers look it up: without SSA's leading asterisk, and Default for an unknown name."""
+    return document.styles.get(name.lstrip("*")) or document.styles.get("Default") or SSAStyle()
+
+
+def parse_color(text: str) -> Color:
+    """From #RRGGBB or #RRGGBBAA. ASS counts transparency where CSS counts opacity."""
+    red, green, blue, *opacity = bytes.fromhex(text[1:])
+    return Color(red, green, blue, 255 - opacity[0] if opacity else 0)
+
+
+def color_code(channel: int, color: Color) -> str:
+    return f"\\{channel}c&H{color.b:02X}{color.g:02X}{color.r:02X}&"

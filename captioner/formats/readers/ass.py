@@ -1,0 +1,100 @@
+"""Reads ASS and SSA. pysubs2 reads the styles; the events are read here, to honour Format and name lines."""
+
+import re
+from bisect import bisect_right
+from collections import defaultdict
+from dataclasses import replace
+
+from pysubs2 import SSAFile
+
+from captioner.core.captions import Aside, CueSource, Look, Sheet
+from captioner.core.errors import InputError
+from captioner.formats.ass_styles import authored_document, find_style
+from captioner.formats.readers.ass_text import read_event_text
+from captioner.formats.readers.clock import parse_clock
+from captioner.formats.readers.draft import Document, Draft, LineError
+
+_USUAL_FIELDS = ("layer", "start", "end", "style", "name", "marginl", "marginr", "marginv", "effect", "text")
+_EVENT = re.compile(r"(dialogue|comment)\s*:\s*(.*)", re.IGNORECASE)
+_LOST_EVENT = re.compile(r"\d:\d\d:\d\d\.\d\d,\d")
+
+
+def read(text: str) -> Document:
+    head, events, skipped = _split_sections(text)
+    try:
+        document = authored_document(head)
+    except (ValueError, IndexError, TypeError, OverflowError) as error:
+        raise InputError(f"a Style line has a bad value ({error}).") from error
+    drafts, wordless = [], []
+    for number, kind, fields in events:
+        draft = _draft(number, fields, document)
+        if kind == "Dialogue":
+            soft_break = "\n" if document.info.get("WrapStyle") == "2" or "\\q2" in fields["text"] else " "
+            style = find_style(document, fields.get("style", ""))
+            # A bold or coloured style is the file's whole look, not emphasis.
+            base = Look(italic=style.italic, underline=style.underline, strike=style.strikeout)
+            read_event_text(fields["text"], draft, base, soft_break)
+        if draft.size or (kind == "Dialogue" and not fields["text"]):
+            drafts.append(draft)
+        else:
+            raw = f"{kind}: {draft.source.settings},{fields['text']}"
+            wordless.append(Aside(raw, number, draft.start_ms, draft.end_ms))
+    _attach(wordless, [draft for draft in drafts if draft.size])
+    result = Document(drafts, Sheet("ass", head), document.info.get("Language", ""), skipped)
+    size = re.fullmatch(r"(\d{1,5})x(\d{1,5})", "x".join(document.info.get(f"PlayRes{a}", "") for a in "XY"))
+    if size:
+        result.frame_size = int(size[1]), int(size[2])
+    return result
+
+
+def _split_sections(text: str) -> tuple[str, list[tuple[int, str, dict[str, str]]], list[int]]:
+    """Everything but the events; each event's line, kind and fields; and lines among them that are none."""
+    head, events, skipped = [], [], []
+    names, in_events = _USUAL_FIELDS, False
+    for number, raw in enumerate(text.split("\n"), 1):
+        line = raw.strip()
+        if event := _EVENT.fullmatch(line):
+            values = event[2].split(",", len(names) - 1)
+            if len(values) == len(names):
+                events.append((number, event[1].title(), dict(zip(names, values, strict=True))))
+            elif event[1].lower() == "dialogue":
+                raise LineError(number, f"this Dialogue has {len(values)} of its {len(names)} fields.")
+        elif _LOST_EVENT.search(line) and not re.match(r";|(Picture|Sound|Movie|Command|Data):", line):
+            raise LineError(number, "this looks like a cue, but does not begin with 'Dialogue:'.")
+        elif line.startswith("[") and line.endswith("]"):
+            in_events = line.lower() == "[events]"
+            head.append(line.title() if line.lower() in ("[script info]", "[v4+ styles]") else line)
+        elif not in_events:
+            head.append(re.sub(r"(?i)^style\s*:", "Style:", line))
+        elif line.lower().startswith("format:"):
+            names = tuple(name.strip().replace("actor", "name") for name in line[7:].lower().split(","))
+            if not {"start", "end"} <= set(names) or names[-1] != "text":
+                raise LineError(number, "the events' Format must name Start and End, and end with Text.")
+        elif line and not line.startswith(";"):
+            skipped.append(number)
+    return "\n".join(head), events, skipped
+
+
+def _draft(number: int, fields: dict[str, str], document: SSAFile) -> Draft:
+    layer, name = fields.get("layer", "").strip(), fields.get("style", "Default").strip().lstrip("*")
+    speaker = fields.get("name", "").strip()
+    margins = [fields.get(f"margin{side}", "0").strip() for side in "lrv"]
+    layer = layer if layer.lstrip("-").isdigit() else "0"  # SSA has "Marked=0" here.
+    settings = ",".join([layer, name, speaker, *margins, fields.get("effect", "")])
+    place = int(find_style(document, name).alignment)
+    source = CueSource(
+        "ass", number, settings=settings, placement=None if place == 2 else place, speaker=speaker
+    )
+    return Draft(parse_clock(fields["start"], number), parse_clock(fields["end"], number), source)
+
+
+def _attach(asides: list[Aside], drafts: list[Draft]) -> None:
+    """Tie each comment or drawing to the last cue that starts before it, so that they move together."""
+    drafts = sorted(drafts, key=lambda draft: draft.start_ms)
+    groups = defaultdict(list)
+    for aside in asides if drafts else ():
+        index = max(bisect_right(drafts, aside.start_ms, key=lambda draft: draft.start_ms) - 1, 0)
+        origin = drafts[index].start_ms
+        groups[index].append(replace(aside, start_ms=aside.start_ms - origin, end_ms=aside.end_ms - origin))
+    for index, group in groups.items():
+        drafts[index].source = replace(drafts[index].source, asides=tuple(group))

@@ -1,0 +1,134 @@
+"""A cue as a reader collects it, and its conversion to words with the markup beside them."""
+
+from bisect import bisect_right
+from dataclasses import dataclass, field, replace
+from itertools import accumulate
+from typing import NamedTuple
+
+from captioner.core.captions import Cue, CueSource, Effect, Look, Sheet, Syllable, Tag
+from captioner.core.errors import InputError
+from captioner.core.types import ESTIMATED, Word
+from captioner.formats.markup import PLAIN
+from captioner.formats.readers.stretches import Stretch, count_ink, time_tokens
+from captioner.text.words import split_words
+
+FROM_SUBTITLES = "subtitles"
+
+
+class LineError(InputError):
+    """A fault at one line of a file whose name the reader does not know."""
+
+    def __init__(self, line: int, problem: str) -> None:
+        super().__init__(f"line {line}: {problem}")
+
+
+class _Stamp(NamedTuple):
+    position: int
+    start_ms: int
+    effect: Effect | None
+
+
+class _LooseTag(NamedTuple):
+    position: int
+    part: int
+    """How many pieces of text came before it."""
+    raw: str
+    look: Look
+
+
+@dataclass(slots=True)
+class Draft:
+    """Positions count characters other than spaces."""
+
+    start_ms: int
+    end_ms: int
+    source: CueSource
+    look: Look = PLAIN
+    size: int = 0
+    parts: list[str] = field(default_factory=list)
+    _tags: list[_LooseTag] = field(default_factory=list)
+    _stamps: list[_Stamp] = field(default_factory=list)
+
+    def add_text(self, text: str) -> None:
+        """A line feed breaks the line."""
+        if text:
+            self.parts.append(text)
+            self.size += count_ink(text)
+
+    def add_tag(self, raw: str, look: Look | None = None) -> None:
+        self.look = look or self.look
+        self._tags.append(_LooseTag(self.size, len(self.parts), raw, self.look))
+
+    def add_stamp(self, time_ms: int, effect: Effect | None = None) -> None:
+        """Karaoke reaches this place at this time. A stamp that no text follows ends the text before it."""
+        earliest = self._stamps[-1].start_ms if self._stamps else self.start_ms
+        self._stamps.append(_Stamp(self.size, max(min(time_ms, self.end_ms), earliest), effect))
+
+    def finish(self, language: str) -> Cue:
+        token_lines = [split_words(line, language) for line in "".join(self.parts).split("\n")]
+        remaining = iter(time_tokens([token for line in token_lines for token in line], self._stretches()))
+        lines = []
+        for tokens in filter(None, token_lines):
+            *first, last = (next(remaining) for _ in tokens)
+            lines.append((*first, replace(last, ends_line=True)))
+        source = self.source
+        if self._tags or self._stamps:
+            words = [word for line in lines for word in line]
+            starts = [0, *accumulate(count_ink(word.text) for word in words)]
+            tags, syllables = self._place_tags(words, starts), self._place_stamps(words, starts)
+            source = replace(source, tags=tags, syllables=syllables)
+        return Cue(self.start_ms, self.end_ms, tuple(lines), source)
+
+    def _spans(self) -> list[tuple[_Stamp, _Stamp]]:
+        """Each stamp that has text after it, with the next."""
+        stamps = [_Stamp(0, self.start_ms, None), *self._stamps]
+        following = [*self._stamps, _Stamp(self.size, max(self.end_ms, self.start_ms), None)]
+        return [(a, b) for a, b in zip(stamps, following, strict=True) if b.position > a.position]
+
+    def _stretches(self) -> list[Stretch]:
+        timed_by = FROM_SUBTITLES if self._stamps else ESTIMATED
+        return [Stretch(b.position - a.position, a.start_ms, b.start_ms, timed_by) for a, b in self._spans()]
+
+    def _place_stamps(self, words: list[Word], starts: list[int]) -> tuple[Syllable, ...]:
+        syllables = []
+        for stamp, _ in self._spans() if self._stamps else ():
+            index, offset = _locate(words, starts, stamp.position, backwards=False)
+            word = words[index]
+            share = (stamp.start_ms - word.start_ms) / (word.end_ms - word.start_ms) if offset else 0.0
+            syllables.append(Syllable(index, offset, min(max(share, 0.0), 1.0), stamp.effect))
+        return tuple(syllables)
+
+    def _place_tags(self, words: list[Word], starts: list[int]) -> tuple[Tag, ...]:
+        tags, place = [], (0, 0)
+        for tag in self._tags:
+            touches_word = tag.part > 0 and not self.parts[tag.part - 1][-1].isspace()
+            closes = (
+                tag.raw.startswith("</") or tag.part == len(self.parts) or self.parts[tag.part][0].isspace()
+            )
+            backwards = tag.position == self.size or (touches_word and closes)
+            place = max(place, _locate(words, starts, tag.position, backwards))
+            tags.append(Tag(*place, tag.raw, tag.look))
+        return tuple(tags)
+
+
+def _locate(words: list[Word], starts: list[int], position: int, backwards: bool) -> tuple[int, int]:
+    """A position's word and offset: just after the character before it, or just before the one at it."""
+    index = bisect_right(starts, position - backwards) - 1
+    text, offset = words[index].text, position - backwards - starts[index]
+    if starts[index + 1] - starts[index] < len(text):
+        inked = [at for at, char in enumerate(text[: 2 * offset + 2]) if not char.isspace()]
+        offset = inked[offset]
+    return index, offset + backwards
+
+
+@dataclass(slots=True)
+class Document:
+    """What a subtitle reader returns."""
+
+    drafts: list[Draft]
+    sheet: Sheet | None = None
+    language: str = ""
+    """As the file states it."""
+    skipped_lines: list[int] = field(default_factory=list)
+    """Lines with text that belongs to no cue."""
+    frame_size: tuple[int, int] | tuple[None, None] = (None, None)

@@ -1,0 +1,77 @@
+"""Reads SubRip as people save it: with or without counters, blank lines or milliseconds."""
+
+import re
+from dataclasses import replace
+from itertools import pairwise
+
+from captioner.core.captions import CueSource
+from captioner.formats.markup import WORD_JOINER
+from captioner.formats.readers.ass_text import apply_overrides
+from captioner.formats.readers.blocks import Block, damaged_timing, split_blocks
+from captioner.formats.readers.draft import Document, Draft
+from captioner.formats.readers.html_text import TagStack
+
+# Only what players agree on is markup, so "a < b > c" and "{laughs}" stay text.
+_MARKUP = re.compile(
+    rf"(</?(?:[bius]|font(?:\s[^<>\n]*)?|br ?/?)>|\{{\\(?!{WORD_JOINER})[^{{}}\n]*\}}"
+    rf"|(?<=[<\\{{]){WORD_JOINER}|^{WORD_JOINER})",
+    re.IGNORECASE | re.MULTILINE,
+)
+_COUNTER = re.compile(r"#?(\d{1,9})\.?")
+_TIME_LIKE = re.compile(r"\d+:\d\d:|\d\d:\d?\d?$|.*-->")
+
+
+def read(text: str) -> Document:
+    head, blocks = split_blocks(text.split("\n"))
+    counter = _take_counter(head, 0) if blocks else None
+    _refuse_lost_cue(head, 0, 1)
+    drafts = []
+    for block in blocks:
+        expected = None if counter is None else counter + 1
+        if block is not blocks[-1]:
+            counter = _take_counter(block.body, expected)
+        _refuse_lost_cue(block.body, block.line, expected)
+        drafts.append(_draft(block))
+    return Document(drafts, skipped_lines=[number for number, line in enumerate(head, 1) if line])
+
+
+def _take_counter(body: list[str], expected: int | None) -> int | None:
+    """Remove the next cue's counter from the end of a cue's lines, unless that number is its text."""
+    last = next((index for index in reversed(range(len(body))) if body[index]), None)
+    if last is None or not (match := _COUNTER.fullmatch(body[last])):
+        return None
+    touches_timing, stands_apart = last == len(body) - 1, last > 0 and not body[last - 1]
+    if expected is None:
+        is_counter = touches_timing and stands_apart
+    else:
+        is_counter = expected == 0 or stands_apart or (touches_timing and int(match[1]) == expected)
+    if not is_counter:
+        return None
+    del body[last:]
+    return int(match[1])
+
+
+def _refuse_lost_cue(body: list[str], first_line: int, expected: int | None) -> None:
+    """A counter in the middle of a cue's text opens a cue whose timing line is damaged or missing."""
+    for index, (line, following) in enumerate(pairwise([*body, ""])):
+        opens_block = not body[index - 1] if index else first_line == 0
+        is_expected = line == str(expected) and any(body[:index])
+        if opens_block and line.isdigit() and (is_expected or _TIME_LIKE.match(following)):
+            raise damaged_timing(first_line + index + 2, following)
+
+
+def _draft(block: Block) -> Draft:
+    draft = Draft(block.start_ms, block.end_ms, CueSource("srt", block.line, settings=block.settings))
+    stack = TagStack()
+    for index, piece in enumerate(_MARKUP.split("\n".join(block.body))):
+        if index % 2 == 0:
+            draft.add_text(piece)
+        elif piece.lower().startswith("<br"):
+            draft.add_text("\n")
+        elif piece.startswith("<"):
+            draft.add_tag(piece, stack.apply(piece, draft.look))
+        else:
+            look, place = apply_overrides(piece, draft.look)
+            draft.source = replace(draft.source, placement=draft.source.placement or place)
+            draft.add_tag(piece, look)
+    return draft

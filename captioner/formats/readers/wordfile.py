@@ -1,0 +1,121 @@
+"""Reads our own word file. Keys that this release does not know are ignored."""
+
+import re
+from itertools import islice, pairwise
+from typing import get_args
+
+from captioner.core.captions import Cue, Transcript
+from captioner.core.errors import InputError, OptionError
+from captioner.core.timecode import parse_fps
+from captioner.core.types import Finding, FindingKind, MediaInfo, Word
+from captioner.formats.readers.json_fields import Row, confidence, optional, rows, span, to_ms, word_text
+from captioner.formats.readers.stretches import put_in_order
+from captioner.formats.spacing import usually_spaced
+from captioner.formats.wordfile import VERSION
+
+MAX_STEP_BACK_MS = 2000
+"""Speakers who overlap put words a little out of order. More than this is a mistake in the file."""
+
+_BREAKING_SPACE = re.compile(r"[^\S\xa0\u2007\u202f]+")
+
+
+def read(document: Row, language: str) -> Transcript:
+    version = document.get("version", VERSION)
+    if version != VERSION:
+        raise InputError(
+            f"this release reads word files of version {VERSION}, not {str(version)[:20]}. Upgrade captioner."
+        )
+    words = _words(rows(document, "words", "the file"))
+    cues = _cues(rows(document, "cues", "the file"), words)
+    if cues:
+        ordered = [word for cue in cues for word in cue.words]
+    else:
+        ordered = [word for word in words if word.text]
+        refuse_disorder([(word.text, word.start_ms) for word in ordered])
+        ordered = put_in_order(ordered)
+    models = optional(document, "models", dict, "the file") or {}
+    return Transcript(
+        language,
+        tuple(ordered),
+        _media(optional(document, "media", dict, "the file") or {}),
+        {role: optional(models, role, str, "'models'") or "" for role in models if role.isprintable()},
+        _findings(rows(document, "findings", "the file")),
+        cues,
+    )
+
+
+def refuse_disorder(starts: list[tuple[str, int]]) -> None:
+    for (before, before_ms), (text, start_ms) in pairwise(starts):
+        if start_ms < before_ms - MAX_STEP_BACK_MS:
+            raise InputError(
+                f"its words are out of order: '{text.strip()[:40]}' starts at {start_ms / 1000} s, "
+                f"but follows '{before.strip()[:40]}' at {before_ms / 1000} s."
+            )
+
+
+def _words(table: list[Row]) -> list[Word]:
+    """A word whose text was deleted by hand stays for now, since cues count it."""
+    texts = [word_text(row, f"word {number}") for number, row in enumerate(table, 1)]
+    texts = [text if text.isalnum() else _BREAKING_SPACE.sub(" ", text).strip() for text in texts]
+    words = []
+    for number, (row, text) in enumerate(zip(table, texts, strict=True), 1):
+        where = f"word {number} ('{text[:40]}')"
+        start_ms, end_ms = span(row, where)
+        if end_ms < start_ms:
+            raise InputError(f"{where} ends before it starts.")
+        space_after = optional(row, "space_after", bool, where)
+        if space_after is None:
+            space_after = usually_spaced(text, texts[number] if number < len(texts) else "")
+        timed_by = optional(row, "timed_by", str, where) or ""
+        ends_line = optional(row, "ends_line", bool, where) or False
+        words.append(Word(text, start_ms, end_ms, space_after, confidence(row), timed_by, ends_line))
+    return words
+
+
+def _cues(table: list[Row], words: list[Word]) -> tuple[Cue, ...]:
+    counts = [optional(row, "lines", list, f"cue {number}") or [] for number, row in enumerate(table, 1)]
+    flat = [count for lines in counts for count in lines]
+    if table and not (all(type(count) is int and count > 0 for count in flat) and sum(flat) == len(words)):
+        raise InputError(
+            f"the 'lines' of its cues do not add up to its {len(words)} words. "
+            "Correct them, or remove 'cues' to break the words afresh."
+        )
+    cues, remaining = [], iter(words)
+    for number, (row, line_counts) in enumerate(zip(table, counts, strict=True), 1):
+        kept = [[word for word in islice(remaining, count) if word.text] for count in line_counts]
+        ordered = iter(put_in_order([word for line in kept for word in line]))
+        if lines := tuple(tuple(islice(ordered, len(line))) for line in kept if line):
+            cues.append(Cue(*span(row, f"cue {number}"), lines))
+    return tuple(sorted(cues, key=lambda cue: cue.start_ms))
+
+
+def _media(row: Row) -> MediaInfo:
+    where = "'media'"
+    width, height = optional(row, "width", int, where), optional(row, "height", int, where)
+    if any(side is not None and not 0 < side < 100_000 for side in (width, height)):
+        raise InputError(f"{where} has an impossible frame size.")
+    try:
+        fps = parse_fps(str(row["fps"])) if row.get("fps") else None
+    except OptionError as error:
+        raise InputError(f"'fps' in {where}: {error}") from error
+    shots = (to_ms(seconds, "'shot_changes'") for seconds in optional(row, "shot_changes", list, where) or ())
+    return MediaInfo(
+        duration_ms=max(to_ms(row.get("duration"), where) or 0, 0),
+        width=width,
+        height=height,
+        fps=fps,
+        timecode=optional(row, "timecode", str, where),
+        shot_changes_ms=tuple(sorted(time_ms for time_ms in shots if time_ms is not None)),
+    )
+
+
+def _findings(table: list[Row]) -> tuple[Finding, ...]:
+    findings = []
+    for number, row in enumerate(table, 1):
+        if row.get("kind") in get_args(FindingKind):
+            where = f"finding {number}"
+            message = optional(row, "message", str, where) or ""
+            findings.append(
+                Finding(row["kind"], *span(row, where), message, optional(row, "line", int, where))
+            )
+    return tuple(findings)

@@ -1,0 +1,52 @@
+"""Writes SubRip."""
+
+import logging
+import re
+
+from captioner.core.captions import Captions, Cue, Look
+from captioner.core.timecode import format_clock
+from captioner.formats.markup import WORD_JOINER, compose, emphasis, html_marks, own_marks
+from captioner.formats.timeline import clocked_cues, list_some
+
+logger = logging.getLogger(__name__)
+
+# SRT has no escapes. These are the openings of what players take for a tag, an ASS code or a timing line.
+_MARKUP_OPENING = re.compile(r"<(?=/|\s*[A-Za-z][^<>]*>)|\\(?=[nNh{}])|\{(?=\\|[A-Za-z]:)")
+_TIMING_ARROW = re.compile(r"^(\s*-?\d+:\d[\d:,.]*)(?=\s*(?:[-–—]+ ?>|→))")
+_BRACES = re.compile(r"\{[^{}\\]*\}")
+
+
+def write(captions: Captions) -> str:
+    blocks, braced = [], []
+    for number, cue in enumerate(clocked_cues(captions), 1):
+        timing = f"{format_clock(cue.start_ms, ',')} --> {format_clock(cue.end_ms, ',')}"
+        marks = own_marks(cue, "srt")
+        if marks is not None and cue.source:
+            timing, text = f"{timing} {cue.source.settings}".rstrip(), "\n".join(compose(cue, marks, str))
+        else:
+            text = _convert(cue)
+            if _BRACES.search(text):
+                braced.append(number)
+        blocks.append(f"{number}\n{timing}\n{text}\n\n")
+    if braced:
+        logger.warning(
+            "SRT cannot escape braces, and some players hide what is between them (cue %s). "
+            "VTT and ASS show them everywhere.",
+            list_some(braced),
+        )
+    return "".join(blocks)
+
+
+def _convert(cue: Cue) -> str:
+    text = "\n".join(compose(cue, html_marks(cue, _elements), _guard))
+    place = cue.source.placement if cue.source else None
+    return text if place in (None, 2) else f"{{\\an{place}}}{text}"
+
+
+def _guard(text: str) -> str:
+    text = _MARKUP_OPENING.sub(lambda found: found[0] + WORD_JOINER, text)
+    return _TIMING_ARROW.sub(lambda found: WORD_JOINER + found[0], text)
+
+
+def _elements(look: Look) -> list[str]:
+    return [f'font color="{look.color}"'] * bool(look.color) + emphasis(look)

@@ -1,0 +1,117 @@
+"""Puts cues on an output's clock: the start timecode added once, and nothing that a player rejects."""
+
+import logging
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from fractions import Fraction
+
+from captioner.core.captions import Captions, Cue
+from captioner.core.errors import OptionError, OutputError
+from captioner.core.timecode import format_clock, frame_at, frame_start_ms, is_drop_frame, parse_timecode
+from captioner.text.words import join_words
+
+logger = logging.getLogger(__name__)
+
+NTSC = Fraction(30000, 1001)
+
+# Controls, line breaks, halves of surrogate pairs and non-characters: no format can hold them in a word.
+_NOT_TEXT = re.compile("[\x00-\x08\x0a-\x1f\x85\u2028\u2029\ud800-\udfff\ufffe\uffff]")
+
+
+@dataclass(frozen=True, slots=True)
+class FrameClock:
+    fps: Fraction
+    first_frame: int
+    drop_frame: bool
+
+
+def frame_clock(captions: Captions, purpose: str) -> FrameClock:
+    """The rate and start that the captions count frames by. The purpose names what needs them."""
+    label = captions.start_timecode
+    drop_frame = label is not None and is_drop_frame(label)
+    fps = captions.fps or captions.transcript.media.fps or (NTSC if drop_frame else None)
+    if fps is None:
+        raise OptionError(f"{purpose} needs the video's frame rate. Give it with --fps, such as --fps 25.")
+    return FrameClock(fps, parse_timecode(label, fps) if label else 0, drop_frame)
+
+
+def name_cue(number: int, cue: Cue) -> str:
+    """How a message points at a cue."""
+    source = f", from line {cue.source.line}" if cue.source else ""
+    return f"cue {number} ({format_clock(cue.start_ms)}{source})"
+
+
+def list_some(names: Sequence[object]) -> str:
+    """The first few of what may be thousands."""
+    rest = f" and {len(names) - 5} more" if len(names) > 5 else ""
+    return ", ".join(map(str, names[:5])) + rest
+
+
+def visible_cues(captions: Captions, offset_ms: int = 0) -> list[Cue]:
+    """The cues moved by the offset, in order, each with text, a positive length and no negative time."""
+    cues, dropped = [], []
+    for number, cue in enumerate(captions.cues, 1):
+        text = "".join([word.text for word in cue.words])
+        if bad := _NOT_TEXT.search(text):
+            raise OutputError(
+                f"Captions cannot hold the control character U+{ord(bad[0]):04X} in {name_cue(number, cue)}."
+            )
+        if cue.end_ms < cue.start_ms and cue.source:
+            raise OutputError(f"The times of {name_cue(number, cue)} are wrong: it ends before it starts.")
+        if cue.end_ms <= max(cue.start_ms, -offset_ms) or not text.strip():
+            dropped.append(name_cue(number, cue))
+        else:
+            cues.append(_move(cue, offset_ms) if offset_ms or cue.start_ms < 0 else cue)
+    if dropped:
+        logger.warning(
+            "Left out what no player would show, having no length or text or ending before zero: %s.",
+            list_some(dropped),
+        )
+    return sorted(cues, key=lambda cue: cue.start_ms)
+
+
+def _move(cue: Cue, by_ms: int) -> Cue:
+    lines = tuple(
+        tuple(replace(word, start_ms=word.start_ms + by_ms, end_ms=word.end_ms + by_ms) for word in line)
+        for line in cue.lines
+    )
+    return replace(cue, start_ms=max(cue.start_ms + by_ms, 0), end_ms=cue.end_ms + by_ms, lines=lines)
+
+
+def clocked_cues(captions: Captions) -> list[Cue]:
+    """The visible cues for a format that counts seconds, with the start timecode added."""
+    if captions.start_timecode is None:
+        return visible_cues(captions)
+    clock = frame_clock(captions, "A start timecode")
+    return visible_cues(captions, frame_start_ms(clock.first_frame, clock.fps))
+
+
+def round_spans(cues: Sequence[Cue], starts: Sequence[int], ends: Sequence[int]) -> list[tuple[int, int]]:
+    """Mend cue times that were rounded to a coarser unit: none is empty, and no new overlap appears."""
+    spans: list[tuple[int, int]] = []
+    for index, (start, end) in enumerate(zip(starts, ends, strict=True)):
+        if index:
+            apart = cues[index - 1].end_ms <= cues[index].start_ms
+            start = max(start, spans[-1][1 if apart else 0])
+        spans.append((start, max(end, start + 1)))
+    return spans
+
+
+def frame_spans(cues: Sequence[Cue], clock: FrameClock) -> list[tuple[int, int]]:
+    """Each cue's first frame and the frame after its last, with the start timecode added."""
+    starts = [clock.first_frame + frame_at(cue.start_ms, clock.fps) for cue in cues]
+    return round_spans(cues, starts, [clock.first_frame + frame_at(cue.end_ms, clock.fps) for cue in cues])
+
+
+def refuse_overlaps(cues: Sequence[Cue], format_name: str) -> None:
+    for number, cue in enumerate(cues[1:], 2):
+        if cue.start_ms < cues[number - 2].end_ms:
+            raise OutputError(
+                f"{format_name} shows one cue at a time, but {name_cue(number, cue)} starts before the "
+                "one before it ends."
+            )
+
+
+def plain_lines(cue: Cue) -> list[str]:
+    return [join_words(line) for line in cue.lines if line]

@@ -1,0 +1,69 @@
+"""Writes the JSON word file, from which any other format can be made again with no model."""
+
+import json
+
+from captioner.core.captions import Captions, Cue
+from captioner.core.types import Finding, MediaInfo, Word
+from captioner.formats.spacing import usually_spaced
+
+VERSION = 1
+"""Raised only for a change that older releases would misread. They ignore keys that they do not know."""
+
+_encode = json.JSONEncoder(ensure_ascii=False, allow_nan=False).encode
+
+
+def write(captions: Captions) -> str:
+    """One word a line, so that the file is easy to correct by hand and to compare."""
+    transcript = captions.transcript
+    words = transcript.words
+    following = [word.text for word in words[1:]] + [""] * bool(words)
+    head = {"version": VERSION, "language": transcript.language}
+    extras = {"media": _media(transcript.media), "models": transcript.models}
+    tables = {"words": [_word(word, after) for word, after in zip(words, following, strict=True)]}
+    if transcript.cues and sum(len(cue.words) for cue in transcript.cues) == len(words):
+        tables["cues"] = [_cue(cue) for cue in transcript.cues]
+    if transcript.findings:
+        tables["findings"] = [_finding(finding) for finding in transcript.findings]
+    members = [f'"{key}": {_encode(value)}' for key, value in (head | extras).items() if value]
+    for key, rows in tables.items():
+        body = ",\n    ".join(map(_encode, rows))
+        members.append(f'"{key}": [\n    {body}\n  ]' if rows else f'"{key}": []')
+    return "{\n  " + ",\n  ".join(members) + "\n}\n"
+
+
+def _word(word: Word, following: str) -> dict[str, object]:
+    row: dict[str, object] = {"word": word.text, "start": word.start_ms / 1000, "end": word.end_ms / 1000}
+    if not word.space_after or not usually_spaced(word.text, following):
+        row["space_after"] = word.space_after
+    if word.confidence is not None:
+        row["confidence"] = round(float(word.confidence), 3)
+    if word.timed_by:
+        row["timed_by"] = word.timed_by
+    if word.ends_line:
+        row["ends_line"] = True
+    return row
+
+
+def _cue(cue: Cue) -> dict[str, object]:
+    return {
+        "start": cue.start_ms / 1000,
+        "end": cue.end_ms / 1000,
+        "lines": [len(line) for line in cue.lines],
+    }
+
+
+def _finding(finding: Finding) -> dict[str, object]:
+    row = {"kind": finding.kind, "start": finding.start_ms / 1000, "end": finding.end_ms / 1000}
+    return row | {"message": finding.message} | ({"line": finding.line} if finding.line else {})
+
+
+def _media(media: MediaInfo) -> dict[str, object]:
+    facts = {
+        "duration": media.duration_ms / 1000,
+        "width": media.width,
+        "height": media.height,
+        "fps": media.fps and str(media.fps),
+        "timecode": media.timecode,
+        "shot_changes": [time_ms / 1000 for time_ms in media.shot_changes_ms],
+    }
+    return {key: value for key, value in facts.items() if value}
