@@ -20,6 +20,7 @@ from captioner.pipeline.api import Captioner
 from captioner.pipeline.batch_worker import Notices
 
 _LISTED = 10
+_LONG_MS = 120_000
 
 
 def caption_batch(
@@ -61,7 +62,7 @@ def _folder(names: Sequence[str]) -> str | None:
 
 
 def _progress(step: Step) -> None:
-    if step.unit != "ms":  # Many recordings would share one bar.
+    if step.unit != "ms" or (step.total or 0) >= _LONG_MS:  # Short files' bars would only flicker.
         console.progress(step)
 
 
@@ -81,6 +82,7 @@ class _Announcer:
         for warning in file.warnings:
             console.warn(_about(file, warning))
         if file.error is not None:
+            console.end_bars()  # Its bar would stay for good. The others come back with their next step.
             console.error(_about(file, file.error))
 
 

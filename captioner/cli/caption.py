@@ -123,6 +123,7 @@ def _default_format(job: Options) -> str:
 
 def _outputs(source: Place, flags: Mapping[str, Any], job: Options) -> list[Output]:
     from captioner.core.job import BURN, MUX, Output
+    from captioner.pipeline.atomic import is_stream
 
     formats = list(dict.fromkeys(name.lower().lstrip(".") for name in flags["formats"]))
     videos = [Output(target_named(flags[kind]), kind) for kind in (MUX, BURN) if flags[kind] is not None]
@@ -131,7 +132,7 @@ def _outputs(source: Place, flags: Mapping[str, Any], job: Options) -> list[Outp
     if videos and not formats:
         return videos
     formats = formats or [_default_format(job)]
-    if isinstance(source, Path) and not _is_pipe(source):
+    if isinstance(source, Path) and not is_stream(source):
         return [Output(source.with_suffix(f".{f}"), replace=flags["overwrite"]) for f in formats] + videos
     return named_outputs(["-"], formats, formats[0]) + videos
 
@@ -140,6 +141,7 @@ def named_outputs(names: Sequence[str], formats: Sequence[str], default: str) ->
     """An extension decides the format. --format serves the outputs that have none which is known."""
     from captioner import registry
     from captioner.core.job import Output
+    from captioner.pipeline.atomic import is_stream
 
     for name in formats:
         registry.load("writers", name)
@@ -149,19 +151,13 @@ def named_outputs(names: Sequence[str], formats: Sequence[str], default: str) ->
         chosen = extension if extension in registry.names("writers") else None
         if chosen is None and formats:
             chosen = (unused or formats)[0]
-        elif chosen is None and _is_pipe(target_named(name)):
+        elif chosen is None and is_stream(target_named(name)):
             chosen = default
         unused = [each for each in unused if each != chosen]
         outputs.append(Output(target_named(name), chosen))
     if unused:
         raise click.UsageError(f"No output takes --format {unused[0]}. Add -o FILE.{unused[0]} instead.")
     return outputs
-
-
-def _is_pipe(place: Place) -> bool:
-    from captioner.pipeline.atomic import is_stream
-
-    return not isinstance(place, Path) or is_stream(place)
 
 
 def _caption(source: Place, outputs: list[Output], flags: Mapping[str, Any], job: Options) -> None:

@@ -44,6 +44,9 @@ class Console(logging.Handler):
         self.quiet = self.debug = False
         self.filters.clear()
         logging.getLogger("captioner").addHandler(self)
+        logging.getLogger(
+            "captioner"
+        ).propagate = False  # Libraries add root handlers, which would repeat us.
         self.set_levels()
 
     def set_levels(self) -> None:
@@ -55,6 +58,7 @@ class Console(logging.Handler):
     def close(self) -> None:
         self.end_bars()
         logging.getLogger("captioner").removeHandler(self)
+        logging.getLogger("captioner").propagate = True
 
     def emit(self, record: logging.LogRecord) -> None:
         if record.levelno >= logging.WARNING:

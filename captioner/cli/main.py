@@ -5,8 +5,9 @@ import os
 import signal
 import sys
 import threading
+import time
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from importlib import import_module
 from types import FrameType
 from typing import Any
@@ -17,6 +18,7 @@ from captioner.cli import caption
 from captioner.cli.console import console
 from captioner.cli.options import COMMANDS, GroupedCommand
 
+_GRACE_S = 3
 _BROKEN_PIPE = 141  # As a shell reports death by SIGPIPE.
 
 
@@ -41,6 +43,7 @@ class _Main(GroupedCommand):
     def main(self, *args: Any, **extra: Any) -> Any:  # type: ignore[override]
         # Words and cues hold no cycles, and collecting among them is much of a restyle's time.
         gc.set_threshold(200_000)
+        os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # numpy's idle threads spin on the models' cores.
         console.open()
         try:
             return super().main(*args, **extra)
@@ -69,9 +72,13 @@ def _reporting() -> Iterator[None]:
     except (click.ClickException, click.exceptions.Exit, click.Abort):
         raise
     except _Stopped as stop:
-        console.end_bars()
-        console.line("Interrupted.")
-        sys.exit(128 + stop.number)
+        with suppress(OSError):  # After a hang-up there is no terminal.
+            console.end_bars()
+            console.line("Interrupted.")
+        _wait_for_threads()
+        if os.name == "posix":  # Dying of the signal stops a shell's loop too.
+            signal.raise_signal(stop.number)
+        os._exit(128 + stop.number)
     except BrokenPipeError:
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())  # Or the flush at exit fails again.
         sys.exit(_BROKEN_PIPE)
@@ -83,6 +90,14 @@ def _reporting() -> Iterator[None]:
         console.end_bars()
         console.error(describe(error))
         sys.exit(1)
+
+
+def _wait_for_threads() -> None:
+    """Long enough for a download or conversion to clear up, but not for a large model to end its call."""
+    deadline = time.monotonic() + _GRACE_S
+    for thread in threading.enumerate():
+        if not thread.daemon and thread is not threading.current_thread():
+            thread.join(max(0, deadline - time.monotonic()))
 
 
 @contextmanager

@@ -74,10 +74,10 @@ def list_models(as_json: bool) -> None:
 @options.verbosity
 def download(names: tuple[str, ...], **flags: Any) -> None:
     """Download and convert recognisers or aligners, so that they need no network."""
-    from captioner.pipeline import models
+    from captioner.pipeline import verification
 
     def fetch(name: str) -> str:
-        models.download(name, options.model_options(flags), console.progress)
+        verification.download(name, options.model_options(flags), console.progress)
         return "ready"
 
     _each(names, fetch)
@@ -90,9 +90,9 @@ def download(names: tuple[str, ...], **flags: Any) -> None:
 @options.verbosity
 def verify(names: tuple[str, ...], **flags: Any) -> None:
     """Try recognisers or aligners on a clip whose words and times are known."""
-    from captioner.pipeline import models
+    from captioner.pipeline import verification
 
-    _each(names, lambda name: models.verify(name, options.model_options(flags), console.progress))
+    _each(names, lambda name: verification.verify(name, options.model_options(flags), console.progress))
 
 
 @command.command()

@@ -1,6 +1,6 @@
 """What one job is asked to do: one input, its options and its outputs."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from fractions import Fraction
 from os import PathLike
@@ -15,13 +15,20 @@ MUX = "mux"
 BURN = "burn"
 
 
+def _make_tuples(record: object, *names: str) -> None:
+    """A lone string would otherwise be taken letter by letter."""
+    for name in names:
+        value = getattr(record, name)
+        object.__setattr__(record, name, (value,) if isinstance(value, str | PathLike) else tuple(value))
+
+
 @dataclass(frozen=True, slots=True, kw_only=True)
 class Options:
     """How to caption an input. Each field is the command-line option of the same name."""
 
     language: str | None = None
     """A code or a name, in any letter case. None detects it."""
-    presets: tuple[StrPath, ...] = ()
+    presets: Sequence[StrPath] = ()
     """Names or TOML files, laid over the language's preset in order."""
     overrides: Mapping[str, Any] = field(default_factory=dict)
     """Laid over the presets, by table and key: {"layout.max_chars": 32}."""
@@ -30,7 +37,7 @@ class Options:
     """Plain text to time, or subtitles to retime."""
     text: str | None = None
     """Exactly the words to time."""
-    vocabulary: tuple[StrPath, ...] = ()
+    vocabulary: Sequence[StrPath] = ()
     """Names and terms to expect. A Path is a file of them."""
     audio_track: int | None = None
     fps: str | Fraction | None = None
@@ -39,6 +46,9 @@ class Options:
     encoding: str | None = None
     media: StrPath | None = None
     """The recording that a word or subtitle file belongs to."""
+
+    def __post_init__(self) -> None:
+        _make_tuples(self, "presets", "vocabulary")
 
 
 DEFAULTS = Options()
@@ -75,7 +85,7 @@ class Batch:
 
     folder: StrPath | None = None
     """Mirrors the inputs' tree. None writes beside each input."""
-    formats: tuple[str, ...] = ("srt",)
+    formats: Sequence[str] = ("srt",)
     language_suffix: bool = False
     overwrite: bool = False
     """Do finished files again."""
@@ -83,6 +93,9 @@ class Batch:
     """Receives the report as JSON."""
     ray: str | None = None
     """A Ray cluster's address, or "local"."""
+
+    def __post_init__(self) -> None:
+        _make_tuples(self, "formats")
 
 
 def as_place(target: StrPath | BinaryIO) -> Place:

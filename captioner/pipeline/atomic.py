@@ -11,9 +11,9 @@ from captioner.core.errors import OutputError
 from captioner.core.job import Place, place_name
 
 
-def is_stream(path: Path) -> bool:
+def is_stream(path: Place) -> bool:
     """A device, a named pipe or an open descriptor. These are written to, and never replaced."""
-    if path.as_posix().startswith(("/dev/std", "/dev/fd/", "/proc/")):
+    if not isinstance(path, Path) or path.as_posix().startswith(("/dev/std", "/dev/fd/", "/proc/")):
         return True
     try:
         mode = path.stat().st_mode

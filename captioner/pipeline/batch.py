@@ -83,7 +83,8 @@ def _prepare(paths: Sequence[Path], batch: Batch, options: Options) -> Plan:
         atomic.check_writable(Path(batch.folder, ".captioner"), replace=True)
     if batch.summary is not None:
         # It may replace neither an input nor the captions of this run or an earlier one.
-        inputs += [*paths, *(Path(name) for report in plan.settled for name in report.outputs)]
+        inputs += [task.source for task in plan.tasks]
+        inputs += [Path(name) for report in plan.settled for name in (report.source, *report.outputs)]
         summary = Output(batch.summary, "json")
         name = Path(str(summary.place)).name.casefold()
         check_outputs([summary, *(o for o in outputs if o.path.name.casefold() == name)], inputs)

@@ -14,7 +14,7 @@ from captioner.core.captions import Captions
 from captioner.core.errors import CaptionerError
 from captioner.core.job import Options
 from captioner.core.job_report import FileReport, describe
-from captioner.core.types import Word
+from captioner.formats.doubts import find_doubtful
 from captioner.pipeline import sources
 from captioner.pipeline.batch_plan import Finished, Task
 from captioner.pipeline.outputs import named_for
@@ -24,7 +24,6 @@ if TYPE_CHECKING:
 
 _log = logging.getLogger(__name__)
 
-_DOUBTFUL = 0.3
 _WORDS_PER_SECOND = 2.5
 _WINDOW_MS = 30_000
 _WINDOWS_PER_THREAD = 4
@@ -92,16 +91,12 @@ def _caption(captioner: Captioner, task: Task, options: Options) -> FileReport:
         duration_ms=transcript.media.duration_ms,
         cues=len(captions.cues),
         words=len(transcript.words),
-        doubtful_words=sum(map(_is_doubtful, transcript.words)),
+        doubtful_words=len(find_doubtful(transcript)),
         preset_errors=errors,
         preset_warnings=len(captions.breaches) - errors,
         findings=transcript.findings,
         review_score=_review_score(captions),
     )
-
-
-def _is_doubtful(word: Word) -> bool:
-    return word.confidence is not None and word.confidence < _DOUBTFUL
 
 
 def _review_score(captions: Captions) -> float:
@@ -111,5 +106,5 @@ def _review_score(captions: Captions) -> float:
         return 100.0
     passages = sum(max(1, (f.end_ms - f.start_ms) / 1000 * _WORDS_PER_SECOND) for f in findings)
     breaches = sum(1 if breach.is_error else 0.2 for breach in captions.breaches)
-    trouble = sum(map(_is_doubtful, words)) + passages + breaches
+    trouble = len(find_doubtful(captions.transcript)) + passages + breaches
     return round(min(100.0, 100 * trouble / (len(words) + passages)), 2)

@@ -73,16 +73,16 @@ def run_on_cluster(
 
 def seats_for(nodes: Sequence[Mapping[str, Any]], models: ModelOptions) -> list[Seat]:
     """An actor for each GPU, or else for each node. With --threads, as many of that size as fit."""
-    seats = []
+    seats, device = [], models.device.lower()
     for node in nodes:
         cores = int(node["Resources"].get("CPU", 0)) if node["Alive"] else 0
-        gpus = 0 if models.device == "cpu" else min(int(node["Resources"].get("GPU", 0)), cores)
-        if not cores or (not gpus and models.device.startswith("cuda")):
+        gpus = 0 if device == "cpu" else min(int(node["Resources"].get("GPU", 0)), cores)
+        if not cores or (not gpus and device == "cuda"):
             continue
         threads = min(models.threads or cores, cores // max(gpus, 1))
         seats += [Seat(node["NodeID"], threads, min(gpus, 1))] * (gpus or cores // threads)
     if not seats:
-        kind = "GPU" if models.device.startswith("cuda") else "CPU"
+        kind = "GPU" if device == "cuda" else "CPU"
         raise OptionError(f"No node of the Ray cluster offers a {kind}.")
     return seats
 

@@ -16,6 +16,7 @@ from captioner.core.errors import CaptionerError, OptionError
 from captioner.core.job import Options, Output, Place
 from captioner.core.options import ListenOptions
 from captioner.core.progress import Progress
+from captioner.core.timecode import parse_fps
 from captioner.formats.reading import read_text
 from captioner.pipeline import atomic, from_words, sources
 from captioner.pipeline.outputs import check_outputs, is_video, named_for, rehearse, write_outputs
@@ -35,7 +36,7 @@ def run_job(
     check_outputs(named_for(outputs, listening.language or from_words.UNKNOWN_LANGUAGE), inputs)
     with ExitStack() as stack:
         source, holds_words = stack.enter_context(sources.opened(source))
-        checkpoint = None if holds_words or not isinstance(source, Path) else _checkpoint(outputs)
+        checkpoint = None if holds_words else _checkpoint(outputs)
         media = _recording(source, holds_words, options)
         if videos := list(filter(is_video, outputs)):
             media = _ready_for_video(media, videos, stack)
@@ -65,11 +66,13 @@ def side_inputs(options: Options) -> list[Path]:
 
 
 def listen_options(options: Options) -> ListenOptions:
-    """Also finds a bad language or preset, before any model loads."""
+    """Also finds a bad language, preset or frame rate, before any model loads."""
     if options.script is not None and options.text is not None:
         raise OptionError("Give the words with --script or with --text, not both.")
     if options.text is not None and not options.text.strip():
         raise OptionError("--text is empty.")
+    if options.fps is not None:
+        parse_fps(str(options.fps))
     preset = from_words.preset_for(options)
     return ListenOptions(
         language=from_words.language_of(options),

@@ -65,7 +65,7 @@ def check_outputs(outputs: Sequence[Output], inputs: Iterable[Place]) -> None:
         place, file = output.place, identity(output.place)
         if not is_video(output):
             registry.load("writers", format_of(output))
-        elif not isinstance(place, Path) or atomic.is_stream(place):
+        elif atomic.is_stream(place):
             raise OptionError(f"--{output.format} needs a file name, since a video cannot go down a pipe.")
         if file in taken:
             raise OutputError(f"Two outputs would be written to {place_name(place)}.")
@@ -86,9 +86,9 @@ def rehearse(captions: Captions, outputs: Sequence[Output]) -> None:
 def write_outputs(
     captions: Captions, outputs: Sequence[Output], options: Options, media: Path | None, progress: Progress
 ) -> None:
-    """One output's failure does not cost the others, and the word file, which can remake them, is first."""
+    """One output's failure does not cost the others."""
     failures: list[CaptionerError] = []
-    for output in sorted(outputs, key=lambda output: (is_video(output), format_of(output) != "json")):
+    for output in sorted(outputs, key=_turn):
         try:
             if is_video(output) and media is not None:
                 from captioner.pipeline.video import write_video
@@ -104,6 +104,11 @@ def write_outputs(
         _log.warning("%s", failure)
     if failures:
         raise failures[0]
+
+
+def _turn(output: Output) -> tuple[bool, bool, bool]:
+    """The word file can remake the rest, so it is first. Pipes, whose readers may leave, are last."""
+    return atomic.is_stream(output.place), is_video(output), format_of(output) != "json"
 
 
 def _fitted(captions: Captions, format: str, options: Options) -> Captions:
