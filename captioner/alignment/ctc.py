@@ -70,7 +70,7 @@ def align_words(
     if heard != spellings:
         placed = place_words(scores, alphabet, heard)
     return [
-        word and WordTime(word.start_frame * FRAME_MS, word.end_frame * FRAME_MS, word.confidence)
+        word and WordTime(word.start_frame * FRAME_MS, word.end_frame * FRAME_MS, word.confidence, "spikes")
         for word in placed
     ]
 

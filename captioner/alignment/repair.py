@@ -78,19 +78,24 @@ def _longest_stretch(moments: Array, letters: int) -> Span:
     return Span(int(stretch[0]), min(int(stretch[-1]) + 1, int(stretch[0]) + 4 * _LETTER_MS * (letters + 1)))
 
 
-def assign_pieces(spans: Sequence[Span], bounds: Sequence[int]) -> list[int]:
-    """The piece that holds most of each word. The numbers never go back."""
+def fit_pieces(spans: Sequence[Span], bounds: Sequence[int]) -> list[tuple[int, Span]]:
+    """Each word's piece, which is the one that holds most of it, and its nearest time inside that piece."""
     edges = np.array(bounds)
     overlaps = (np.minimum(edges[1:], span.end_ms) - np.maximum(edges[:-1], span.start_ms) for span in spans)
-    return list(accumulate((int(overlap.argmax()) for overlap in overlaps), max))
+    pieces = accumulate((int(overlap.argmax()) for overlap in overlaps), max)
+    return [
+        (piece, span)
+        for piece, group in groupby(zip(pieces, spans, strict=True), key=lambda pair: pair[0])
+        for span in _make_room([span for _, span in group], bounds[piece], bounds[piece + 1])
+    ]
 
 
-def make_room(spans: Sequence[Span], duration_ms: int) -> list[Span]:
-    """The nearest times from 0 to duration_ms that do not overlap and give each word MIN_WORD_MS, if they can."""
-    least = max(min(MIN_WORD_MS, duration_ms // len(spans)), 1)
+def _make_room(spans: Sequence[Span], start_ms: int, end_ms: int) -> list[Span]:
+    """The nearest times that do not overlap, and that give each word MIN_WORD_MS if there is room."""
+    least = max(min(MIN_WORD_MS, (end_ms - start_ms) // len(spans)), 1)
     # With each word's least length taken out, the edges need only be in order.
     reserved = (np.arange(2 * len(spans)) + 1) // 2 * least
     edges = np.array([(span.start_ms, span.end_ms) for span in spans]).ravel() - reserved
     ordered = (np.maximum.accumulate(edges) + np.minimum.accumulate(edges[::-1])[::-1]) // 2
-    placed = ordered.clip(0, max(duration_ms - reserved[-1], 0)) + reserved
+    placed = ordered.clip(start_ms, max(end_ms - reserved[-1], start_ms)) + reserved
     return [Span(start, end) for start, end in placed.reshape(-1, 2).tolist()]

@@ -3,11 +3,10 @@
 import logging
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
-from itertools import groupby
 
 from captioner.alignment.edges import move_edges
-from captioner.alignment.repair import assign_pieces, fill_gaps, make_room, piece_bounds, usable_times
-from captioner.alignment.sound import Sound
+from captioner.alignment.repair import fill_gaps, fit_pieces, piece_bounds, usable_times
+from captioner.alignment.sound import sound_of
 from captioner.core.clip import Clip, WordTime
 from captioner.core.errors import ModelError
 from captioner.core.protocols import Aligner
@@ -117,20 +116,16 @@ def _correct(
     language: str,
 ) -> list[Span]:
     """A span on the recording's clock for every word."""
-    sound, bounds = Sound(clip.samples), piece_bounds(clip)
+    sound, bounds = sound_of(clip), piece_bounds(clip)
     # A word stays with the one before it, unless that one ends a phrase.
     attached = [True, *(token.text[-1:].isalnum() for token in tokens[:-1])]
     moved = move_edges(sound, bounds, times, spoken, language)
     filled = fill_gaps(moved, [len(form) for form in spoken], attached, sound.sounding())
-    spans = []
-    for index, group in groupby(
-        zip(assign_pieces(filled, bounds), filled, strict=True), key=lambda pair: pair[0]
-    ):
-        piece, offset = clip.pieces[index], bounds[index]
-        within = [Span(span.start_ms - offset, span.end_ms - offset) for _, span in group]
-        for span in make_room(within, piece.duration_ms):
-            spans.append(Span(piece.start_ms + span.start_ms, piece.start_ms + span.end_ms))
-    return spans
+    return [
+        Span(span.start_ms + shift, span.end_ms + shift)
+        for index, span in fit_pieces(filled, bounds)
+        for shift in [clip.pieces[index].start_ms - bounds[index]]
+    ]
 
 
 def _log_corrections(clip: Clip, words: Sequence[Word], raw: Sequence[WordTime | None]) -> None:

@@ -1,10 +1,5 @@
-"""How written words are said."""
+"""How written words are said, so that "$5" can be aligned as "five dollars"."""
 
-from collections.abc import Sequence
+from captioner.text.spoken.forms import spoken_forms
 
-from captioner.core.types import Token
-
-
-def spoken_forms(tokens: Sequence[Token], language: str) -> list[tuple[str, ...]]:
-    forms = ["".join(c if c.isalnum() or c == "'" else " " for c in t.text.lower()).strip() for t in tokens]
-    return [(form,) if form else () for form in forms]
+__all__ = ["spoken_forms"]

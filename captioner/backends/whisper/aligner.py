@@ -1,0 +1,151 @@
+"""The `whisper` aligner: word times in any of Whisper's languages, from its cross-attention."""
+
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from itertools import accumulate
+
+import numpy as np
+
+from captioner.alignment.sound import sound_of
+from captioner.alignment.viterbi import best_path
+from captioner.backends.sessions import Array
+from captioner.backends.whisper import attention
+from captioner.backends.whisper.engine import FRAME_MS, Reading
+from captioner.backends.whisper.loading import open_whisper
+from captioner.backends.whisper.model import WhisperModel
+from captioner.backends.whisper.vocabulary import MAX_TOKENS, Head
+from captioner.core.clip import Clip, WordTime
+from captioner.core.protocols import ModelRequest
+from captioner.core.types import Token
+from captioner.text.spoken import spoken_forms
+
+_MOST_TOKENS = MAX_TOKENS - 6
+_LEAD_IN = 100  # A text too long for one pass takes several, each starting this many tokens back.
+
+
+@dataclass(frozen=True, slots=True)
+class Script:
+    """A text as the decoder reads it."""
+
+    tokens: list[int]
+    places: list[tuple[float, float] | None]
+    """Where each word starts and ends, counted in tokens. Without spaces, two words may share a token."""
+    reading: Reading | None = None
+    """The recogniser's own pass over these tokens, if it wrote them."""
+
+
+class WhisperAligner:
+    name = "whisper"
+
+    def __init__(self, model: WhisperModel) -> None:
+        self.model = model
+        self.lens = attention.load_lens(attention.family(model.settings)) if model.sees_every_head else None
+
+    def covers(self, language: str) -> bool:
+        return self.model.vocabulary.language_token(language) is not None
+
+    def align(self, clip: Clip, words: Sequence[Token], language: str) -> list[WordTime | None]:
+        script = self.script(clip, words, language, by_character=not self.lens)
+        if not any(script.places):
+            return [None] * len(words)
+        if self.lens:
+            scores = self.lens.token_scores(self.read(clip, script, language, self.lens.heads))
+            pause = self.lens.pause
+        else:
+            heads = self.model.settings.alignment_heads
+            scores = attention.plain_token_scores(self.read(clip, script, language, heads))
+            pause = attention.PLAIN_PAUSE
+        pauses = np.einsum("fc,c->f", attention.pause_cues(sound_of(clip), scores.shape[1]), pause)
+        return _follow(scores, pauses, script.places)
+
+    def script(self, clip: Clip, words: Sequence[Token], language: str, *, by_character: bool) -> Script:
+        """The words as Whisper would write them, or as they are said with a token for each character."""
+        vocabulary = self.model.vocabulary
+        forms = [forms[0] if forms else "" for forms in spoken_forms(words, language)]
+        shown = [form if by_character else word.text for word, form in zip(words, forms, strict=True)]
+        said = [_core(text) if form else "" for text, form in zip(shown, forms, strict=True)]
+        reading = None if by_character else self.model.last_transcription(clip)
+        if reading and (places := self._find(said, reading.tokens, whole=True)):
+            return Script(reading.tokens, places, reading)
+        spaced = (text + " " * word.space_after for text, word in zip(shown, words, strict=True) if text)
+        text = " " + "".join(spaced).rstrip()
+        # Without a lens, single characters give the sharper attention.
+        tokens = [token for part in (text if by_character else [text]) for token in vocabulary.encode(part)]
+        if len(tokens) > _MOST_TOKENS:
+            tokens = vocabulary.encode(text)
+        return Script(tokens, self._find(said, tokens) or [None] * len(words))
+
+    def read(self, clip: Clip, script: Script, language: str, heads: Sequence[Head]) -> Array:
+        """The heads' scores, [heads, tokens + 1, frames]."""
+        if script.reading:
+            return script.reading.scores(heads)
+        parts, done = [], 0
+        while done <= len(script.tokens):
+            first = max(done - _LEAD_IN, 0)
+            reading = self.model.read(clip, script.tokens[first : first + _MOST_TOKENS], language)
+            parts.append(reading.scores(heads)[:, done - first :])
+            done += parts[-1].shape[1]
+        return np.concatenate(parts, axis=1)
+
+    def _find(
+        self, said: Sequence[str], tokens: list[int], *, whole: bool = False
+    ) -> list[tuple[float, float] | None] | None:
+        """The words' places in the tokens. None if one is missing, or if `whole` and the tokens say more."""
+        vocabulary = self.model.vocabulary
+        text = vocabulary.decode(tokens).encode()
+        # A token is spelled with one character for each byte.
+        offsets = [0, *accumulate(len(vocabulary.spelling(token)) for token in tokens)]
+        if offsets[-1] != len(text):
+            return None
+        places: list[tuple[float, float] | None] = []
+        done = 0
+        for word in map(str.encode, said):
+            start = text.find(word, done)
+            if start < 0 or (whole and re.search(r"\w", text[done:start].decode())):
+                return None
+            done = start + len(word)
+            first, last = np.interp([start, done], offsets, range(len(offsets))).tolist()
+            places.append((first, last) if word else None)
+        return None if whole and re.search(r"\w", text[done:].decode()) else places
+
+
+def _core(text: str) -> str:
+    """Without the punctuation around it, whose tokens look at the pauses."""
+    return text.strip(" .,;:!?…\"'“”‘’«»„()[]¿¡-–—。、，！？；：「」『』（）《》،؟؛।") or text
+
+
+def _follow(
+    scores: Array, pauses: Array, places: Sequence[tuple[float, float] | None]
+) -> list[WordTime | None]:
+    """The best path through the words' tokens, with a pause allowed between any two words."""
+    pause = len(scores)
+    chain: list[int] = []
+    extents: dict[int, tuple[float, float]] = {}  # The part of each token that is letters.
+    for first, last in filter(None, places):
+        if int(first) not in extents:
+            chain.append(pause)
+        for token in range(int(first), int(np.ceil(last))):
+            if token not in extents:
+                chain.append(token)
+            extents[token] = (extents.get(token, (max(first, token),))[0], min(last, token + 1))
+    chain.append(pause)
+    path = best_path(np.vstack([scores, pauses]), chain, [row == pause for row in chain])
+    if path is None:
+        return [None] * len(places)
+    frames = {row: path.bounds[state : state + 2] for state, row in enumerate(chain)}
+
+    def time(first: float, last: float) -> WordTime:
+        own = range(int(first), int(np.ceil(last)))
+        start = np.interp(first, extents[own[0]], frames[own[0]])
+        end = np.interp(last, extents[own[-1]], frames[own[-1]])
+        margin = np.mean([(scores[token] - pauses)[slice(*frames[token])].max() for token in own])
+        return WordTime(
+            round(start * FRAME_MS), round(end * FRAME_MS), float(1 / (1 + np.exp(2 - margin))), "attention"
+        )
+
+    return [place and time(*place) for place in places]
+
+
+def load(request: ModelRequest) -> WhisperAligner:
+    return WhisperAligner(open_whisper(replace(request, model=request.model or "small")))

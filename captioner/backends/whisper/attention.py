@@ -1,0 +1,84 @@
+"""Reads from Whisper's cross-attention which token each frame of sound belongs to."""
+
+import json
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cache
+from pathlib import Path
+
+import numpy as np
+
+from captioner.alignment.sound import STEP_MS, Sound
+from captioner.backends.sessions import Array
+from captioner.backends.whisper.engine import FRAME_MS
+from captioner.backends.whisper.vocabulary import Head, Settings
+
+TABLE = Path(__file__).with_name("attention.json")
+
+_FAINT = 3e-4  # A share of attention under this says nothing.
+
+
+@dataclass(frozen=True, slots=True)
+class Lens:
+    """The heads of one model that follow the speech, and how to weigh them.
+
+    Some heads look at the token being written, others at the one before it or the one after. Together they
+    bracket a token more tightly than any of them does alone.
+    """
+
+    heads: list[Head]
+    weights: Array
+    """[heads, 3]: for the steps that write the token before, the token itself, and the token after."""
+    pause: Array
+    """For each of `pause_cues`."""
+
+    def token_scores(self, scores: Array) -> Array:
+        """[heads, steps, frames] from these heads become [steps, frames]."""
+        mixed = np.einsum("hk,hsf->ksf", self.weights, log_attention(scores))
+        total: Array = mixed[0, :-2] + mixed[1, 1:-1] + mixed[2, 2:]
+        return total
+
+
+def family(settings: Settings) -> str:
+    """Tells the published models apart. A fine-tune keeps these settings, and its heads keep their roles."""
+    return " ".join(f"{layer}.{head}" for layer, head in settings.alignment_heads)
+
+
+@cache
+def load_lens(family: str) -> Lens | None:
+    for entry in json.loads(TABLE.read_bytes()).values():
+        if entry["family"] == family:
+            heads = [(layer, head) for layer, head in entry["heads"]]
+            return Lens(heads, np.array(entry["weights"], np.float32), np.array(entry["pause"], np.float32))
+    return None
+
+
+def attention(scores: Array) -> Array:
+    shares: Array = np.exp(scores - scores.max(axis=-1, keepdims=True))
+    shares /= shares.sum(axis=-1, keepdims=True)
+    return shares
+
+
+def log_attention(scores: Array) -> Array:
+    """0 where a head does not look. An empty step is added before the first and after the last."""
+    return np.pad(np.log(attention(scores) / _FAINT + 1), ((0, 0), (1, 1), (0, 0)))
+
+
+def pause_cues(sound: Sound, frames: int) -> Array:
+    """[frames, cues]"""
+    steps = FRAME_MS // STEP_MS
+    loudness = np.pad(sound.loudness, (3 * steps, 4 * steps), "edge")[: (frames + 6) * steps]
+    framed = loudness.reshape(-1, steps).mean(axis=1)
+    near, wide = framed[3:-3], np.convolve(framed, np.full(7, 1 / 7), "valid")
+    cues: Sequence[Array] = [np.ones(frames), np.minimum(5 * near, 1), near, np.minimum(5 * wide, 1), wide]
+    return np.column_stack(cues).astype(np.float32)
+
+
+def plain_token_scores(scores: Array) -> Array:
+    """For a model without a lens: each token's share of the attention that a frame gets, from 0 upward."""
+    shares = attention(scores).mean(axis=0)
+    result: Array = np.log(1000 * shares / (shares.sum(axis=0) + 0.02) + 1)
+    return result
+
+
+PLAIN_PAUSE = np.array([5, -2, -2, 0, 0], np.float32)
