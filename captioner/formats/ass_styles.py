@@ -5,14 +5,11 @@ import warnings
 from pysubs2 import Alignment, Color, SSAFile, SSAStyle
 
 from captioner.core.captions import Captions
-from captioner.core.types import MediaInfo
+from captioner.formats.markup import PLACES
+from captioner.formats.timeline import frame_size
 
 DETECT_DIRECTION = -1
 """As a style's Encoding, this makes libass order a line's words by their script, across karaoke tags."""
-
-
-def frame_size(media: MediaInfo) -> tuple[int, int]:
-    return (media.width, media.height) if media.width and media.height else (1920, 1080)
 
 
 def preset_document(captions: Captions, karaoke: bool) -> SSAFile:
@@ -41,7 +38,7 @@ def preset_document(captions: Captions, karaoke: bool) -> SSAFile:
         bold=look.bold,
         outline=round(size * look.outline / 100, 2),
         shadow=round(size * look.shadow / 100, 2),
-        alignment=Alignment({"bottom": 2, "middle": 5, "top": 8}[look.position]),
+        alignment=Alignment(PLACES[look.position]),
         marginl=side_margin,
         marginr=side_margin,
         marginv=round(height * look.margin_vertical / 100),

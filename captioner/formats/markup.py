@@ -10,6 +10,7 @@ WORD_JOINER = "\u2060"
 """Invisible. It keeps literal text from reading as markup in formats that have no escapes."""
 
 PLAIN = Look()
+PLACES = {"bottom": 2, "middle": 5, "top": 8}
 
 
 class Mark(NamedTuple):
@@ -61,7 +62,8 @@ def _pieces(cue: Cue, marks: Iterable[Mark]) -> Iterator[list[str]]:
     pending = sorted(marks, key=lambda mark: mark[:2])[::-1]
     index = 0
     for line in filter(None, cue.lines):
-        pieces, text = [], []
+        pieces: list[str] = []
+        text: list[str] = []
         for place, word in enumerate(line, 1):
             done = 0
             while pending and pending[-1].word == index:
@@ -143,4 +145,9 @@ def emphasis(look: Look) -> list[str]:
 def placement(cue: Cue, captions: Captions) -> int:
     """The cue's place in the frame, as on a numeric keypad: the author's, or else the preset's."""
     authored = cue.source.placement if cue.source else None
-    return authored or {"bottom": 2, "middle": 5, "top": 8}[captions.preset.style.position]
+    return authored or PLACES[captions.preset.style.position]
+
+
+def row_name(cue: Cue, captions: Captions) -> str:
+    """Bottom, middle or top."""
+    return list(PLACES)[(placement(cue, captions) - 1) // 3]

@@ -7,6 +7,8 @@ from importlib import import_module
 from pathlib import Path
 from typing import Any
 
+import chardet
+
 from captioner.core.captions import Transcript
 from captioner.core.errors import InputError, OptionError
 from captioner.core.types import MediaInfo
@@ -79,7 +81,17 @@ def _read_bytes(path: Path) -> bytes:
 def _decode(data: bytes, name: str, encoding: str | None) -> str:
     if len(data) > MAX_BYTES:
         raise InputError(f"{name} is larger than the limit of {MAX_BYTES // 10**6} MB for text.")
-    encoding = encoding or _detect_encoding(data)
+    if encoding is None:
+        # The seven-bit encodings left out are long obsolete, and plain ASCII can pass for them.
+        encoding = chardet.detect(
+            data,
+            encoding_era=chardet.EncodingEra.MODERN_WEB,
+            exclude_encodings=["utf-7", "hz"],
+            prefer_superset=True,
+            max_bytes=MAX_BYTES,
+        )["encoding"]
+        if encoding and not encoding.lower().startswith("utf") and not data.isascii():
+            logger.info("Reading %s as %s. If its letters come out wrong, give --encoding.", name, encoding)
     if encoding is None:
         raise InputError(f"{name} is not text in a known encoding. If it is text, give --encoding.")
     try:
@@ -90,18 +102,13 @@ def _decode(data: bytes, name: str, encoding: str | None) -> str:
         line = data.count(b"\n", 0, getattr(error, "start", 0)) + 1
         raise InputError(f"{name}, line {line}: not valid {encoding}. Give the right --encoding.") from error
     # Joined files have byte-order marks inside, and DOS editors end a file with Ctrl-Z.
-    text = re.sub(r"\r\r\n|\r\n?|[\x0b\x0c\x85\u2028\u2029]", "\n", text.replace("\ufeff", "").rstrip("\0\x1a"))
+    text = re.sub(
+        r"\r\r\n|\r\n?|[\x0b\x0c\x85\u2028\u2029]", "\n", text.replace("\ufeff", "").rstrip("\0\x1a")
+    )
     if "\0" in text:
         line = text.count("\n", 0, text.index("\0")) + 1
         raise InputError(f"{name}, line {line}: binary data. The file is damaged, or needs --encoding.")
     return unicodedata.normalize("NFC", text)
-
-
-def _detect_encoding(data: bytes) -> str | None:
-    from charset_normalizer import from_bytes
-
-    best = from_bytes(data, preemptive_behaviour=False).best()
-    return best.encoding if best is not None else None
 
 
 def _choose_language(given: str | None, stated: object, sample: str) -> str:

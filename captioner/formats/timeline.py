@@ -9,7 +9,7 @@ from fractions import Fraction
 from captioner.core.captions import Captions, Cue
 from captioner.core.errors import OptionError, OutputError
 from captioner.core.timecode import format_clock, frame_at, frame_start_ms, is_drop_frame, parse_timecode
-from captioner.text.words import join_words
+from captioner.core.types import MediaInfo
 
 logger = logging.getLogger(__name__)
 
@@ -26,14 +26,20 @@ class FrameClock:
     drop_frame: bool
 
 
-def frame_clock(captions: Captions, purpose: str) -> FrameClock:
+def frame_clock(captions: Captions, purpose: str, usual_fps: Fraction | None = None) -> FrameClock:
     """The rate and start that the captions count frames by. The purpose names what needs them."""
-    label = captions.start_timecode
-    drop_frame = label is not None and is_drop_frame(label)
-    fps = captions.fps or captions.transcript.media.fps or (NTSC if drop_frame else None)
+    label, media = captions.start_timecode, captions.transcript.media
+    fps = captions.fps or media.fps or (NTSC if label and is_drop_frame(label) else usual_fps)
     if fps is None:
         raise OptionError(f"{purpose} needs the video's frame rate. Give it with --fps, such as --fps 25.")
+    # With no timecode to say otherwise, count drop-frame where it exists: its labels keep up with the clock.
+    stated = label or media.timecode
+    drop_frame = fps in (NTSC, 2 * NTSC) and (stated is None or is_drop_frame(stated))
     return FrameClock(fps, parse_timecode(label, fps) if label else 0, drop_frame)
+
+
+def frame_size(media: MediaInfo) -> tuple[int, int]:
+    return (media.width, media.height) if media.width and media.height else (1920, 1080)
 
 
 def name_cue(number: int, cue: Cue) -> str:
@@ -111,7 +117,3 @@ def refuse_overlaps(cues: Sequence[Cue], format_name: str) -> None:
                 f"{format_name} shows one cue at a time, but {name_cue(number, cue)} starts before the "
                 "one before it ends."
             )
-
-
-def plain_lines(cue: Cue) -> list[str]:
-    return [join_words(line) for line in cue.lines if line]

@@ -50,7 +50,8 @@ def read(text: str) -> Document:
 def _split_sections(text: str) -> tuple[str, list[tuple[int, str, dict[str, str]]], list[int]]:
     """Everything but the events; each event's line, kind and fields; and lines among them that are none."""
     head, events, skipped = [], [], []
-    names, in_events = _USUAL_FIELDS, False
+    names: tuple[str, ...] = _USUAL_FIELDS
+    in_events = False
     for number, raw in enumerate(text.split("\n"), 1):
         line = raw.strip()
         if event := _EVENT.fullmatch(line):

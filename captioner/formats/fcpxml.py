@@ -1,0 +1,82 @@
+"""Writes a Final Cut Pro project (FCPXML 1.9) that holds the cues as iTT captions over a gap."""
+
+from collections.abc import Iterator
+from fractions import Fraction
+from itertools import count
+from xml.etree.ElementTree import Element, SubElement, indent, tostring
+
+from captioner.core.captions import Captions, Cue, Look
+from captioner.core.timecode import frame_at
+from captioner.formats.markup import row_name, styled_runs
+from captioner.formats.timeline import frame_clock, frame_size, frame_spans, refuse_overlaps, visible_cues
+from captioner.text.words import join_words
+
+
+def write(captions: Captions) -> str:
+    clock, cues = frame_clock(captions, "FCPXML"), visible_cues(captions)
+    refuse_overlaps(cues, "A Final Cut caption role")
+    media, spans = captions.transcript.media, frame_spans(cues, clock)
+    frames = max(frame_at(media.duration_ms, clock.fps), spans[-1][1] - clock.first_frame if spans else 1)
+    origin, duration = _seconds(clock.first_frame, clock.fps), _seconds(frames, clock.fps)
+    width, height = frame_size(media)
+
+    root = Element("fcpxml", version="1.9")
+    picture = {"frameDuration": _seconds(1, clock.fps), "width": str(width), "height": str(height)}
+    SubElement(SubElement(root, "resources"), "format", {"id": "r1"} | picture)
+    event = SubElement(SubElement(root, "library"), "event", name="Captions")
+    timing = {"duration": duration, "tcStart": origin, "tcFormat": "DF" if clock.drop_frame else "NDF"}
+    sequence = SubElement(
+        SubElement(event, "project", name="Captions"), "sequence", {"format": "r1"} | timing
+    )
+    # Offsets count in the parent's own time, so the gap's starts where the timeline does.
+    gap = SubElement(
+        SubElement(sequence, "spine"), "gap", name="Gap", offset=origin, start=origin, duration=duration
+    )
+    style_ids = (f"ts{number}" for number in count(1))
+    for cue, (start, end) in zip(cues, spans, strict=True):
+        caption = SubElement(
+            gap,
+            "caption",
+            name=join_words(cue.words),
+            lane="1",
+            offset=_seconds(start, clock.fps),
+            duration=_seconds(end - start, clock.fps),
+            role=f"iTT?captionFormat=ITT.{captions.transcript.language}",
+        )
+        _add_text(caption, cue, "top" if row_name(cue, captions) == "top" else "bottom", style_ids)
+
+    indent(root)
+    for text in root.iter("text"):  # Its whitespace would be caption text.
+        text.text = None
+        for run in text:
+            run.tail = None
+    return f'<?xml version="1.0" encoding="UTF-8"?>\n<!DOCTYPE fcpxml>\n{tostring(root, "unicode")}\n'
+
+
+def _add_text(caption: Element, cue: Cue, placement: str, style_ids: Iterator[str]) -> None:
+    text = SubElement(caption, "text", placement=placement)
+    ids: dict[Look, str] = {}
+    for number, line in enumerate(styled_runs(cue)):
+        for place, (run, look) in enumerate(line):
+            if look not in ids:
+                ids[look] = next(style_ids)
+                SubElement(SubElement(caption, "text-style-def", id=ids[look]), "text-style", _style(look))
+            if len(text) == 0 or text[-1].get("ref") != ids[look]:
+                SubElement(text, "text-style", ref=ids[look])
+            text[-1].text = (text[-1].text or "") + "\n" * (number > 0 and place == 0) + run
+
+
+def _style(look: Look) -> dict[str, str]:
+    color = " ".join(f"{channel / 255:.4g}" for channel in bytes.fromhex((look.color or "#FFFFFF")[1:]))
+    emphasis = {"bold": look.bold, "italic": look.italic, "underline": look.underline}
+    style = {
+        "font": ".AppleSystemUIFont",
+        "fontSize": "13",
+        "fontColor": f"{color} 1",
+        "backgroundColor": "0 0 0 1",
+    }
+    return style | {name: "1" for name, is_on in emphasis.items() if is_on}
+
+
+def _seconds(frames: int, fps: Fraction) -> str:
+    return f"{frames * fps.denominator}/{fps.numerator}s" if frames else "0s"

@@ -1,0 +1,51 @@
+"""Writes LRC lyrics, enhanced with a time for each word under karaoke."""
+
+import re
+from dataclasses import replace
+
+from captioner.core.captions import Captions, Cue
+from captioner.core.errors import OutputError
+from captioner.formats.markup import Mark, compose, find_beats, wants_karaoke
+from captioner.formats.timeline import clocked_cues, name_cue, round_spans
+from captioner.text.words import join_words
+
+REST_CS = 50
+"""A word gets a closing stamp before a pause this long. Players stretch it over a shorter one."""
+
+_LIKE_A_STAMP = re.compile(r"[\[<]\d+:\d\d(?:[.:]\d+)?[\]>]")
+
+
+def write(captions: Captions) -> str:
+    cues = clocked_cues(captions)
+    spans = round_spans(cues, [cue.start_ms // 10 for cue in cues], [cue.end_ms // 10 for cue in cues])
+    lines = []
+    for number, (cue, (start_cs, end_cs)) in enumerate(zip(cues, spans, strict=True), 1):
+        if stamp := _LIKE_A_STAMP.search(join_words(cue.words)):
+            raise OutputError(
+                f"LRC has no escapes, and would take {stamp[0]} in {name_cue(number, cue)} for a time."
+            )
+        stamps = _stamps(cue, start_cs, end_cs, wants_karaoke(captions))
+        (text,) = compose(replace(cue, lines=(cue.words,)), stamps, str)
+        # Players take every bracket that touches the line's time for another tag.
+        lines.append(f"[{_clock(start_cs)}]{' ' * text.startswith('[')}{text}\n")
+        # A line has no end of its own: an empty one clears it.
+        if number == len(cues) or spans[number][0] > end_cs:
+            lines.append(f"[{_clock(end_cs)}]\n")
+    return "".join(lines)
+
+
+def _stamps(cue: Cue, start_cs: int, end_cs: int, every_word: bool) -> list[Mark]:
+    beats, words = find_beats(cue, every_word), cue.words
+    stamps, cursor = [], start_cs
+    for beat, following in zip(beats, [*beats[1:], None], strict=False):
+        cursor = min(max((beat.start_ms + 5) // 10, cursor), end_cs)
+        stamps.append(Mark(beat.word, beat.offset, f"<{_clock(cursor)}>"))
+        if following is None or following.start_ms - beat.end_ms >= REST_CS * 10:
+            last = len(words) - 1 if following is None else following.word - 1
+            cursor = min(max((beat.end_ms + 5) // 10, cursor), end_cs)
+            stamps.append(Mark(last, len(words[last].text), f"<{_clock(cursor)}>"))
+    return stamps
+
+
+def _clock(cs: int) -> str:
+    return f"{cs // 6000:02}:{cs // 100 % 60:02}.{cs % 100:02}"

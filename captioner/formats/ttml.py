@@ -1,0 +1,109 @@
+"""Writes TTML in the IMSC 1.1 text profile. The parts of the document serve iTT too."""
+
+from html import escape
+
+from captioner.core.captions import Captions, Cue, Look
+from captioner.core.timecode import format_clock
+from captioner.formats.markup import PLACES, PLAIN, placement, row_name, styled_runs
+from captioner.formats.timeline import clocked_cues, frame_size
+from captioner.text.languages import is_right_to_left
+
+_ALIGNS = {"top": "before", "middle": "center", "bottom": "after"}
+_CELL_PERCENT = 100 / 15
+"""A font size of 100% is one cell, and a frame is 15 cells high unless the document says otherwise."""
+_EM_PER_LINE = 0.8
+"""A preset's size is the height of a line, as in ASS. TTML's is the em."""
+
+
+def write(captions: Captions) -> str:
+    cues, look = clocked_cues(captions), captions.preset.style
+    width, height = frame_size(captions.transcript.media)
+    size = look.size * min(width, height) / height * _EM_PER_LINE / _CELL_PERCENT * 100
+    family = look.font.replace("\\", "\\\\").replace("'", "\\'")
+    style = {
+        "fontFamily": f"'{family}', proportionalSansSerif",
+        "fontSize": f"{size:.0f}%",
+        "lineHeight": "125%",
+        "fontWeight": "bold" if look.bold else "normal",
+        "color": look.color,
+        # IMSC allows an outline of a tenth of the font size at most.
+        "textOutline": f"{look.outline_color} {min(look.outline, 10):g}%" if look.outline else "none",
+        "textAlign": "center",
+        "direction": "rtl" if is_right_to_left(captions.transcript.language) else "ltr",
+    }
+    rows = [row_name(cue, captions) for cue in cues]
+    paragraphs = []
+    for cue, row in zip(cues, rows, strict=True):
+        side = (' tts:textAlign="left"', "", ' tts:textAlign="right"')[(placement(cue, captions) - 1) % 3]
+        paragraphs.append(paragraph(cue, format_clock(cue.start_ms), format_clock(cue.end_ms), row, side))
+    profile = {"timeBase": "media", "contentProfiles": "http://www.w3.org/ns/ttml/profile/imsc1.1/text"}
+    return document(captions, profile, style, _regions(captions, set(rows) or {look.position}), paragraphs)
+
+
+def _regions(captions: Captions, used: set[str]) -> dict[str, dict[str, str]]:
+    """IMSC forbids overlapping regions, so when several rows are used each gets a third of the safe area."""
+    look = captions.preset.style
+    side, edge = min(look.margin_horizontal, 40), min(look.margin_vertical, 40)
+    band = (100 - 2 * edge) // (1 if len(used) == 1 else 3)
+    tops = {"top": edge, "middle": 50 - band / 2, "bottom": 100 - edge - band}
+    return {
+        row: {
+            "origin": f"{side:g}% {tops[row]:g}%",
+            "extent": f"{100 - 2 * side:g}% {band:g}%",
+            "displayAlign": _ALIGNS[row],
+        }
+        for row in PLACES
+        if row in used
+    }
+
+
+def paragraph(cue: Cue, begin: str, end: str, region: str, attributes: str = "") -> str:
+    text = "<br/>".join("".join(_span(*run) for run in line) for line in styled_runs(cue))
+    return f'<p begin="{begin}" end="{end}" region="{region}"{attributes}>{text}</p>'
+
+
+def _span(text: str, look: Look) -> str:
+    if look == PLAIN:
+        return escape(text, quote=False)
+    style = {
+        "fontStyle": "italic" * look.italic,
+        "fontWeight": "bold" * look.bold,
+        "textDecoration": " ".join(["underline"] * look.underline + ["lineThrough"] * look.strike),
+        "color": look.color or "",
+    }
+    return f"<span{_attributes('tts', style)}>{escape(text, quote=False)}</span>"
+
+
+def _attributes(prefix: str, values: dict[str, str]) -> str:
+    return "".join(f' {prefix}:{name}="{escape(value)}"' for name, value in values.items() if value)
+
+
+def document(
+    captions: Captions,
+    parameters: dict[str, str],
+    style: dict[str, str],
+    regions: dict[str, dict[str, str]],
+    paragraphs: list[str],
+) -> str:
+    lines = [
+        '<?xml version="1.0" encoding="UTF-8"?>',
+        '<tt xmlns="http://www.w3.org/ns/ttml"',
+        '    xmlns:ttp="http://www.w3.org/ns/ttml#parameter"',
+        '    xmlns:tts="http://www.w3.org/ns/ttml#styling"',
+        f'    xml:lang="{escape(captions.transcript.language)}"{_attributes("ttp", parameters)}>',
+        "  <head>",
+        "    <styling>",
+        f'      <style xml:id="normal"{_attributes("tts", style)}/>',
+        "    </styling>",
+        "    <layout>",
+        *(f'      <region xml:id="{name}"{_attributes("tts", area)}/>' for name, area in regions.items()),
+        "    </layout>",
+        "  </head>",
+        '  <body style="normal">',
+        "    <div>",
+        *(f"      {text}" for text in paragraphs),
+        "    </div>",
+        "  </body>",
+        "</tt>",
+    ]
+    return "\n".join(lines) + "\n"
