@@ -1,0 +1,110 @@
+"""What the review page shows, as JSON values. Times are milliseconds from zero."""
+
+import os
+from base64 import b64encode
+from dataclasses import asdict
+from itertools import groupby
+from pathlib import Path
+from typing import NamedTuple
+from urllib.parse import quote
+
+from captioner.core.captions import WAVEFORM_STEP_MS, Captions, Cue
+from captioner.core.types import ESTIMATED, Word
+from captioner.formats.doubts import find_doubtful
+from captioner.formats.markup import row_name
+from captioner.formats.timeline import frame_size
+from captioner.text.languages import is_right_to_left
+from captioner.text.words import join_words
+
+_FINDINGS = {
+    "untranscribed": ("sound", "Speech with no text"),
+    "damaged": ("sound", "Damaged audio"),
+    "foreign": ("sound", "Another language"),
+    "unspoken": ("script", "Not spoken"),
+    "ad-lib": ("script", "Not in the script"),
+}
+
+
+class Issue(NamedTuple):
+    start: int
+    end: int
+    group: str
+    title: str
+    message: str
+
+
+def page_content(captions: Captions) -> dict[str, object]:
+    transcript, media = captions.transcript, captions.transcript.media
+    # A preset may respell a word in its cue, but never moves it.
+    doubtful = {(word.start_ms, word.end_ms) for word in find_doubtful(transcript)}
+    numbered = sorted(enumerate(captions.cues, 1), key=lambda entry: entry[1].start_ms)
+    issues = sorted(_findings(captions) + _breaches(captions) + _doubts(captions.cues, doubtful))
+    ends = [cue.end_ms for cue in captions.cues] + [issue.end for issue in issues]
+    return {
+        "language": transcript.language,
+        "direction": "rtl" if is_right_to_left(transcript.language) else "ltr",
+        "source": captions.media_path and _link(captions.media_path),
+        "hasPicture": bool(media.width),
+        "frame": frame_size(media),
+        "fps": float(captions.fps or media.fps or 25),
+        "duration": max(media.duration_ms, len(captions.waveform) * WAVEFORM_STEP_MS, *ends, 1),
+        "style": asdict(captions.preset.style),
+        "cues": [_cue(number, cue, captions, doubtful) for number, cue in numbered],
+        "issues": [issue._asdict() for issue in issues],
+        "shots": media.shot_changes_ms,
+        "waveform": b64encode(captions.waveform).decode(),
+        "waveformStep": WAVEFORM_STEP_MS,
+    }
+
+
+def _link(path: Path) -> str:
+    """Every special character is quoted, so no file name can read as another site's address."""
+    return path.as_uri() if path.is_absolute() else "./" + quote(os.fsencode(path.as_posix()))
+
+
+def _cue(number: int, cue: Cue, captions: Captions, doubtful: set[tuple[int, int]]) -> list[object]:
+    lines = [
+        [[w.text, w.start_ms, w.end_ms, +w.space_after, +((w.start_ms, w.end_ms) in doubtful)] for w in line]
+        for line in cue.lines
+    ]
+    return [number, cue.start_ms, cue.end_ms, row_name(cue, captions), lines]
+
+
+def _findings(captions: Captions) -> list[Issue]:
+    issues = []
+    for finding in captions.transcript.findings:
+        group, title = _FINDINGS[finding.kind]
+        title += f" (line {finding.line})" if finding.line else ""
+        issues.append(Issue(finding.start_ms, finding.end_ms, group, title, finding.message))
+    return issues
+
+
+def _breaches(captions: Captions) -> list[Issue]:
+    ends = {number: cue.end_ms for number, cue in enumerate(captions.cues, 1)}
+    return [
+        Issue(
+            breach.start_ms,
+            ends.get(breach.cue_number, breach.start_ms),
+            "error" if breach.is_error else "warning",
+            f"Cue {breach.cue_number}",
+            breach.message,
+        )
+        for breach in captions.breaches
+    ]
+
+
+def _doubts(cues: tuple[Cue, ...], doubtful: set[tuple[int, int]]) -> list[Issue]:
+    """Doubtful words that follow one another in a cue are one thing to check."""
+    issues = []
+    for cue in cues:
+        for is_doubtful, group in groupby(cue.words, lambda word: (word.start_ms, word.end_ms) in doubtful):
+            if is_doubtful:
+                run = list(group)
+                issues.append(Issue(run[0].start_ms, run[-1].end_ms, "word", _reason(run), join_words(run)))
+    return issues
+
+
+def _reason(words: list[Word]) -> str:
+    if all(word.timed_by == ESTIMATED for word in words):
+        return "Estimated time"
+    return f"Doubtful, {min(w.confidence for w in words if w.confidence is not None):.0%} sure"
