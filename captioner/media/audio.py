@@ -179,7 +179,7 @@ def _decode(
 def _picture_runs(file: MediaFile) -> list[clock.Run]:
     with open_container(file) as container:
         video = picture(container)
-        return [] if video is None else clock.packet_runs(container, video)
+        return [] if video is None else clock.packet_runs(container, [video])[video.index]
 
 
 def _announce(file: MediaFile, sound: _Sound, track_count: int, is_chosen: bool) -> None:

@@ -13,7 +13,7 @@ from captioner.core.errors import InputError
 MAX_HOURS = 100
 
 _LONGEST_OVERLAP = 0.5  # Further back than this, the timestamps have started again.
-_LONGEST_DROPOUT = 60.0  # In a broadcast stream, a longer jump is a join between two recordings.
+LONGEST_DROPOUT = 60.0  # In a broadcast stream, a longer jump is a join between two recordings.
 _LONGEST_STRAY = 12.0  # One bad timestamp misplaces a whole Matroska cluster.
 _MOST_STRAY_RUNS = 8
 _MOST_FAILURES = 1000
@@ -39,7 +39,7 @@ def origin(container: InputContainer) -> float:
 
 def is_broadcast(container: InputContainer) -> bool:
     """Whether the format, like MPEG-TS, lets recordings be joined end to end."""
-    return bool(container.format.flags & av.format.Flags.ts_discont.value)
+    return av.format.Flags.ts_discont in av.format.Flags(container.format.flags)
 
 
 def check_duration(seconds: float, name: str) -> None:
@@ -56,7 +56,7 @@ def packets(container: InputContainer, streams: Sequence[Stream]) -> Iterator["a
     for stream in container.streams:
         stream.discard = Discard.default if stream.index in wanted else Discard.all
     failures = 0
-    while failures < _MOST_FAILURES:
+    while streams and failures < _MOST_FAILURES:
         try:
             for packet in container.demux(list(streams)):
                 if packet.size:
@@ -69,22 +69,26 @@ def packets(container: InputContainer, streams: Sequence[Stream]) -> Iterator["a
             return
 
 
-def packet_runs(container: InputContainer, stream: Stream) -> list[Run]:
-    """A stream's runs, found without decoding it."""
-    runs: list[Run] = []
-    for packet in packets(container, [stream]):
-        extend_runs(runs, packet)
+def packet_runs(container: InputContainer, streams: Sequence[Stream]) -> dict[int, list[Run]]:
+    """Each stream's runs by its index, found without decoding."""
+    runs: dict[int, list[Run]] = {stream.index: [] for stream in streams}
+    for packet in packets(container, streams):
+        if span := packet_span(packet):
+            extend_runs(runs[packet.stream_index], *span)
     return runs
 
 
-def extend_runs(runs: list[Run], packet: "av.Packet[Stream]") -> None:
-    if packet.pts is None:
-        return
+def packet_span(packet: "av.Packet[Stream]") -> tuple[float, float] | None:
+    """A packet's timestamp and length."""
     unit = float(packet.time_base)
-    start = packet.pts * unit
+    return None if packet.pts is None else (packet.pts * unit, (packet.duration or 0) * unit)
+
+
+def extend_runs(runs: list[Run], start: float, length: float) -> None:
+    """Add a packet or a frame to the last run, or start a new run with it."""
     if not runs or abs(start - runs[-1].end) > _LONGEST_OVERLAP:  # Pictures are stored out of order.
         runs.append(Run(start))
-    runs[-1].length = max(runs[-1].length, start + (packet.duration or 0) * unit - runs[-1].start)
+    runs[-1].length = max(runs[-1].length, start + length - runs[-1].start)
 
 
 def place(
@@ -115,7 +119,7 @@ def _parts(runs: Sequence[Run], broadcast: bool) -> list[list[Run]]:
     parts = [runs[:1]] if runs else []
     for before, run in pairwise(runs):
         jump = run.start - before.end
-        if jump < -_LONGEST_OVERLAP or (broadcast and jump > _LONGEST_DROPOUT):
+        if jump < -_LONGEST_OVERLAP or (broadcast and jump > LONGEST_DROPOUT):
             parts.append([])
         parts[-1].append(run)
     return parts

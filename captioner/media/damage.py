@@ -8,7 +8,7 @@ import av
 from av.container import InputContainer
 
 from captioner.core.types import Finding
-from captioner.media.clock import origin, packets
+from captioner.media.clock import origin, packet_span, packets
 from captioner.media.decode import SoundRun
 from captioner.media.probe import declared_duration
 from captioner.media.source import MediaFile, open_container
@@ -69,6 +69,6 @@ def _last_timestamp(file: MediaFile, after: float) -> float:
             with suppress(av.FFmpegError):
                 container.seek(round((zero + after) * av.time_base))
             for packet in packets(container, list(container.streams)):
-                if packet.pts is not None:
-                    last = max(last, float((packet.pts + (packet.duration or 0)) * packet.time_base) - zero)
+                if span := packet_span(packet):
+                    last = max(last, sum(span) - zero)
     return last

@@ -11,7 +11,7 @@ import numpy as np
 from av.container import InputContainer
 
 from captioner.core.types import SAMPLE_RATE
-from captioner.media.clock import Run, packets
+from captioner.media.clock import Run, packet_span, packets
 from captioner.media.spool import Block, Layout, Spool
 
 _BLOCK_S = 2
@@ -89,7 +89,8 @@ def _frames(
             frames = decoder.decode(packet)
         except av.FFmpegError:
             if junk is None:
-                yield None if packet.pts is None else (packet.pts + (packet.duration or 0)) * unit, None
+                span = packet_span(packet)
+                yield sum(span) if span else None, None
                 continue
             frames = []
         yield from stamped(frames)

@@ -53,9 +53,10 @@ def picture(container: InputContainer) -> av.VideoStream | None:
 
 def _frame_rate(video: av.VideoStream) -> Fraction | None:
     rate, average = video.guessed_rate, video.average_rate
-    if not rate or (average and rate > 1.9 * average and rate not in _STANDARD_RATES):
+    # The guess can be a rate of fields, or just the tick of a variable rate's clock.
+    if not rate or (average and (rate == 2 * average or rate > max(_STANDARD_RATES))):
         rate = average
-    if not rate:
+    if not rate or rate >= 1000:
         return None
     # Containers that count in milliseconds store 29.97 or 19001/317 for what is really a standard rate.
     nearest = min(_STANDARD_RATES, key=lambda standard: abs(standard - rate))

@@ -1,7 +1,6 @@
 """Ranks a file's audio tracks by what their tags say."""
 
 import re
-from contextlib import suppress
 from dataclasses import dataclass
 from itertools import groupby
 
@@ -9,6 +8,7 @@ from av.container import InputContainer
 from av.stream import Disposition, Stream
 
 from captioner.core.errors import InputError, OptionError
+from captioner.text.languages import base_language, find_language
 
 _ASIDE_FLAGS = Disposition.comment | Disposition.visual_impaired | Disposition.descriptions
 _ASIDE_TITLE = re.compile(
@@ -76,11 +76,7 @@ def _describe(number: int, stream: Stream, language: str | None) -> Track:
 
 
 def _matches(code: str, language: str) -> bool | None:
-    from captioner.text.languages import base_language, parse_language
-
-    with suppress(OptionError):
-        if code not in ("und", "mul", "mis"):
-            # Cantonese tracks are usually tagged as Chinese.
-            wanted = base_language(language)
-            return base_language(parse_language(code)) in (wanted, "zh" if wanted == "yue" else wanted)
-    return None
+    tagged, wanted = base_language(find_language(code) or "und"), base_language(language)
+    if tagged in ("und", "mul", "mis"):
+        return None
+    return tagged == wanted or (tagged, wanted) == ("zh", "yue")  # Cantonese is usually tagged as Chinese.

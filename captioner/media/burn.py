@@ -1,0 +1,129 @@
+"""Draws captions into a video's picture, with ffmpeg and libass."""
+
+import logging
+import tempfile
+from pathlib import Path
+
+import av
+from av.container import InputContainer
+from av.video.reformatter import ColorTrc
+
+from captioner.core.progress import Progress, Step, no_progress
+from captioner.core.types import MediaInfo
+from captioner.media import clock
+from captioner.media.containers import TEXT_CODECS, Container, codec_name, find_container, fits, warn_left_out
+from captioner.media.fonts import check_fonts
+from captioner.media.probe import declared_duration, describe, picture
+from captioner.media.program import find_ffmpeg, run_ffmpeg
+from captioner.media.source import Source, file_url, local_file, open_container, temporary_space
+
+log = logging.getLogger(__name__)
+
+_ENCODER_OPTIONS = {
+    "libx264": "-crf 18 -preset veryfast",
+    "libx265": "-crf 20 -preset veryfast -x265-params log-level=error",
+    "libvpx-vp9": "-crf 28 -b:v 0 -deadline good -cpu-used 4 -row-mt 1",
+}
+_LOWEST_RATE = 10  # A slide show needs more frames than it has, or captions would change late.
+_DEFAULT_RATE = 30
+
+
+def check_burn(source: Source, container: str) -> None:
+    """Raise now what `burn` would raise after the long work."""
+    kind = find_container(container)
+    with local_file(source) as file, open_container(file) as media:
+        clock.check_duration(declared_duration(media), file.name)
+        find_ffmpeg(_encoder(media, kind))
+
+
+def burn(source: Source, target: Path, ass: str, *, container: str, progress: Progress = no_progress) -> None:
+    """Write `target` in the container with that extension. A failure may leave part of it behind."""
+    kind = find_container(container)
+    with temporary_space():
+        scratch = tempfile.TemporaryDirectory(prefix="captioner-")
+    with scratch, local_file(source) as file, open_container(file) as media:
+        check_burn(file, container)
+        folder, info, program = Path(scratch.name), describe(file, media), find_ffmpeg(_encoder(media, kind))
+        check_fonts(program, ass, folder)
+        # Under a fixed name in ffmpeg's working folder, no path of the user's enters the filter graph.
+        with temporary_space():
+            (folder / "captions.ass").write_bytes(ass.encode())
+        arguments = [
+            *f"-v error -protocol_whitelist file -dts_delta_threshold {clock.LONGEST_DROPOUT}".split(),
+            *("-f", media.format.name.partition(",")[0], "-i", file.url),
+            *_picture_arguments(media, info, kind),
+            *_other_arguments(media, kind, container),
+            *(["-movflags", "+faststart"] if kind.is_mp4 else []),
+            *("-max_muxing_queue_size", "9999", "-f", kind.muxer, file_url(target)),
+        ]
+        label, total_ms = f"Burning captions into {file.name}", info.duration_ms or 1
+        run_ffmpeg(
+            program,
+            arguments,
+            folder,
+            lambda ms: progress(Step(label, min(ms, total_ms - 1), total_ms, "ms")),
+        )
+        progress(Step(label, total_ms, total_ms, "ms"))
+
+
+def _is_hdr(media: InputContainer) -> bool:
+    video = picture(media)
+    return video is not None and video.color_trc in (ColorTrc.SMPTE2084, ColorTrc.ARIB_STD_B67)
+
+
+def _encoder(media: InputContainer, kind: Container) -> str:
+    return "libvpx-vp9" if kind.muxer == "webm" else "libx265" if _is_hdr(media) else "libx264"
+
+
+def _picture_arguments(media: InputContainer, info: MediaInfo, kind: Container) -> list[str]:
+    video, encoder = picture(media), _encoder(media, kind)
+    if video is None or not info.width or not info.height:
+        log.info("There is no picture, so the captions are drawn on black.")
+        arguments = f"-f lavfi -i color=black:s=1280x720:r={_DEFAULT_RATE} -map 1:0 -shortest".split()
+        filters = []
+    else:
+        arguments = ["-map", f"0:{video.index}"]
+        # ffmpeg turns the picture upright first. Pixels are made square, or the text would be stretched.
+        filters = [
+            "yadif=deint=interlaced",
+            f"fps={info.fps if info.fps and info.fps >= _LOWEST_RATE else _DEFAULT_RATE}",
+            f"scale={info.width + info.width % 2}:{info.height + info.height % 2}",
+            "setsar=1",
+        ]
+    filters += [f"format={'yuv420p10le' if _is_hdr(media) else 'yuv420p'}", "ass=captions.ass"]
+    arguments += ["-vf", ",".join(filters), "-c:v", encoder, *_ENCODER_OPTIONS[encoder].split()]
+    if encoder == "libx265" and kind.is_mp4:
+        arguments += ["-tag:v", "hvc1"]  # Apple's players refuse the default tag.
+    return arguments + (["-timecode", info.timecode] if info.timecode else [])
+
+
+def _other_arguments(media: InputContainer, kind: Container, extension: str) -> list[str]:
+    arguments: list[str] = []
+    main, count = picture(media), 1
+    for stream in media.streams:
+        name = codec_name(stream)
+        if stream is main:
+            continue
+        if stream.type == "audio" and name.startswith(kind.audio_codecs) and name != "aac_latm":
+            options = {"c": "copy"}
+        elif isinstance(stream, av.AudioStream) and stream.codec_context is not None:
+            log.info("A .%s file does not take %s audio, so it is encoded again.", extension, name)
+            # Filling holes keeps the sound in step. Opus knows 5.1 only with rear speakers.
+            layouts = ",aformat=channel_layouts=mono|stereo|5.1|7.1" * (kind.muxer == "webm")
+            options = {
+                "c": "libopus" if kind.muxer == "webm" else "aac",
+                "b": f"{96 * min(stream.codec_context.channels or 2, 6)}k",
+                "filter": f"aresample=48000:async=1{layouts}",
+            }
+        elif stream.type in ("subtitle", "attachment") and fits(stream, kind):
+            options = {"c": "copy"}
+        elif name in TEXT_CODECS:
+            options = {"c": kind.text_codec}
+        else:
+            warn_left_out(stream, media, extension)
+            continue
+        arguments += ["-map", f"0:{stream.index}"]
+        for option, value in options.items():
+            arguments += [f"-{option}:{count}", value]
+        count += 1
+    return arguments

@@ -1,0 +1,64 @@
+"""Asks libass which fonts it will use. On its own, it substitutes them or draws empty boxes in silence."""
+
+import logging
+import re
+import unicodedata
+from pathlib import Path
+
+import pysubs2
+
+from captioner.core.errors import OutputError
+from captioner.media.program import run_ffmpeg
+from captioner.media.source import temporary_space
+
+log = logging.getLogger(__name__)
+
+_CHOSEN = re.compile(r"fontselect: \((.*), \d+, \d+\) -> .*, -?\d+, (.*)")
+_NO_GLYPH = re.compile(r"failed to find any fallback with glyph 0x([0-9A-F]+)")
+_ABSENT_FONT = "captioner absent font"
+
+
+def check_fonts(program: str, ass: str, folder: Path) -> None:
+    """Warn of each font that is not installed. Raise OutputError for characters that no font has."""
+    with temporary_space():
+        (folder / "fonts.ass").write_bytes(_specimen(ass).encode())
+    arguments = "-v verbose -f lavfi -i color=s=64x64 -vf ass=fonts.ass -frames:v 1 -f null -"
+    messages = run_ffmpeg(program, arguments.split(), folder)
+
+    lacking = {chr(int(code, 16)) for code in _NO_GLYPH.findall(messages)}
+    if "\0" in lacking:
+        raise OutputError("Cannot burn in captions: ffmpeg finds no fonts on this system. Install some.")
+    if visible := sorted(char for char in lacking if unicodedata.category(char) != "Cf"):
+        examples = ", ".join(f"{char} (U+{ord(char):04X})" for char in visible[:5])
+        raise OutputError(
+            f"Cannot burn in the captions: no installed font has {examples}. "
+            "Install a font that does, such as one of the Noto family."
+        )
+    chosen: dict[str, str] = {}
+    for family, name in _CHOSEN.findall(messages):
+        chosen.setdefault(family, name.strip())  # Later choices only fill in single characters.
+    stand_in = chosen.pop(_ABSENT_FONT, None)
+    for family, name in chosen.items():
+        # libass logs PostScript names, which say nothing about a family's name in another script.
+        if not _letters(name).startswith(_letters(family)) and (family.isascii() or name == stand_in):
+            log.warning("The font %s is not installed, so %s is used. --font picks another.", family, name)
+
+
+def _specimen(ass: str) -> str:
+    """The same script, showing at time zero every event that brings a new font or character."""
+    script = pysubs2.SSAFile.from_string(ass, format_="ass")
+    seen: set[tuple[str, str]] = set()
+    events = [pysubs2.SSAEvent(text=f"{{\\fn{_ABSENT_FONT}}}a")]
+    for event in script.events:
+        needs = {(event.style, item) for item in [*event.text, *re.findall(r"\\fn[^\\}]*", event.text)]}
+        if not event.is_comment and not needs <= seen:
+            seen |= needs
+            events.append(event)
+    for event in events:
+        event.start, event.end = 0, 1000
+    script.events = events
+    return script.to_string("ass")
+
+
+def _letters(name: str) -> str:
+    return "".join(filter(str.isalnum, name)).lower()

@@ -1,0 +1,242 @@
+"""Copies a recording with a subtitle track added. It encodes nothing, and needs no ffmpeg program."""
+
+import html
+import io
+import re
+from collections import deque
+from collections.abc import Callable, Iterator
+from fractions import Fraction
+from pathlib import Path
+from typing import TypeAlias
+
+import av
+from av.container import InputContainer, OutputContainer
+from av.stream import Disposition, Stream
+from av.subtitles.stream import SubtitleStream
+from av.subtitles.subtitle import AssSubtitle
+
+from captioner.core.errors import OutputError
+from captioner.core.progress import Progress, Step, no_progress
+from captioner.media import clock
+from captioner.media.containers import (
+    TEXT_CODECS,
+    Container,
+    codec_name,
+    copy_stream,
+    find_container,
+    fits,
+    warn_left_out,
+)
+from captioner.media.probe import declared_duration, picture
+from captioner.media.source import MediaFile, Source, file_url, local_file, open_container
+from captioner.text.languages import three_letter_code
+
+Packet: TypeAlias = "av.Packet[Stream]"
+
+_DEMUXERS = {"srt": "srt", "ass": "ass", "vtt": "webvtt"}
+# MOV has its own list of languages, and drops a tag that is not on it.
+_MOV_LANGUAGES = {"yue": "chi", "swe": "sve", "gle": "iri", "nob": "nor", "nno": "nor", "hrv": "hr "}
+_ASS_HEADER = b"""[Script Info]
+PlayResX: 384
+PlayResY: 288
+[V4+ Styles]
+Format: Name, Fontname, Fontsize, PrimaryColour, BackColour, Alignment
+Style: Default,Arial,16,&Hffffff,&Hff000000,2
+"""
+
+
+def subtitle_format(container: str, karaoke: bool) -> str:
+    """The format in which `mux` takes its subtitles."""
+    if find_container(container).muxer == "matroska":
+        return "ass" if karaoke else "srt"
+    return "vtt"  # For MP4 too: of the three, only VTT can be turned back into the exact text.
+
+
+def check_mux(source: Source, container: str) -> None:
+    """Raise now what `mux` would raise after the long work."""
+    kind = find_container(container)
+    with local_file(source) as file, open_container(file) as media:
+        _check_fit(file, media, kind, container)
+
+
+def mux(
+    source: Source,
+    target: Path,
+    subtitles: str,
+    *,
+    container: str,
+    language: str,
+    progress: Progress = no_progress,
+) -> None:
+    """Write `target` in the container with that extension. A failure may leave part of it behind."""
+    kind = find_container(container)
+    form = "vtt" if subtitles.startswith("WEBVTT") else "ass" if subtitles.startswith("[") else "srt"
+    with local_file(source) as file, open_container(file) as media:
+        _check_fit(file, media, kind, container)
+        label, total_ms = f"Adding subtitles to {file.name}", declared_duration(media) * 1000 or 1
+        options = {"movflags": "+faststart", "strict": "unofficial"} if kind.is_mp4 else {}
+        try:
+            with (
+                av.open(io.BytesIO(subtitles.encode()), "r", format=_DEMUXERS[form]) as text,
+                av.open(file_url(target), "w", format=kind.muxer, container_options=options) as output,
+            ):
+                routes = _add_streams(media, output, kind, container)
+                cues = deque(_add_track(text, output, kind, language))
+                output.start_encoding()
+                reported = 0.0
+                for time, packet in _on_the_clock(file, media, list(routes)):
+                    while cues and (cues[0].pts or 0) * cues[0].time_base <= time:
+                        output.mux(cues.popleft())
+                    output.mux(routes[packet.stream_index](packet))
+                    if reported + 1000 < time * 1000 < total_ms:
+                        reported = time * 1000
+                        progress(Step(label, reported, total_ms, "ms"))
+                output.mux(list(cues))
+        except av.FFmpegError as error:
+            raise OutputError(
+                f"Cannot copy {file.name} into a .{container} file: {error.strerror}."
+            ) from error
+        progress(Step(label, total_ms, total_ms, "ms"))
+
+
+def _check_fit(file: MediaFile, media: InputContainer, kind: Container, extension: str) -> None:
+    for stream in [*filter(None, [picture(media)]), *media.streams.audio]:
+        if not fits(stream, kind):
+            advice = "Use --burn" if kind.muxer == "matroska" else "Use .mkv, or --burn"
+            raise OutputError(
+                f"A .{extension} file cannot hold the {codec_name(stream)} {stream.type} of {file.name} "
+                f"without encoding it again. {advice}."
+            )
+
+
+def _add_streams(
+    media: InputContainer, output: OutputContainer, kind: Container, extension: str
+) -> dict[int, Callable[[Packet], list[Packet]]]:
+    """For each stream that is kept, a function from one of its packets to those to write."""
+    zero = clock.origin(media)
+    output.metadata.update(media.metadata)
+    chapters = media.chapters()
+    for chapter in chapters:
+        shift = round(zero / (chapter["time_base"] or 1))
+        chapter["start"], chapter["end"] = max(chapter["start"] - shift, 0), max(chapter["end"] - shift, 0)
+    output.set_chapters(chapters)
+    routes = {}
+    for stream in media.streams:
+        if "timecode" in stream.metadata:
+            output.metadata.setdefault("timecode", stream.metadata["timecode"])
+        if fits(stream, kind):
+            routes[stream.index] = _copier(stream, output, kind)
+        elif isinstance(stream, SubtitleStream) and codec_name(stream) in TEXT_CODECS:
+            routes[stream.index] = _converter(stream, output, kind)
+        else:
+            warn_left_out(stream, media, extension)
+    return routes
+
+
+def _copier(stream: Stream, output: OutputContainer, kind: Container) -> Callable[[Packet], list[Packet]]:
+    copy = copy_stream(stream, output)
+    if kind.is_mp4 and codec_name(stream) == "hevc" and stream.codec_tag != "hev1":
+        copy.codec_tag = "hvc1"  # Apple's players refuse the default tag.
+    last: int | None = None
+
+    def route(packet: Packet) -> list[Packet]:
+        nonlocal last
+        packet.stream = copy
+        unit = copy.time_base or packet.time_base  # The muxer chooses it when it writes the header.
+        packet.rescale_ts(av.AVRational(unit.numerator, unit.denominator))
+        if packet.dts is not None and stream.type != "subtitle":
+            # Muxers refuse a packet that is not later than the last, as happens at a join.
+            last = packet.dts = packet.dts if last is None else max(packet.dts, last + kind.is_mp4)
+            packet.pts = last if packet.pts is None else max(packet.pts, last)
+        return [packet]
+
+    return route
+
+
+def _converter(
+    stream: SubtitleStream, output: OutputContainer, kind: Container
+) -> Callable[[Packet], list[Packet]]:
+    """Carries the text of a subtitle track that the container cannot hold in its present format."""
+    track = _text_track(output, kind)
+    track.metadata.update(
+        {key: stream.metadata[key] for key in ("language", "title") if key in stream.metadata}
+    )
+    track.disposition = stream.disposition
+
+    def route(packet: Packet) -> list[Packet]:
+        events = stream.codec_context.decode(packet)
+        lines = [
+            event.dialogue.decode(errors="replace") for event in events if isinstance(event, AssSubtitle)
+        ]
+        return [_text_packet("\n".join(lines), packet, track, kind)] if any(lines) else []
+
+    return route
+
+
+def _add_track(text: InputContainer, output: OutputContainer, kind: Container, language: str) -> list[Packet]:
+    stream = text.streams[0]
+    cues = list(clock.packets(text, [stream]))
+    for other in output.streams.subtitles:
+        other.disposition &= ~Disposition.default
+    if kind.is_mp4:
+        track = _text_track(output, kind)
+        plain = (html.unescape(re.sub(r"<[^>]*>", "", bytes(cue).decode())) for cue in cues)
+        cues = [_text_packet(words, cue, track, kind) for words, cue in zip(plain, cues, strict=True)]
+    else:
+        track = copy_stream(stream, output)
+        for cue in cues:
+            cue.stream = track
+    code = three_letter_code(language, kind.language_codes)
+    track.metadata["language"] = _MOV_LANGUAGES.get(code, code) if kind.muxer == "mov" else code
+    track.disposition = Disposition.default
+    return cues
+
+
+def _text_track(output: OutputContainer, kind: Container) -> Stream:
+    track = output.add_stream(kind.text_codec, time_base=Fraction(1, 1000))
+    assert isinstance(track, SubtitleStream)
+    track.codec_context.subtitle_header = _ASS_HEADER
+    return track
+
+
+def _text_packet(text: str, timing: Packet, track: Stream, kind: Container) -> Packet:
+    data = (html.escape(text, quote=False) if kind.muxer == "webm" else text).encode()
+    if kind.is_mp4:  # 3GPP timed text: a 16-bit length, then the text itself, with no escapes.
+        data = len(data[:0xFFFF]).to_bytes(2) + data[:0xFFFF]
+    packet: Packet = av.Packet(data)
+    packet.stream, packet.time_base, packet.is_keyframe = track, timing.time_base, True
+    packet.pts, packet.dts, packet.duration = timing.pts, timing.pts, timing.duration
+    return packet
+
+
+def _on_the_clock(
+    file: MediaFile, media: InputContainer, indices: list[int]
+) -> Iterator[tuple[float, Packet]]:
+    """The packets of these streams with their times, moved onto the clock that the subtitles use."""
+    zero, shifts = clock.origin(media), _join_shifts(file) if clock.is_broadcast(media) else {}
+    runs: dict[int, list[clock.Run]] = {index: [] for index in shifts}
+    shift, time = -zero, 0.0
+    for packet in clock.packets(media, [media.streams[index] for index in indices]):
+        index, span = packet.stream_index, clock.packet_span(packet)
+        if index in shifts and span:
+            clock.extend_runs(runs[index], *span)
+            shift = shifts[index][len(runs[index]) - 1]
+        ticks = round(shift / packet.time_base)
+        if packet.pts is not None:
+            packet.pts += ticks
+        if packet.dts is not None:
+            packet.dts += ticks
+            time = float(packet.dts * packet.time_base)
+        yield time, packet
+
+
+def _join_shifts(file: MediaFile) -> dict[int, list[float]]:
+    """For each picture and sound stream, how far each of its runs must move."""
+    with open_container(file) as media:
+        runs = clock.packet_runs(media, [*media.streams.video, *media.streams.audio])
+        shifts = {}
+        for index, own in runs.items():
+            others = [runs[i] for i in runs if media.streams[i].type != media.streams[index].type]
+            starts = clock.place(own, clock.origin(media), True, (others[0] if others else []).copy)
+            shifts[index] = [start - run.start for start, run in zip(starts, own, strict=True)]
+        return shifts
