@@ -1,0 +1,1 @@
+"""Matches an author's text to timed words. Only `song` needs numpy."""

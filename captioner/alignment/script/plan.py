@@ -1,0 +1,202 @@
+"""Lays a script over timed words: what was spoken, in which order, and roughly when."""
+
+from bisect import bisect_left, bisect_right
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+from itertools import accumulate, groupby, pairwise
+from typing import NamedTuple
+
+from rapidfuzz.distance import Levenshtein
+
+from captioner.alignment.script.anchors import Anchor, Hearing
+from captioner.alignment.script.gaps import Block, Gaps, Role
+from captioner.alignment.script.text import ScriptWord, letter_count
+from captioner.core.types import ESTIMATED, Span, Word
+
+SPOKEN: tuple[Role, ...] = ("same", "changed")
+ABSENT: tuple[Role, ...] = ("unspoken", "note")
+
+LETTER_MS = 70
+"""An ordinary pace."""
+_LEAST_WORD_MS = 30
+
+
+class Entry(NamedTuple):
+    role: Role
+    word: Word
+    """For an ABSENT word, the times are those of the gap where it would have been."""
+    source: ScriptWord | None = None
+
+
+def lay_over(script: Sequence[ScriptWord], anchors: Sequence[Anchor], gaps: Gaps) -> list[Entry]:
+    """Every word of the script, and the heard words that it lacks. All but the ABSENT are in time order."""
+    hearing = gaps.hearing
+    entries: list[Entry] = []
+    untimed: set[int] = set()
+    for (left, left_heard), (right, heard) in pairwise(
+        [(-1, -1), *anchors, (len(script), len(hearing.words))]
+    ):
+        after = script[right] if right < len(script) else None
+        if right - left > 1 or heard - left_heard > 1:
+            before = script[left] if left >= 0 else None
+            for block in gaps.explain(script[left + 1 : right], range(left_heard + 1, heard), before, after):
+                for entry in _entries(block, hearing):
+                    if entry.role == "changed" and entry.word.end_ms <= entry.word.start_ms:
+                        untimed.add(len(entries))
+                    entries.append(entry)
+        if after is not None:
+            word = hearing.words[heard]
+            entries.append(
+                Entry("same", after.at(word.start_ms, word.end_ms, word.timed_by, word.confidence), after)
+            )
+    return fit_in(entries, untimed, gaps.duration_ms)
+
+
+def keep_every_word(entries: Sequence[Entry], duration_ms: int) -> list[Entry]:
+    """With estimated times for the ABSENT words, which then count as changed."""
+    absent = {place for place, entry in enumerate(entries) if entry.role in ABSENT}
+    fitted = fit_in(entries, absent, duration_ms)
+    return [entry._replace(role="changed") if entry.role in ABSENT else entry for entry in fitted]
+
+
+def matched_share(script: Sequence[ScriptWord], anchors: Sequence[Anchor], hearing: Hearing) -> float:
+    """How much of the shorter of the two texts is anchored."""
+    shorter = min(letter_count(word for word in script if not word.is_note), hearing.offsets[-1])
+    return letter_count(script[written] for written, _ in anchors) / max(shorter, 1)
+
+
+def _entries(block: Block, hearing: Hearing) -> Iterator[Entry]:
+    role, words, heard, span = block
+    if not words:
+        return (Entry(role, hearing.words[index]) for index in heard)
+    if span and role in ABSENT:
+        return (Entry(role, word.at(span.start_ms, span.end_ms, ESTIMATED, 0.0), word) for word in words)
+    if span and 2 * hearing.letters(heard) < letter_count(words) and span.duration_ms >= len(words):
+        timed = _spread(words, span)
+    elif hearing.letters(heard):
+        timed = _transfer(words, heard, hearing)
+    else:
+        timed = [word.at(0, 0, ESTIMATED, 0.0) for word in words]
+    return (Entry(role, word, source) for word, source in zip(timed, words, strict=True))
+
+
+def _spread(words: Sequence[ScriptWord], span: Span) -> list[Word]:
+    spans = share_out(span, [len(word.key) for word in words])
+    return [word.at(own.start_ms, own.end_ms, ESTIMATED, 0.0) for word, own in zip(words, spans, strict=True)]
+
+
+def share_out(span: Span, sizes: Sequence[int]) -> list[Span]:
+    """The span in parts of these sizes. Each gets a least length first, as far as there is room."""
+    least = min(_LEAST_WORD_MS, span.duration_ms // len(sizes))
+    spare, total = span.duration_ms - least * len(sizes), sum(sizes)
+    marks = accumulate(sizes if total else [1] * len(sizes), initial=0)
+    edges = (
+        span.start_ms + least * i + spare * mark // (total or len(sizes)) for i, mark in enumerate(marks)
+    )
+    return [Span(start, end) for start, end in pairwise(edges)]
+
+
+def _transfer(words: Sequence[ScriptWord], heard: range, hearing: Hearing) -> list[Word]:
+    """The heard words' times, letter by letter. A word that matches no letters gets no length."""
+    theirs = [hearing.words[index] for index in heard if hearing.keys[index]]
+    keys = [hearing.keys[index] for index in heard if hearing.keys[index]]
+    bounds = [0, *accumulate(map(len, keys))]
+    marks = bounds if len(words) == len(keys) else _marks([word.key for word in words], "".join(keys), bounds)
+
+    def moment(index: int, mark: int) -> int:
+        word = theirs[index]
+        return word.start_ms + (word.end_ms - word.start_ms) * (mark - bounds[index]) // len(keys[index])
+
+    timed = []
+    for word, (start, end) in zip(words, pairwise(marks), strict=True):
+        if start >= end:
+            timed.append(word.at(0, 0, ESTIMATED, 0.0))
+            continue
+        first, last = bisect_right(bounds, start) - 1, bisect_left(bounds, end) - 1
+        timed_by = theirs[first].timed_by if start == bounds[first] else ESTIMATED
+        timed.append(word.at(moment(first, start), moment(last, end), timed_by, theirs[first].confidence))
+    return timed
+
+
+def _marks(keys: Sequence[str], heard: str, bounds: Sequence[int]) -> list[int]:
+    """Where each key starts among the heard letters, and then where the last ends."""
+    places: list[int] = []
+    for step in Levenshtein.opcodes("".join(keys), heard):
+        size = step.src_end - step.src_start
+        places += (step.dest_start + (step.dest_end - step.dest_start) * i // size for i in range(size))
+    places.append(len(heard))
+    marks = [0]
+    for offset in accumulate(map(len, keys[:-1])):
+        mark = places[offset]
+        # Spelling moves a boundary by a letter or so. It is still the same boundary.
+        nearest = min(bounds[max(bisect_left(bounds, mark) - 1, 0) :][:2], key=lambda at: abs(at - mark))
+        snaps = abs(nearest - mark) <= 1 and marks[-1] < nearest < len(heard)
+        marks.append(max(nearest if snaps else mark, marks[-1]))
+    return [*marks, len(heard)]
+
+
+def fit_in(entries: Sequence[Entry], untimed: set[int], duration_ms: int) -> list[Entry]:
+    """Estimate times for the entries at these places, beside the rest of their sentence.
+
+    Where there is no room, the word before gives up its end, so that the starts of other words stay.
+    """
+    entries = list(entries)
+    order = (
+        [i for i, entry in enumerate(entries) if i in untimed or entry.role not in ABSENT] if untimed else []
+    )
+    pending = set(untimed)
+    for is_untimed, group in groupby(range(len(order)), key=lambda place: order[place] in untimed):
+        if is_untimed:
+            for run in _by_side(list(group), order, entries):
+                if order[run[0]] in pending:
+                    _fit_run(entries, order, range(run[0], run[-1] + 1), pending, duration_ms)
+    return entries
+
+
+def _by_side(run: list[int], order: Sequence[int], entries: Sequence[Entry]) -> list[list[int]]:
+    """The words that end the sentence before, and the rest."""
+    before = entries[order[run[0] - 1]] if run[0] else None
+    tail = sum(_sentence(entries[order[place]]) == _sentence(before) for place in run)
+    return [part for part in (run[:tail], run[tail:]) if part]
+
+
+def _sentence(entry: Entry | None) -> int | None:
+    return entry.source.sentence if entry and entry.source else None
+
+
+def _size(entry: Entry) -> int:
+    if entry.source is None:
+        return len(entry.word.text)
+    return 0 if entry.role == "note" else len(entry.source.key)
+
+
+def _fit_run(entries: list[Entry], order: Sequence[int], run: range, pending: set[int], end_ms: int) -> None:
+    def room(first: int, last: int) -> Span:
+        following = next((place for place in range(last, len(order)) if order[place] not in pending), None)
+        start = entries[order[first - 1]].word.end_ms if first else 0
+        if following is None:
+            return Span(start, max(end_ms, start + _LEAST_WORD_MS * (last - first)))
+        return Span(start, entries[order[following]].word.start_ms - _LEAST_WORD_MS * (following - last))
+
+    first, last = run.start, run.stop
+    span = room(first, last)
+    wanted_ms = sum(max(_size(entries[order[place]]) * LETTER_MS, _LEAST_WORD_MS) for place in run)
+    if span.duration_ms > wanted_ms:
+        trails = first and _sentence(entries[order[first]]) == _sentence(entries[order[first - 1]])
+        start = span.start_ms if trails or last == len(order) else span.end_ms - wanted_ms
+        span = Span(start, start + wanted_ms)
+    while span.duration_ms < _LEAST_WORD_MS * (last - first):
+        if first:
+            first -= 1
+            span = Span(entries[order[first]].word.start_ms, span.end_ms)
+        else:
+            last += 1
+            is_timed = order[last - 1] not in pending and last < len(order)
+            span = Span(0, entries[order[last - 1]].word.end_ms) if is_timed else room(0, last)
+    own = order[first:last]
+    for index, part in zip(own, share_out(span, [_size(entries[index]) for index in own]), strict=True):
+        word = entries[index].word
+        timed_by = word.timed_by if part.start_ms == word.start_ms else ESTIMATED
+        word = replace(word, start_ms=part.start_ms, end_ms=part.end_ms, timed_by=timed_by)
+        entries[index] = entries[index]._replace(word=word)
+    pending.difference_update(own)

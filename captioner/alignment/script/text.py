@@ -1,0 +1,117 @@
+"""An author's text as words, each with its line and sentence."""
+
+import re
+from collections.abc import Iterable, Sequence
+from itertools import accumulate
+from typing import NamedTuple
+
+from captioner.alignment.script.keys import sound_keys
+from captioner.core.captions import Cue
+from captioner.core.types import Token, Word
+from captioner.text.words import split_words
+
+_SENTENCE_END = re.compile(r"[.!?…。！？؟।][\W_]*$")
+_BRACKETED = (
+    r"\[[^\[\]]{0,500}\] | \([^()]{0,500}\) | （[^（）]{0,200}） | 【[^【】]{0,200}】 | \{[^{}]{0,500}\}"
+)
+_CLOCK = r"\d{1,2}:\d\d(?::\d\d)?(?:[.,]\d+)?"
+_NAME = r"[^\W\d_][\w.'’#-]{0,24} (?:[ ][\w.'’#&-]{1,24}){0,3}"
+_NOTES = re.compile(
+    rf"""
+      ^ [-–—>* ]{{0,4}} (?:[\[(]?{_CLOCK}[\])]?[ ])? {_NAME} (?:[ ]?(?:{_BRACKETED}))? \W?(?::(?![\d/])|：)
+    | ^ (?:{_NAME}[ ])? {_CLOCK} $
+    | ^ (?:INT|EXT)\b\. .* | ^ \#{{1,6}}[ ] .*
+    | {_BRACKETED} | \*[^*\n]{{1,100}}\* | <[^<>\n]{{1,100}}>
+    """,
+    re.VERBOSE | re.MULTILINE,
+)
+_LONGEST_HEADING = 4  # Words in a line of capitals, such as a name above a speech in a screenplay.
+
+
+class ScriptWord(NamedTuple):
+    text: str
+    space_after: bool
+    key: str
+    number: int
+    """Its place among the script's words, from 0."""
+    line: int
+    """In the file, counted from 1."""
+    ends_line: bool
+    sentence: int
+    """The same for the words that are spoken, or left out, together."""
+    is_note: bool
+    """It looks like a speaker label, a sound cue or a direction, so it counts only if it is heard."""
+
+    def at(self, start_ms: int, end_ms: int, timed_by: str, confidence: float | None = None) -> Word:
+        return Word(self.text, start_ms, end_ms, self.space_after, confidence, timed_by, self.ends_line)
+
+
+class _Line(NamedTuple):
+    number: int
+    tokens: Sequence[Token | Word]
+    runs_on: bool
+    """Its last sentence may go on in the next line."""
+
+
+def words_of_text(text: str, language: str) -> list[ScriptWord]:
+    rows = [split_words(row, language) for row in text.split("\n")]
+    inner_ends = [any(_SENTENCE_END.search(token.text[-6:]) for token in row[:-1]) for row in [*rows, []]]
+    # Sentences that end in the middle of lines show that the text was wrapped, not broken on purpose.
+    lines = (_Line(i + 1, row, inner_ends[i] or inner_ends[i + 1]) for i, row in enumerate(rows) if row)
+    return _describe(list(lines), language)
+
+
+def words_of_cues(cues: Iterable[Cue], language: str) -> list[ScriptWord]:
+    lines = [
+        _Line(cue.source.line if cue.source else 0, line, index + 1 < len(cue.lines))
+        for cue in cues
+        for index, line in enumerate(cue.lines)
+    ]
+    return _describe(lines, language)
+
+
+def letter_count(words: Iterable[ScriptWord]) -> int:
+    return sum(len(word.key) for word in words)
+
+
+def _describe(lines: Sequence[_Line], language: str) -> list[ScriptWord]:
+    keys = sound_keys([token for line in lines for token in line.tokens], language)
+    notes = _find_notes(lines)
+    words: list[ScriptWord] = []
+    sentence = 0
+    for line in lines:
+        for left, token in zip(range(len(line.tokens) - 1, -1, -1), line.tokens, strict=True):
+            text, number = token.text, len(words)
+            key, last = keys[number], not left
+            is_note = notes[number] or not key
+            words.append(
+                ScriptWord(text, token.space_after, key, number, line.number, last, sentence, is_note)
+            )
+            sentence += (last and not line.runs_on) or (not text[-1].isalnum() and ends_sentence(text))
+    return words
+
+
+def ends_sentence(text: str) -> bool:
+    # A short word with a capital and a stop is more likely a title or an initial.
+    return bool(_SENTENCE_END.search(text[-6:])) and not re.fullmatch(r"[A-Z][a-z]{0,2}\.", text)
+
+
+def _find_notes(lines: Sequence[_Line]) -> list[bool]:
+    spelled = [[token.text + " " * token.space_after for token in line.tokens] for line in lines]
+    for row in spelled:
+        row[-1] = row[-1].rstrip(" ") + "\n"
+    parts = [part for row in spelled for part in row]
+    text = "".join(parts)
+    blanked = _NOTES.sub(lambda match: re.sub(".", " ", match[0]), text)
+    if not text.isupper():
+        rows = zip(blanked.split("\n"), spelled, strict=False)
+        blanked = "\n".join(" " * len(row) if _is_heading(row, len(words)) else row for row, words in rows)
+    ends = list(accumulate(map(len, parts)))
+    return [
+        blanked[end - len(part) : end] != part and not any(map(str.isalnum, blanked[end - len(part) : end]))
+        for part, end in zip(parts, ends, strict=True)
+    ]
+
+
+def _is_heading(line: str, words: int) -> bool:
+    return words <= _LONGEST_HEADING and line.isupper() and not line.rstrip().endswith(("!", "?", ".", ","))

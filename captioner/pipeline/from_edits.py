@@ -1,0 +1,77 @@
+"""Carries saved word times over to a corrected text. Nothing here loads a model or numpy."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from pathlib import Path
+
+from captioner.alignment.script.anchors import Hearing
+from captioner.alignment.script.gaps import Gaps
+from captioner.alignment.script.order import performed_order
+from captioner.alignment.script.plan import keep_every_word, lay_over, matched_share
+from captioner.alignment.script.subtitles import retime_cues
+from captioner.core.captions import Cue, Transcript
+from captioner.core.errors import InputError
+from captioner.pipeline.script_file import LEAST_MATCH, read_script
+from captioner.text.languages import base_language
+
+_LATE_MS, _EARLY_MS = 300, 3000  # How far from its first word an editor might start a cue on purpose.
+_LAST_WORDS_MS = 5000  # Room for words added at the end, when the recording's length is not known.
+
+
+def carry_over(transcript: Transcript, script: Path, encoding: str | None = None) -> Transcript:
+    """Exactly the script's words. Those that the transcript has keep their times; new ones are estimated."""
+    edited = read_script(script, encoding, transcript.language)
+    language = base_language(transcript.language)
+    # A subtitle file's cues may overlap.
+    hearing = Hearing.of(sorted(transcript.words, key=lambda word: word.start_ms), language)
+    words, anchors = performed_order(edited.words(language), hearing, repeats=False)
+    if matched_share(words, anchors, hearing) < LEAST_MATCH and not _is_respelled(edited.text, hearing):
+        raise InputError(
+            f"{script} does not match the saved words, so their times cannot be carried over. "
+            "To time a different text, give the recording in place of the word file."
+        )
+    last_ms = hearing.words[-1].end_ms
+    end_ms = (
+        transcript.media.duration_ms if transcript.media.duration_ms >= last_ms else last_ms + _LAST_WORDS_MS
+    )
+    entries = [e for e in lay_over(words, anchors, Gaps(hearing, end_ms, None)) if e.source]
+    # What was found wrong with an earlier script says nothing about this one.
+    findings = tuple(finding for finding in transcript.findings if finding.line is None)
+    if edited.subtitles is None:
+        timed = tuple(entry.word for entry in keep_every_word(entries, end_ms))
+        return replace(transcript, words=timed, findings=findings, cues=(), sheet=None)
+    retimed = retime_cues(edited.subtitles.cues, entries, end_ms, keep_all=True)
+    cues, models = [new for _, new in retimed.pairs], transcript.models
+    if _in_step(retimed.pairs):
+        # The editor's times stand. With no models named, the preset's timing rules leave them alone.
+        cues, models = [_as_edited(old, new) for old, new in retimed.pairs], {}
+    return replace(
+        transcript,
+        words=tuple(word for cue in cues for word in cue.words),
+        models=models,
+        findings=(*findings, *retimed.findings),
+        cues=tuple(cues),
+        sheet=edited.subtitles.sheet,
+    )
+
+
+def _is_respelled(text: str, hearing: Hearing) -> bool:
+    """Whether a text too short to share whole words is still a correction, as of one name."""
+    from rapidfuzz import fuzz, utils
+
+    saved = " ".join(word.text for word in hearing.words)
+    return max(len(text), len(saved)) < 100 and fuzz.ratio(text, saved, processor=utils.default_process) >= 55
+
+
+def _shows_its_words(old: Cue, new: Cue) -> bool:
+    is_timely = new.start_ms - _EARLY_MS <= old.start_ms <= new.start_ms + _LATE_MS
+    return is_timely and new.lines[-1][-1].start_ms < old.end_ms
+
+
+def _in_step(pairs: Sequence[tuple[Cue, Cue]]) -> bool:
+    return sum(_shows_its_words(old, new) for old, new in pairs) >= 0.8 * len(pairs)
+
+
+def _as_edited(old: Cue, new: Cue) -> Cue:
+    is_near = old.start_ms < min(new.end_ms, old.end_ms) and new.start_ms < old.end_ms
+    return Cue(old.start_ms, old.end_ms, new.lines, new.source) if is_near else new

@@ -1,0 +1,94 @@
+"""Times a text in a recording that fits in one clip, with the aligner alone."""
+
+import logging
+from collections import Counter
+from dataclasses import replace
+
+from captioner.alignment.script.text import letter_count, words_of_text
+from captioner.alignment.timing import time_words
+from captioner.backends.whisper.loading import open_whisper
+from captioner.backends.whisper.model import WhisperModel
+from captioner.config.presets import load_preset
+from captioner.core.clip import MAX_CLIP_MS, Clip
+from captioner.core.errors import DownloadError, InputError
+from captioner.core.options import ListenOptions
+from captioner.core.types import ESTIMATED, Token, Word
+from captioner.pipeline.loader import unless_refused
+from captioner.pipeline.models import SCREEN, Models
+from captioner.pipeline.recording import Recording
+from captioner.speech import spans
+from captioner.speech.activity import SILENCE_DB
+from captioner.speech.windows import Window, duration_ms, read_clip
+from captioner.text.languages import base_language, guess_language
+
+log = logging.getLogger(__name__)
+
+_FAST_LETTER_MS = 45
+_IMPOSSIBLE_LETTER_MS = 10
+_LONGEST_TEXT = 3000  # Characters. No clip holds more.
+_LATIN = ("en", "de", "es", "fr", "it", "pt")  # Their presets list their commonest words.
+_LOW_CONFIDENCE = 0.3
+
+
+def find_window(recording: Recording, text: str, *, singing: bool) -> Window | None:
+    """The sound to align with, from the first speech on. None if it is too long for one clip."""
+    speech, sound = spans.speech_mask(recording.activity), spans.sound_mask(recording.activity)
+    letters = letter_count(words_of_text(text[:_LONGEST_TEXT], "en"))
+    kept = spans.with_short_gaps(speech, sound)
+    # Speech that is too short for the text means that the detector missed some.
+    if singing or duration_ms(tuple(spans.runs(kept))) < letters * _FAST_LETTER_MS:
+        kept = spans.with_short_gaps(speech | sound, sound)
+    if not kept.any():
+        kept = recording.activity.level_db > SILENCE_DB
+    window = tuple(spans.runs(kept))
+    if not window:
+        raise InputError(f"The text cannot be timed: {recording.name} is silent.")
+    if duration_ms(window) < letters * _IMPOSSIBLE_LETTER_MS:
+        seconds = duration_ms(window) / 1000
+        raise InputError(
+            f"The text is too long to be said in the {seconds:.1f} s of sound in {recording.name}."
+        )
+    return window if duration_ms(window) <= MAX_CLIP_MS else None
+
+
+def time_in(
+    models: Models, recording: Recording, window: Window, text: str, options: ListenOptions
+) -> tuple[str, list[Word]]:
+    """The language, and the timed words."""
+    clip = read_clip(recording.audio, window)
+    tag = options.language or guess_language(text) or _by_common_words(text) or _by_sound(models, clip)
+    language = base_language(tag)
+    script = words_of_text(text, language)
+    tokens = [Token(word.text, word.space_after) for word in script]
+    aligners = models.aligners.in_turn(language, singing=options.singing)
+    words = models.scheduler.run(time_words, clip, tokens, language, aligners)
+    confidences = [word.confidence or 0 for word in words if word.timed_by != ESTIMATED]
+    if sum(confidences) <= _LOW_CONFIDENCE * len(confidences):
+        log.warning(
+            "The text fits the sound of %s poorly. Check the words and the --language.", recording.name
+        )
+    return tag, [replace(word, ends_line=own.ends_line) for word, own in zip(words, script, strict=True)]
+
+
+def _by_common_words(text: str) -> str | None:
+    """The one language whose word lists hold much of the text."""
+    words = [word.strip(".,;:!?\"'") for word in text.lower().split()]
+    votes: Counter[str] = Counter()
+    for language in _LATIN:
+        known = set(" ".join(load_preset(language).grammar.words.values()).split())
+        votes[language] = sum(word in known for word in words)
+    (best, most), (_, next_most) = votes.most_common(2)
+    return best if most >= 0.45 * len(words) and most >= 2 * next_most else None
+
+
+def _by_sound(models: Models, clip: Clip) -> str:
+    """Asks the aligner's own Whisper if it has one, or else the smallest."""
+    try:
+        model = getattr(models.aligners.named(), "model", None)
+        if not isinstance(model, WhisperModel):
+            model = unless_refused(SCREEN, lambda: open_whisper(replace(models.request, model=SCREEN)))
+    except DownloadError as error:
+        log.info("Taking the text for English, since no --language was given. %s", error)
+        return "en"
+    shares = model.identify([clip])[0]
+    return max(shares, key=shares.__getitem__)
