@@ -57,8 +57,8 @@ class Text:
 class Grammar:
     """Word lists by part of speech, which tell the line breaker what belongs together."""
 
-    weights: str
-    """The language whose fitted word costs apply, if any."""
+    weights: Literal["general", "en", "fr", "th"]
+    """The fitted costs to use. The general ones know word classes only."""
     words: dict[str, str]
     """For each class, its words, separated by spaces. "-ing" stands for an ending."""
 

@@ -1,21 +1,124 @@
 """Turns a transcript into cues."""
 
+from collections.abc import Sequence
+from dataclasses import replace
 from fractions import Fraction
+from itertools import islice, pairwise
 
-from captioner.core.captions import Cue, Transcript
-from captioner.core.preset import Preset
+from captioner.core.captions import Cue, Transcript, slice_source
+from captioner.core.preset import Layout, Preset
 from captioner.core.types import Word
+from captioner.cues.search import find_cues
+from captioner.cues.spelling import finish_line, respell
+from captioner.cues.tidy import order_words, split_long_words
+from captioner.cues.timing import time_cues
+from captioner.cues.units import UnitMaker
+from captioner.text.width import measure
 from captioner.text.words import join_words
 
 
 def build_cues(transcript: Transcript, preset: Preset, fps: Fraction | None = None) -> tuple[Cue, ...]:
+    """Cues that hold every word once, in order. `fps` defaults to the video's own rate.
+
+    New cues never overlap. An author's cues (`transcript.cues`) keep their lines unless the preset asks to
+    refit them, and their times unless it asks to retime them or the words were timed from sound.
+    """
+    fps = fps or transcript.media.fps
+    shots_ms = sorted(transcript.media.shot_changes_ms) if preset.timing.snap_to_shots else []
+    breaker = _Breaker(preset, shots_ms)
     if transcript.cues:
-        return transcript.cues
-    lines: list[list[Word]] = []
-    for word in transcript.words:
-        fits = lines and len(join_words([*lines[-1], word])) <= preset.layout.max_chars
-        if fits and word.start_ms - lines[-1][-1].end_ms < preset.timing.max_pause_ms:
-            lines[-1].append(word)
+        return _keep_cues(transcript, preset, fps, breaker)
+    has_lines = any(word.ends_line for word in transcript.words)
+    words = respell(
+        order_words(transcript.words), preset.text, has_lines or "recognizer" not in transcript.models
+    )
+    cues = breaker.break_words(words, keep_whole=has_lines and preset.layout.keep_lines)
+    return tuple(time_cues(_finish(cues, preset), preset, fps, transcript.media))
+
+
+class _Breaker:
+    def __init__(self, preset: Preset, shots_ms: Sequence[int]) -> None:
+        self._preset, self._shots_ms, self._units = preset, shots_ms, UnitMaker(preset)
+
+    def break_words(self, words: Sequence[Word], keep_whole: bool) -> list[Cue]:
+        """Cues that span exactly their words."""
+        words = split_long_words(words, self._preset)
+        units = self._units.group(words)
+        if not units:
+            return []
+        cues = []
+        for breaks in find_cues(units, self._preset, self._shots_ms, keep_whole):
+            lines = tuple(tuple(words[units[a].first : units[b - 1].stop]) for a, b in pairwise(breaks))
+            cues.append(Cue(lines[0][0].start_ms, lines[-1][-1].end_ms, lines))
+        return cues
+
+    def refit(self, cue: Cue) -> list[Cue]:
+        """Break an author's cue again, within its own time, keeping its styling."""
+        parts = self.break_words(order_words(cue.words), keep_whole=not self._preset.layout.max_words)
+        if not parts:
+            return [cue]
+        keeps_words = sum(len(part.words) for part in parts) == len(cue.words)
+        refitted, first = [], 0
+        for index, part in enumerate(parts):
+            stop = first + len(part.words)
+            start_ms, end_ms = part.start_ms if index else min(cue.start_ms, part.start_ms), cue.end_ms
+            if index + 1 < len(parts):
+                end_ms = parts[index + 1].start_ms - self._preset.timing.min_gap_ms
+            # Tags are tied to words, so they cannot follow a word that was cut in two.
+            source = (
+                slice_source(cue, first, stop)
+                if keeps_words
+                else cue.source and replace(cue.source, tags=(), syllables=())
+            )
+            refitted.append(Cue(start_ms, max(end_ms, start_ms + 1), part.lines, source))
+            first = stop
+        return refitted
+
+
+def _keep_cues(
+    transcript: Transcript, preset: Preset, fps: Fraction | None, breaker: _Breaker
+) -> tuple[Cue, ...]:
+    words = iter(respell([word for cue in transcript.cues for word in cue.words], preset.text, True))
+    cues = []
+    for cue in transcript.cues:
+        cue = replace(cue, lines=tuple(tuple(islice(words, len(line))) for line in cue.lines if line))
+        if cue.lines:
+            cues += breaker.refit(cue) if preset.layout.refit and not _fits(cue, preset.layout) else [cue]
+    cues = _finish(cues, preset)
+    if preset.timing.retime or transcript.models:
+        dialogue, signs = _separate_signs(cues)
+        if not transcript.models:
+            # Without the sound, all that is known is the author's times, and those include a lead-out.
+            preset = replace(preset, timing=replace(preset.timing, lead_in_ms=0, lead_out_ms=0))
+        cues = time_cues(dialogue, preset, fps, transcript.media) + signs
+    return tuple(sorted(cues, key=lambda cue: cue.start_ms))
+
+
+def _fits(cue: Cue, layout: Layout) -> bool:
+    return (
+        len(cue.lines) <= layout.max_lines
+        and not 0 < layout.max_words < len(cue.words)
+        and all(measure(join_words(line), layout.counting) <= layout.max_chars for line in cue.lines)
+    )
+
+
+def _separate_signs(cues: Sequence[Cue]) -> tuple[list[Cue], list[Cue]]:
+    """Cues that follow one another, and those that their author means to show beside another, such as signs."""
+    dialogue: list[Cue] = []
+    signs: list[Cue] = []
+    for cue in sorted(cues, key=lambda cue: cue.start_ms):
+        last = dialogue[-1] if dialogue else None
+        if last is None or 2 * cue.start_ms > last.start_ms + last.lines[-1][-1].end_ms:
+            dialogue.append(cue)
+        elif last.end_ms > cue.end_ms:
+            signs.append(last)
+            dialogue[-1] = cue
         else:
-            lines.append([word])
-    return tuple(Cue(line[0].start_ms, line[-1].end_ms, (tuple(line),)) for line in lines)
+            signs.append(cue)
+    return dialogue, signs
+
+
+def _finish(cues: list[Cue], preset: Preset) -> list[Cue]:
+    if not preset.text.house_style:
+        return cues
+    return [replace(cue, lines=tuple(finish_line(line, preset.text) for line in cue.lines)) for cue in cues]

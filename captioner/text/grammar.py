@@ -1,3 +1,130 @@
 """Sorts words into the classes that a preset's word lists define."""
 
-WORD_CLASSES = ("article", "determiner", "preposition", "conjunction")
+import re
+import unicodedata
+from collections.abc import Mapping
+from typing import NamedTuple
+
+from captioner.text.words import is_opening
+
+WORD_CLASSES = (
+    "article",
+    "determiner",
+    "preposition",
+    "conjunction",
+    "subordinator",
+    "relative",
+    "subject",
+    "object",
+    "clitic",
+    "auxiliary",
+    "negation",
+    "intensifier",
+    "adverb",
+    "particle",
+    "opener",
+    "closer",
+    "postposition",
+    "adjective",
+    "verb",
+    "participle",
+    "gerund",
+    "noun",
+    "number",
+    "unit",
+    "title",
+)
+
+SENTENCE, CLAUSE, COMMA, ELLIPSIS, BRACKET = ".", ":", ",", "…", ")"
+
+_MARKS = {
+    **dict.fromkeys(".!?。！？؟।॥។៕။།۔", SENTENCE),
+    **dict.fromkeys(":;：；؛—–-♪", CLAUSE),
+    **dict.fromkeys(",，、،၊", COMMA),
+    **dict.fromkeys("…⋯‥", ELLIPSIS),
+}
+_CLOSERS = ')]"”»」』）》'
+_INFLECTED = {"determiner", "adjective", "verb", "participle", "noun", "number", "unit"}
+_ELISION = re.compile(r"(\w{1,7}')(\w.*)")
+_INITIALS = re.compile(r"(?:[^\W\d]\.)*[^\W\d]")
+_LONGEST_ENDING = 8
+
+
+class Shape(NamedTuple):
+    """What the line breaker sees of a word. The French "l'eau" starts as an article and ends as a noun."""
+
+    head: str
+    head_classes: tuple[str, ...]
+    tail: str
+    tail_classes: tuple[str, ...]
+    opening: str
+    """ "-" after a speaker's dash, "(" after a bracket or a quotation mark, or empty."""
+    mark: str
+    """The kind of punctuation that ends the word, or empty."""
+    is_capital: bool
+
+
+class Lexicon:
+    def __init__(self, words: Mapping[str, str]) -> None:
+        self._classes: dict[str, tuple[str, ...]] = {}
+        for name in WORD_CLASSES:
+            for word in set(_fold(words.get(name, "")).split()):
+                self._classes[word] = (*self._classes.get(word, ()), name)
+        self._shapes: dict[str, Shape] = {}
+
+    def describe(self, text: str) -> Shape:
+        return self._shapes.get(text) or self._shapes.setdefault(text, self._analyse(text))
+
+    def _analyse(self, text: str) -> Shape:
+        start, end = 0, len(text)
+        while start < end and not text[start].isalnum():
+            start += 1
+        while end > start and not text[end - 1].isalnum() and unicodedata.category(text[end - 1])[0] != "M":
+            end -= 1
+        before, core, after = text[:start], text[start:end], text[end:] if start < end else text
+        head = tail = _fold(core)
+        if "'" in head and head not in self._classes:
+            elision = _ELISION.fullmatch(head)
+            if elision and elision[1] in self._classes:
+                head, tail = elision.groups()
+        tail_classes = self._classify(tail)
+        mark = _find_mark(after) if after else ""
+        if "title" in tail_classes and (
+            after not in ("", ".") or not (core[0].isupper() or "." in core or after)
+        ):
+            tail_classes = tuple(name for name in tail_classes if name != "title") or ("word",)
+        if after == "." and "title" in tail_classes:
+            mark = ""
+        elif after == "." and core != "I" and core.isupper() and _INITIALS.fullmatch(core):
+            # "J. Smith" or "plan B. Then": either a name goes on or a sentence ends.
+            mark = BRACKET
+        opening = "-" if before[:1] in tuple("-–—>") and not core[:1].isdigit() else ""
+        opening = opening or ("(" if any(char == '"' or is_opening(char) for char in before) else "")
+        head_classes = tail_classes if head is tail else self._classify(head)
+        return Shape(head, head_classes, tail, tail_classes, opening, mark, core[:1].isupper())
+
+    def _classify(self, word: str) -> tuple[str, ...]:
+        if classes := self._classes.get(word):
+            return classes
+        if word[-1:].isdigit():
+            return ("number",)
+        # In the languages where a final s is an inflection, the lists give only the plain form.
+        stem = word.removesuffix("s")
+        if classes := tuple(name for name in self._classes.get(stem, ()) if name in _INFLECTED):
+            return classes
+        for form in (word, stem):
+            for start in range(max(len(form) - _LONGEST_ENDING, 2 if form.isascii() else 1), len(form)):
+                if classes := self._classes.get("-" + form[start:]):
+                    return classes
+        return ("word",)
+
+
+def _fold(text: str) -> str:
+    return text.lower() if text.isascii() else unicodedata.normalize("NFC", text).lower().replace("’", "'")
+
+
+def _find_mark(punctuation: str) -> str:
+    if ".." in punctuation:
+        return ELLIPSIS
+    mark = next((_MARKS[char] for char in reversed(punctuation) if char in _MARKS), "")
+    return mark or (BRACKET if any(char in _CLOSERS for char in punctuation) else "")

@@ -1,9 +1,12 @@
 """The length of caption text, as delivery specifications count it."""
 
 import unicodedata
+from collections.abc import Iterable
 from functools import cache
 
 from captioner.core.preset import Counting
+from captioner.core.types import Word
+from captioner.text.words import join_words
 
 
 def measure(text: str, counting: Counting) -> float:
@@ -11,6 +14,11 @@ def measure(text: str, counting: Counting) -> float:
     if text.isascii():
         return len(text) * (0.5 if counting in ("full-width", "korean") else 1)
     return sum([_measure_char(char, counting) for char in unicodedata.normalize("NFC", text)])
+
+
+def measure_lines(lines: Iterable[Iterable[Word]], counting: Counting) -> float:
+    """What a viewer must read: all the lines of a cue, without the breaks between them."""
+    return sum([measure(join_words(line), counting) for line in lines])
 
 
 @cache

@@ -3,7 +3,9 @@
 import re
 import unicodedata
 from collections.abc import Iterable
+from functools import cache
 from itertools import accumulate, pairwise
+from typing import Any
 
 from captioner.core.types import Token, Word
 from captioner.text.languages import base_language
@@ -17,15 +19,21 @@ SOUTHEAST_ASIAN = "\u0e00-\u0fff\u1000-\u109f\u1780-\u17ff"
 NON_STARTERS = "ぁぃぅぇぉっゃゅょゎゕゖァィゥェォッャュョヮヵヶｧｨｩｪｫｬｭｮｯｰﾞﾟー々〻ゝゞヽヾๆฯໆຯៗ"
 """Letters that lengthen or repeat the one before, so that no word or line starts with them."""
 
+_UNSPACED = HAN + KANA + SOUTHEAST_ASIAN
 _NO_BREAK_SPACES = "\u00a0\u2007\u202f"
 _DASHES = "-‐‑–—―"
 _CLAUSE_MARKS = "、。，！？；：…"
 _SENTENCE_END = re.compile(r"[.!?…。！？؟:][\s\"'”’»)]*$")
 
 
-def is_unspaced(char: str) -> bool:
-    """Whether the character's script is written without spaces between words."""
-    return _has(HAN + KANA + SOUTHEAST_ASIAN, char)
+def has_script(ranges: str, text: str) -> bool:
+    """Whether any character is in the ranges, such as HAN or KANA."""
+    return not text.isascii() and _compile_class(ranges).search(text) is not None
+
+
+def is_unspaced(text: str) -> bool:
+    """Whether any character is of a script that is written without spaces between words."""
+    return has_script(_UNSPACED, text)
 
 
 def is_opening(char: str) -> bool:
@@ -62,8 +70,20 @@ def join_words(words: Iterable[Token | Word]) -> str:
     return "".join([word.text + " " if word.space_after else word.text for word in words]).rstrip(" ")
 
 
-def _has(characters: str, text: str) -> bool:
-    return not text.isascii() and re.search(f"[{characters}]", text) is not None
+@cache
+def _compile_class(ranges: str) -> re.Pattern[str]:
+    return re.compile(f"[{ranges}]+")
+
+
+@cache
+def _load_japanese_words() -> Any:
+    """ICU's dictionary cuts Japanese verbs in the wrong places. BudouX's word model does not."""
+    import json
+    from importlib.resources import files
+
+    import budoux
+
+    return budoux.Parser(json.loads((files("budoux") / "models" / "ja_word.json").read_bytes()))
 
 
 def _attach_marks(text: str) -> list[str]:
@@ -104,7 +124,7 @@ def _leads(mark: str, before: str, after: str) -> bool:
 
 
 def _cut(chunk: str, language: str) -> list[str]:
-    if not is_unspaced(chunk) or (_has(HANGUL, chunk) and base_language(language) == "ko"):
+    if not is_unspaced(chunk) or (has_script(HANGUL, chunk) and base_language(language) == "ko"):
         return [chunk]
     boundaries = _find_boundaries(chunk, language)
     letters = [index for index, char in enumerate(chunk) if char.isalnum()]
@@ -126,12 +146,13 @@ def _find_boundaries(chunk: str, language: str) -> set[int]:
     from icu4py.breakers import WordBreaker
 
     clusters = find_offsets(split_graphemes(chunk))
-    if _has(KANA, chunk) or base_language(language) == "ja":
-        return clusters & find_offsets(WordBreaker(chunk, "ja"))
-    if not _has(SOUTHEAST_ASIAN, chunk):
-        return clusters
-    words = find_offsets(WordBreaker(chunk, "th"))
-    return {at for at in clusters if at in words or _has(HAN, chunk[at - 1 : at + 1])}
+    if has_script(KANA, chunk) or (has_script(HAN, chunk) and base_language(language) == "ja"):
+        after_marks = {match.end() for match in re.finditer(r"\W+", chunk)}
+        return clusters & (find_offsets(_load_japanese_words().parse(chunk)) | after_marks)
+    for run in _compile_class(SOUTHEAST_ASIAN).finditer(chunk):
+        words = find_offsets(WordBreaker(run[0], "th"))
+        clusters -= {run.start() + offset for offset in range(1, len(run[0])) if offset not in words}
+    return clusters
 
 
 def _step_over_openers(chunk: str, last: int, first: int) -> int:

@@ -1,0 +1,133 @@
+"""Finds where cues break a preset's limits."""
+
+from bisect import bisect_left, bisect_right
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from fractions import Fraction
+
+from captioner.core.captions import Breach, Cue
+from captioner.core.preset import Preset
+from captioner.cues.frames import Grid
+from captioner.text.width import measure
+from captioner.text.words import join_words
+
+ERRORS = frozenset({"length", "lines", "words", "order", "overlap", "gap"})
+"""The other rules, which speech itself can force a cue to break, give warnings."""
+
+_USUAL_FPS = Fraction(30)
+_RATES = [Fraction(rate * 1000, base) for rate in (24, 25, 30, 48, 50, 60) for base in (1000, 1001)]
+
+_Found = Iterator[tuple[str, str]]
+
+
+def check_cues(
+    cues: Sequence[Cue], preset: Preset, fps: Fraction | None = None, shot_changes_ms: Sequence[int] = ()
+) -> tuple[Breach, ...]:
+    """Breaches in the order of the cues, which are numbered from 1 and sorted by start."""
+    checker = _Checker(cues, preset, fps, shot_changes_ms)
+    breaches = []
+    latest: tuple[int, Cue] | None = None
+    for number, cue in enumerate(cues, 1):
+        texts = [join_words(line) for line in cue.lines]
+        widths = [measure(text, preset.layout.counting) for text in texts]
+        found = [*checker.check_text(cue, texts, widths), *checker.check_duration(cue, sum(widths))]
+        if latest:
+            found += checker.check_gap(*latest, cue)
+        found += checker.check_shots(cue)
+        breaches += [Breach(number, cue.start_ms, rule, message, rule in ERRORS) for rule, message in found]
+        if latest is None or cue.end_ms >= latest[1].end_ms:
+            latest = number, cue
+    return tuple(breaches)
+
+
+def summarize(breaches: Sequence[Breach]) -> str:
+    """Such as "1 error (length 1), 5 warnings (speed 4, short 1)"."""
+    parts = []
+    for noun, is_error in (("error", True), ("warning", False)):
+        rules = Counter(breach.rule for breach in breaches if breach.is_error == is_error)
+        if total := rules.total():
+            counts = ", ".join(f"{rule} {count}" for rule, count in rules.most_common())
+            parts.append(f"{total} {noun}{'s' * (total > 1)} ({counts})")
+    return ", ".join(parts) or "no breaches"
+
+
+def _infer_rate(cues: Sequence[Cue], preset: Preset) -> Fraction | None:
+    """The lowest common frame rate on whose frames every cue starts and ends."""
+    times = [ms for cue in cues for ms in (cue.start_ms, cue.end_ms)]
+    grids = (Grid.make(preset.timing, rate) for rate in _RATES)
+    return next(
+        (grid.rate for grid in grids if all(0 <= ms - grid.to_ms(grid.nearest(ms)) <= 1 for ms in times)),
+        None,
+    )
+
+
+class _Checker:
+    def __init__(
+        self, cues: Sequence[Cue], preset: Preset, fps: Fraction | None, shots_ms: Sequence[int]
+    ) -> None:
+        self._preset, self._timing = preset, preset.timing
+        # Times were rounded when they were written: in ASS and LRC to hundredths of a second.
+        self._slack = 10 if any(cue.source and cue.source.dialect in ("ass", "lrc") for cue in cues) else 1
+        grid = Grid.make(preset.timing, fps or max(_infer_rate(cues, preset) or _USUAL_FPS, _USUAL_FPS))
+        self._frame_ms = float(1000 / grid.rate)
+        self._gap_ms = (
+            grid.gap * self._frame_ms
+            if fps
+            else max(preset.timing.min_gap_ms, preset.timing.min_gap_frames * self._frame_ms)
+        )
+        widest = Grid.make(preset.timing, fps)
+        self._closed_ms = widest.to_ms(widest.gap) + self._slack + (0 if fps else self._frame_ms / 2)
+        self._shots_ms = sorted(shots_ms) if preset.timing.snap_to_shots else []
+
+    def check_text(self, cue: Cue, texts: list[str], widths: list[float]) -> _Found:
+        layout, rules = self._preset.layout, self._preset.text
+        if len(texts) > layout.max_lines:
+            yield "lines", f"has {len(texts)} lines; the limit is {layout.max_lines}"
+        if 0 < layout.max_words < len(cue.words):
+            yield "words", f"has {len(cue.words)} words; the limit is {layout.max_words}"
+        for number, (text, width) in enumerate(zip(texts, widths, strict=True), 1):
+            if width > layout.max_chars:
+                yield "length", f"line {number} has {width:g} characters; the limit is {layout.max_chars:g}"
+            # "…and" and ".NET" may start a line.
+            if text and text[0] in rules.never_first and text[0] not in ".…":
+                yield "break", f"line {number} starts with {text[0]}"
+            if text and text[-1] in rules.never_last:
+                yield "break", f"line {number} ends with {text[-1]}"
+
+    def check_duration(self, cue: Cue, width: float) -> _Found:
+        timing, duration_ms = self._timing, cue.end_ms - cue.start_ms
+        if duration_ms <= 0:
+            yield "order", "ends before it starts" if duration_ms else "has no duration"
+            return
+        if duration_ms + self._slack < timing.min_duration_ms:
+            yield "short", f"lasts {duration_ms / 1000:g} s; the minimum is {timing.min_duration_ms / 1000:g}"
+        if 0 < timing.max_duration_ms < duration_ms - self._slack:
+            yield "long", f"lasts {duration_ms / 1000:g} s; the maximum is {timing.max_duration_ms / 1000:g}"
+        if 0 < timing.reading_speed < 1000 * width / (duration_ms + self._slack):
+            speed = 1000 * width / duration_ms
+            yield "speed", f"runs at {speed:.2f} characters a second; the limit is {timing.reading_speed:g}"
+
+    def check_gap(self, number: int, earlier: Cue, cue: Cue) -> _Found:
+        gap_ms, chain_ms = cue.start_ms - earlier.end_ms, self._timing.chain_ms
+        if gap_ms < 0:
+            yield "overlap", f"starts {-gap_ms} ms before cue {number} ends"
+        elif gap_ms + self._slack < self._gap_ms:
+            yield "gap", f"starts {gap_ms} ms after cue {number} ends; the minimum is {self._gap_ms:.0f}"
+        elif self._closed_ms < gap_ms < chain_ms - self._frame_ms * 3 / 4 - self._slack:
+            yield (
+                "chain",
+                f"starts {gap_ms} ms after cue {number} ends; close the gap or widen it to {chain_ms}",
+            )
+
+    def check_shots(self, cue: Cue) -> _Found:
+        shots_ms, reach = self._shots_ms, self._timing.shot_window_ms - self._frame_ms * 3 / 4 - self._slack
+        for verb, ms, allowed in (("starts", cue.start_ms, 0.0), ("ends", cue.end_ms, self._closed_ms)):
+            near = shots_ms[bisect_right(shots_ms, ms - reach) : bisect_left(shots_ms, ms + reach)]
+            if near and not any(
+                -self._frame_ms / 2 <= shot - ms <= allowed + self._frame_ms / 2 for shot in near
+            ):
+                distance = min((ms - shot for shot in near), key=abs)
+                yield (
+                    "shot",
+                    f"{verb} {abs(distance)} ms {'after' if distance > 0 else 'before'} a shot change",
+                )

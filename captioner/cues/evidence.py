@@ -1,0 +1,117 @@
+"""The facts about a gap between two words that the fitted weights score.
+
+benchmarks/fit_breaks.py reads the same facts, so after any change here the weights must be fitted again.
+"""
+
+from collections.abc import Iterator, Sequence
+from itertools import accumulate
+
+from captioner.text.grammar import BRACKET, SENTENCE, Shape
+
+PHRASE_SPACE = "_"
+"""The mark for a space in Thai or Chinese, which does the work of punctuation."""
+
+LINE_KINDS = 6
+LINE_KNOTS = 7
+"""A line's length is scored at this many evenly spaced points, from empty to full."""
+
+_BARE_LINES = 7
+"""Text that runs for this many full lines without a mark counts as unpunctuated."""
+_NOTHING = Shape("", ("none",), "", ("none",), "", "", False)
+
+
+def find_mark_kind(mark: str) -> int:
+    """0 for no punctuation, 2 for the end of a sentence and 1 for anything between."""
+    return 2 if mark == SENTENCE else 1 if mark else 0
+
+
+def find_line_kind(mark_before: str, mark_after: str) -> int:
+    return 3 * (mark_before == SENTENCE) + find_mark_kind(mark_after)
+
+
+def list_evidence(shapes: Sequence[Shape], lengths: Sequence[float]) -> Iterator[tuple[bool, list[str]]]:
+    """For each gap, whether it lies in unpunctuated text, and its facts. Lengths are shares of a full line."""
+    offsets = [0.0, *accumulate(lengths)]
+    stops = [index + 1 for index, shape in enumerate(shapes[:-1]) if shape.mark not in ("", BRACKET)]
+    has_marks = bool(stops) or any(shape.mark for shape in shapes[-1:])
+    stops = [0, *stops, len(shapes), len(shapes)]
+    padded = [_NOTHING, *shapes, _NOTHING]
+    clause = 0
+    for gap in range(1, len(shapes)):
+        earlier, before, after, later = padded[gap - 1 : gap + 3]
+        at_stop = gap == stops[clause + 1]
+        behind = offsets[gap] - offsets[stops[clause]]
+        clause += at_stop
+        ahead = offsets[stops[clause + 1]] - offsets[gap]
+        if at_stop:
+            opens_sentence = padded[stops[clause - 1]].mark == SENTENCE
+            yield (
+                False,
+                _describe_stop(before, after, behind, ahead, opens_sentence, padded[stops[clause + 1]]),
+            )
+            continue
+        facts = _describe_gap(earlier, before, after, later)
+        is_bare = behind + ahead > _BARE_LINES or not has_marks
+        if not is_bare:
+            facts += (
+                f"behind {_grade(behind)}",
+                f"ahead {_grade(ahead)}",
+                f"clause {_grade((behind + ahead) / 2)}",
+            )
+        yield is_bare, facts
+
+
+def _grade(length: float) -> int:
+    return int(length * 8) if length < 0.75 else 6 if length < 1 else 7
+
+
+def _describe_stop(
+    before: Shape, after: Shape, behind: float, ahead: float, opens_sentence: bool, clause_end: Shape
+) -> list[str]:
+    mark = before.mark
+    return [
+        "stop",
+        f"stop {mark}",
+        f"stop {mark} behind {_grade(behind)} {opens_sentence:d}",
+        f"stop {mark} ahead {_grade(ahead)} {clause_end.mark == SENTENCE:d}",
+        f"stop {mark} case {before.is_capital:d}{after.is_capital:d}",
+        f"stop {mark} opens {after.opening}",
+        f"={mark} {after.head}",
+        f"={before.tail} {mark}",
+        *[f"stop {mark} > {name}" for name in after.head_classes],
+        *[f"stop {mark} < {name}" for name in before.tail_classes],
+    ]
+
+
+def _describe_gap(earlier: Shape, before: Shape, after: Shape, later: Shape) -> list[str]:
+    """Facts that start with "=" name a word, and so hold for one language only."""
+    left, right = before.tail, after.head
+    left_class, right_class = "+".join(before.tail_classes), "+".join(after.head_classes)
+    # In "l'eau" the second word after the gap is "eau".
+    second_right = after.tail_classes[0] if after.head != after.tail else after.mark or later.head_classes[0]
+    second_left = (
+        before.head_classes[0] if before.head != before.tail else earlier.mark or earlier.tail_classes[0]
+    )
+    facts = [
+        "gap",
+        f"case {before.is_capital and earlier.mark != SENTENCE:d}{after.is_capital and right != 'i':d}",
+        f"<< {second_left} {left_class}",
+        f">> {right_class} {second_right}",
+        f"=< {left}",
+        f"=> {right}",
+        f"=<> {left} {right}",
+        f"=<c {left} {right_class}",
+        f"=c> {left_class} {right}",
+        f"=>c {right} {second_right}",
+        f"=>> {right} {later.head}",
+        f"=<< {earlier.tail} {left}",
+    ]
+    if before.mark or after.opening:
+        facts.append(f"marks {before.mark}{after.opening}")
+    for name in before.tail_classes:
+        facts.append("< " + name)
+        for other in after.head_classes:
+            facts.append(f"<> {name} {other}")
+    for other in after.head_classes:
+        facts.append("> " + other)
+    return facts

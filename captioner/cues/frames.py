@@ -1,0 +1,42 @@
+"""A preset's timing rules in whole frames."""
+
+from dataclasses import dataclass
+from fractions import Fraction
+from math import ceil
+
+from captioner.core.preset import Timing
+from captioner.core.timecode import frame_at, frame_start_ms
+
+_MILLISECONDS = Fraction(1000)
+_SLOWEST_FPS = Fraction(24000, 1001)
+
+
+@dataclass(frozen=True, slots=True)
+class Grid:
+    """The moments at which a cue can start or end: the video's frames, or every millisecond without one."""
+
+    rate: Fraction
+    gap: int
+    """The least distance between two cues."""
+
+    @classmethod
+    def make(cls, timing: Timing, fps: Fraction | None) -> "Grid":
+        if fps is None:
+            # The gap then holds at whatever rate the captions are played.
+            return cls(
+                _MILLISECONDS, max(timing.min_gap_ms, ceil(timing.min_gap_frames * 1000 / _SLOWEST_FPS))
+            )
+        return cls(fps, max(timing.min_gap_frames, ceil(timing.min_gap_ms * fps / 1000)))
+
+    def floor(self, ms: int) -> int:
+        """The frame that is on screen at this time."""
+        return self.ceil(ms + 1) - 1
+
+    def ceil(self, ms: int) -> int:
+        return -(-ms * self.rate.numerator // (1000 * self.rate.denominator))
+
+    def nearest(self, ms: int) -> int:
+        return frame_at(ms, self.rate)
+
+    def to_ms(self, frame: int) -> int:
+        return frame_start_ms(frame, self.rate)

@@ -1,0 +1,93 @@
+"""Every line that the limits allow, and how likely a subtitler is to end one at each gap."""
+
+from collections.abc import Sequence
+from functools import cache
+from itertools import accumulate
+from math import exp, inf, log
+from typing import NamedTuple
+
+from captioner.core.preset import Preset
+from captioner.cues.evidence import LINE_KNOTS, find_line_kind
+from captioner.cues.odds import load_weights
+from captioner.cues.units import Unit
+from captioner.text.grammar import SENTENCE
+
+_STEPS = 48
+"""A line's length is looked up in this many steps from empty to full."""
+_NEGLIGIBLE = 0.004
+
+
+class Choices(NamedTuple):
+    """Positions count gaps: position i lies before unit i."""
+
+    chances: list[float]
+    """The probability of a break at each position, over all ways to break the whole text."""
+    lines: dict[int, list[tuple[int, float]]]
+    """For each position worth a break, in order: where a line that ends there may start, and its log odds."""
+
+
+def weigh_lines(units: Sequence[Unit], scores: Sequence[float], preset: Preset) -> Choices:
+    """The forward-backward algorithm. At least one way through the whole text is always among the choices."""
+    lengths = _tabulate_lengths(preset.grammar.weights)
+    marks = [SENTENCE, *(SENTENCE if unit.ends_cue else unit.shape.mark for unit in units)]
+    rows = [find_line_kind(mark, "") for mark in marks]
+    offsets = [0.0, *accumulate(unit.width + unit.space for unit in units)]
+    scale = _STEPS / preset.layout.max_chars
+    earliest = _find_earliest_starts(units, offsets, preset)
+    forward, odds, shares = [0.0], [[0.0]], [[1.0]]
+    for stop, unit in enumerate(units, 1):
+        first, end, kind = earliest[stop], offsets[stop] - unit.space, find_line_kind("", marks[stop])
+        if end - offsets[first] > preset.layout.max_chars:
+            line_odds = [0.0]
+        else:
+            line_odds = [
+                lengths[rows[at] + kind][int((end - offsets[at]) * scale)] for at in range(first, stop)
+            ]
+        latest = forward[-1]
+        terms = [exp(before - latest + line) for before, line in zip(forward[first:], line_odds, strict=True)]
+        forward.append(latest + log(sum(terms)) + scores[stop])
+        odds.append(line_odds)
+        shares.append(terms)
+
+    chances = [0.0] * len(units) + [1.0]
+    kept, lifeline = {0}, len(units)
+    for stop in range(len(units), 0, -1):
+        terms = shares[stop]
+        weight = chances[stop] / sum(terms)
+        for at, term in enumerate(terms, earliest[stop]):
+            chances[at] += weight * term
+        if chances[stop] > _NEGLIGIBLE or stop == lifeline:
+            kept.add(stop)
+        if stop == lifeline:
+            lifeline = earliest[stop] + terms.index(max(terms))
+    lines = {
+        stop: [(at, line + scores[stop]) for at, line in enumerate(odds[stop], earliest[stop]) if at in kept]
+        for stop in sorted(kept - {0})
+    }
+    return Choices(chances, lines)
+
+
+def _find_earliest_starts(units: Sequence[Unit], offsets: Sequence[float], preset: Preset) -> list[int]:
+    """For each position, where the longest line that ends there starts. A lone unit is always a line."""
+    max_ms, max_words = preset.timing.max_duration_ms or inf, preset.layout.max_words or inf
+    earliest, first = [0], 0
+    for last, unit in enumerate(units):
+        while first < last and (
+            offsets[last] + unit.width - offsets[first] > preset.layout.max_chars
+            or unit.end_ms - units[first].start_ms > max_ms
+            or unit.stop - units[first].first > max_words
+        ):
+            first += 1
+        earliest.append(first)
+        if unit.ends_cue:
+            first = last + 1
+    return earliest
+
+
+@cache
+def _tabulate_lengths(weights: str) -> list[list[float]]:
+    table = []
+    for knots in load_weights(weights).lines:
+        places = [divmod(min(step / _STEPS, 0.999) * (LINE_KNOTS - 1), 1) for step in range(_STEPS + 1)]
+        table.append([(knots[int(at)] * (1 - past) + knots[int(at) + 1] * past) / 100 for at, past in places])
+    return table

@@ -1,0 +1,86 @@
+"""How good a place each gap between two units is for a break, in log odds."""
+
+import json
+from collections.abc import Sequence
+from functools import cache
+from itertools import pairwise, repeat
+from pathlib import Path
+from typing import NamedTuple
+
+from captioner.core.preset import Preset
+from captioner.cues.evidence import list_evidence
+from captioner.cues.units import Unit
+from captioner.text.grammar import BRACKET, SENTENCE, Shape
+
+_BINDS_FORWARD = frozenset({"article", "preposition", "clitic", "title"})
+_RULE = 3.0
+"""Added to the fitted odds against a break that every style guide forbids. A long pause can outweigh it."""
+_SENTENCE_END = 1.5
+_NEW_SPEAKER = 12.0
+_LIMIT = 20.0
+
+# Subtitle files carry no word times, so the worth of a pause is set rather than fitted.
+_SHORTEST_PAUSE_MS = 80
+_PAUSE = 7.0
+_HALF_PAUSE_MS = 500
+_BARE_PAUSE_FACTOR = 1.5
+
+
+class Weights(NamedTuple):
+    """Hundredths of log odds, from benchmarks/fit_breaks.py."""
+
+    punctuated: dict[str, int]
+    bare: dict[str, int]
+    """Corrections for text without punctuation."""
+    lines: list[list[int]]
+    """For each kind of line, the odds of its length at each knot."""
+
+
+@cache
+def load_weights(name: str) -> Weights:
+    return Weights(**json.loads((Path(__file__).with_name("weights") / f"{name}.json").read_bytes()))
+
+
+def score_pause(pause_ms: int) -> float:
+    excess = pause_ms - _SHORTEST_PAUSE_MS
+    return _PAUSE * excess / (excess + _HALF_PAUSE_MS) if excess > 0 else 0.0
+
+
+def score_gaps(units: Sequence[Unit], preset: Preset) -> list[float]:
+    """Entry i is for the gap before unit i. The two ends of the text score 0."""
+    weights = load_weights(preset.grammar.weights)
+    lengths = [(unit.width + unit.space) / preset.layout.max_chars for unit in units]
+    evidence = list_evidence([unit.shape for unit in units], lengths)
+    scores, zeros, mark = [0.0], repeat(0), SENTENCE
+    for (before, after), (is_bare, facts) in zip(pairwise(units), evidence, strict=True):
+        fitted = sum(map(weights.punctuated.get, facts, zeros))
+        pause = score_pause(after.start_ms - before.end_ms)
+        if is_bare:
+            fitted += sum(map(weights.bare.get, facts, zeros))
+            pause *= _BARE_PAUSE_FACTOR
+        score = fitted / 100 + pause + _apply_rules(before.shape, after.shape, mark == SENTENCE)
+        scores.append(0.0 if before.ends_cue else max(-_LIMIT, min(score, _LIMIT)))
+        mark = before.shape.mark
+    return [*scores, 0.0]
+
+
+def _apply_rules(before: Shape, after: Shape, opens_sentence: bool) -> float:
+    if after.opening == "-" and before.mark:
+        return _NEW_SPEAKER
+    if before.mark not in ("", BRACKET):
+        return _SENTENCE_END if before.mark == SENTENCE else 0.0
+    left, right = before.tail_classes, after.head_classes
+    if before.mark == BRACKET:
+        return -_RULE if len(before.tail) == 1 and after.is_capital and right == ("word",) else 0.0
+    if "title" in left or ("number" in left and ("unit" in right or "number" in right)):
+        return -2 * _RULE
+    if (
+        before.is_capital
+        and after.is_capital
+        and "subject" not in right
+        and (not opens_sentence or left == ("word",))
+    ):
+        return -_RULE
+    if "postposition" in right or not _BINDS_FORWARD.isdisjoint(left):
+        return -_RULE
+    return -_RULE / 2 if "number" in left and right[0] in ("word", "noun", "adjective") else 0.0

@@ -1,0 +1,142 @@
+"""The shortest path through a text's line and cue breaks."""
+
+from bisect import bisect_left, bisect_right
+from collections.abc import Sequence
+from itertools import accumulate
+from math import inf
+
+from captioner.core.preset import Preset
+from captioner.cues.evidence import find_mark_kind
+from captioner.cues.lines import weigh_lines
+from captioner.cues.odds import score_gaps, score_pause
+from captioner.cues.units import Unit
+
+# Costs are in log odds, as the fitted weights are.
+CONSENSUS = 8.0
+"""The pull towards breaks that most good layouts share, over those that only the likeliest has."""
+BREAK_EVEN = 0.42
+"""A break with a greater chance than this is a gain."""
+CUE_END = (1.6, 0.5, -0.6)
+"""By the punctuation there: none, within a sentence, a sentence's end."""
+STRADDLE = 2.5
+"""A cue holds the end of one sentence and only part of the next, or part of one and all of the next."""
+NEEDLESS_LINE = 1.0
+IMBALANCE = 1.5
+TOP_HEAVY = 0.5
+PAUSE_INSIDE = 0.6
+TOO_SHORT = 7.0
+"""For each second under the minimum duration."""
+TOO_FAST = 1.0
+"""For each second more that reading would take."""
+ACROSS_SHOT = 2.0
+KEEP_WHOLE = 15.0
+"""For each break in a line or cue that its author wrote as one."""
+
+_BEAM = 4
+_SHOT_SLACK_MS = 250
+
+Breaks = tuple[int, ...]
+"""The positions where a cue starts, where its lines break and where it ends."""
+
+
+def find_cues(
+    units: Sequence[Unit], preset: Preset, shots_ms: Sequence[int], keep_whole: bool
+) -> list[Breaks]:
+    """With `keep_whole`, the text between two forced breaks gets as few lines and cues as will hold it."""
+    scores = score_gaps(units, preset)
+    if keep_whole:
+        scores = [score - KEEP_WHOLE for score in scores]
+    chances, lines = weigh_lines(units, scores, preset)
+    judge = _Judge(units, preset, shots_ms)
+    best: dict[int, tuple[float, Breaks]] = {0: (0.0, ())}
+    # At each position, the cheapest cues that end a line there and have room for another.
+    unfinished: dict[int, list[tuple[float, Breaks]]] = {0: []}
+    for stop, starts in lines.items():
+        gain = CONSENSUS * (chances[stop] - BREAK_EVEN)
+        earliest = judge.find_earliest_start(stop)
+        paths: list[tuple[float, Breaks]] = []
+        for start, odds in starts:
+            if start in best:
+                paths.append((best[start][0] - odds - gain, (start, stop)))
+                for cost, breaks in unfinished[start]:
+                    if breaks[0] >= earliest:
+                        paths.append((cost - odds - gain, (*breaks, stop)))
+        if not paths:
+            continue
+        paths.sort()
+        cheapest, chosen = inf, paths[0][1]
+        for cost, breaks in paths:
+            if cost >= cheapest:
+                break
+            if (cost := cost + judge.weigh_cue(breaks)) < cheapest:
+                cheapest, chosen = cost, breaks
+        best[stop] = (cheapest + judge.weigh_end(stop) + KEEP_WHOLE * keep_whole, chosen)
+        room = 0 if units[stop - 1].ends_cue else preset.layout.max_lines
+        unfinished[stop] = [path for path in paths if len(path[1]) <= room][:_BEAM]
+
+    cues, position = [], len(units)
+    while position:
+        cues.append(best[position][1])
+        position = cues[-1][0]
+    return cues[::-1]
+
+
+class _Judge:
+    """The costs of a cue beyond those of its lines."""
+
+    def __init__(self, units: Sequence[Unit], preset: Preset, shots_ms: Sequence[int]) -> None:
+        self._units, self._layout, self._timing, self._shots_ms = (
+            units,
+            preset.layout,
+            preset.timing,
+            shots_ms,
+        )
+        self._offsets = [0.0, *accumulate(unit.width + unit.space for unit in units)]
+        self._kinds = [
+            2,
+            *(2 if unit.ends_cue else find_mark_kind(unit.shape.mark) for unit in units[:-1]),
+            2,
+        ]
+        self._sentences = [0, *accumulate(kind == 2 for kind in self._kinds)]
+        self._starts_ms = [unit.start_ms for unit in units] + [units[-1].end_ms + 60_000]
+        self._firsts = [unit.first for unit in units]
+
+    def find_earliest_start(self, stop: int) -> int:
+        last, earliest = self._units[stop - 1], 0
+        if self._timing.max_duration_ms:
+            earliest = bisect_left(self._starts_ms, last.end_ms - self._timing.max_duration_ms)
+        if self._layout.max_words:
+            earliest = max(earliest, bisect_left(self._firsts, last.stop - self._layout.max_words))
+        return earliest
+
+    def weigh_end(self, stop: int) -> float:
+        """A pause is better spent between two cues than inside one."""
+        pause_ms = self._starts_ms[stop] - self._units[stop - 1].end_ms
+        return CUE_END[self._kinds[stop]] - PAUSE_INSIDE * score_pause(pause_ms)
+
+    def weigh_cue(self, breaks: Breaks) -> float:
+        """Never negative, so that the search can skip paths that already cost too much."""
+        first, stop, timing, kinds = breaks[0], breaks[-1], self._timing, self._kinds
+        width = self._offsets[stop] - self._offsets[first] - self._units[stop - 1].space
+        start_ms = self._starts_ms[first]
+        available = (self._starts_ms[stop] - start_ms - timing.min_gap_ms) / 1000
+        cost = TOO_SHORT * max(timing.min_duration_ms / 1000 - available, 0)
+        if timing.reading_speed:
+            cost += TOO_FAST * max(width / timing.reading_speed - available, 0)
+        has_sentence_end = self._sentences[stop] > self._sentences[first + 1]
+        if has_sentence_end:
+            cost += STRADDLE * ((kinds[stop] != 2) + (kinds[first] != 2) / 2)
+        elif len(breaks) > 2:
+            cost += self._weigh_shape(breaks, width)
+        if self._shots_ms:
+            next_shot = bisect_right(self._shots_ms, start_ms + _SHOT_SLACK_MS)
+            if next_shot < bisect_left(self._shots_ms, self._units[stop - 1].end_ms - _SHOT_SLACK_MS):
+                cost += ACROSS_SHOT
+        return cost
+
+    def _weigh_shape(self, breaks: Breaks, width: float) -> float:
+        offsets, limit = self._offsets, self._layout.max_chars
+        upper, lower = offsets[breaks[1]] - offsets[breaks[0]], offsets[breaks[-1]] - offsets[breaks[-2]]
+        lean = (upper - lower) / limit
+        cost = IMBALANCE * lean * lean + TOP_HEAVY * max(lean, 0)
+        return cost + NEEDLESS_LINE if width <= limit * (len(breaks) - 2) else cost

@@ -1,0 +1,120 @@
+"""Decides when each cue appears and disappears."""
+
+from bisect import bisect_left, bisect_right
+from collections.abc import Sequence
+from dataclasses import replace
+from fractions import Fraction
+
+from captioner.core.captions import Cue
+from captioner.core.preset import Preset
+from captioner.core.types import MediaInfo
+from captioner.cues.frames import Grid
+from captioner.text.width import measure_lines
+
+_LONGEST_EXTENSION_MS = 2000
+"""How far past its speech a cue may stay for the sake of reading speed."""
+_NEVER = 1 << 62
+
+
+def time_cues(cues: Sequence[Cue], preset: Preset, fps: Fraction | None, media: MediaInfo) -> list[Cue]:
+    """Apply the timing rules to ordered cues. The results have positive length and keep the minimum gap.
+
+    A cue comes with the span that it should cover. Only the gap and a shot change can take from that.
+    """
+    rules = _Rules(preset, Grid.make(preset.timing, fps), media)
+    starts: list[int] = []
+    for index, cue in enumerate(cues):
+        earliest = starts[-1] + 1 + rules.grid.gap if starts else 0
+        starts.append(max(rules.find_start(cue, cues[index - 1] if index else None), earliest))
+    return [
+        replace(
+            cue,
+            start_ms=rules.grid.to_ms(start),
+            end_ms=rules.grid.to_ms(rules.find_end(cue, start, following)),
+        )
+        for cue, start, following in zip(cues, starts, [*starts[1:], _NEVER], strict=False)
+    ]
+
+
+def _find_speech(cue: Cue) -> tuple[int, int]:
+    return cue.lines[0][0].start_ms, cue.lines[-1][-1].end_ms
+
+
+class _Rules:
+    """Times here are frames unless their names say otherwise."""
+
+    def __init__(self, preset: Preset, grid: Grid, media: MediaInfo) -> None:
+        timing = preset.timing
+        self.grid, self._timing, self._counting, self._media_ms = (
+            grid,
+            timing,
+            preset.layout.counting,
+            media.duration_ms,
+        )
+        self._longest = max(grid.floor(timing.max_duration_ms), 1) if timing.max_duration_ms else _NEVER
+        self._chain = grid.nearest(timing.chain_ms)
+        self._window = grid.nearest(timing.shot_window_ms)
+        self._shots = (
+            sorted({grid.nearest(ms) for ms in media.shot_changes_ms}) if timing.snap_to_shots else []
+        )
+
+    def find_start(self, cue: Cue, previous: Cue | None) -> int:
+        grid = self.grid
+        due, speech_end = grid.floor(cue.start_ms), grid.ceil(_find_speech(cue)[1])
+        # A cue comes early only into silence, and not so early that its end would be cut off.
+        silence = grid.ceil(_find_speech(previous)[1]) if previous else 0
+        earliest = min(due, max(silence, speech_end - self._longest))
+        lead_in = grid.floor(_find_speech(cue)[0] - self._timing.lead_in_ms)
+        start = min(due, max(lead_in, earliest + (grid.gap if previous else 0)))
+        for shot in sorted(self._find_shots_near(start), key=lambda shot: abs(shot - start)):
+            can_wait = shot > start and speech_end - shot >= self._window
+            if earliest <= shot <= start or (can_wait and shot - start <= self._window * 2 / 3):
+                return shot
+            if shot > start and shot - self._window >= earliest:
+                return shot - self._window
+            if can_wait:
+                return shot
+        return start
+
+    def find_end(self, cue: Cue, start: int, following: int) -> int:
+        grid, timing = self.grid, self._timing
+        speech_start_ms, speech_end_ms = _find_speech(cue)
+        speech_end = grid.ceil(speech_end_ms)
+        latest = following - grid.gap
+        if speech_end_ms - speech_start_ms <= timing.max_duration_ms:
+            latest = min(latest, start + self._longest)
+        elif timing.max_duration_ms:
+            latest = min(latest, speech_end)
+        if self._media_ms and self._media_ms >= speech_end_ms - timing.lead_out_ms:
+            latest = min(latest, max(grid.floor(self._media_ms), speech_end))
+        needed = readable = start + grid.ceil(timing.min_duration_ms)
+        if timing.reading_speed:
+            reading_ms = int(1000 * measure_lines(cue.lines, self._counting) / timing.reading_speed) + 1
+            patience = speech_end + grid.ceil(_LONGEST_EXTENSION_MS)
+            readable = max(needed, min(start + grid.ceil(reading_ms), patience))
+        wanted = grid.floor(max(cue.end_ms, speech_end_ms + timing.lead_out_ms))
+        end = min(max(wanted, speech_end, readable), latest)
+        if following - end < self._chain and following - grid.gap <= latest:
+            end = following - grid.gap
+        if end < following - grid.gap:
+            end = self._avoid_shots(end, max(speech_end - grid.gap, needed), latest)
+        if grid.gap < following - end < self._chain:
+            if following - grid.gap <= latest:
+                end = following - grid.gap
+            elif following - self._chain >= max(speech_end, needed):
+                end = following - self._chain
+        return max(end, start + 1)
+
+    def _avoid_shots(self, end: int, earliest: int, latest: int) -> int:
+        """End just before a cut that is near, or well after it."""
+        for shot in self._find_shots_near(end, reach_back=1):
+            if earliest <= shot - self.grid.gap <= latest:
+                return shot - self.grid.gap
+        for shot in reversed(self._find_shots_near(end)):
+            if shot + self._window <= latest:
+                return shot + self._window
+        return end
+
+    def _find_shots_near(self, frame: int, reach_back: int = 0) -> list[int]:
+        first = bisect_right(self._shots, frame - self._window - reach_back)
+        return self._shots[first : bisect_left(self._shots, frame + self._window)]

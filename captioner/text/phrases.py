@@ -1,0 +1,72 @@
+"""Where a line may break between two words: never against a mark, and not inside a phrase of unspaced text."""
+
+import re
+import unicodedata
+from collections.abc import Sequence
+from enum import IntEnum
+from functools import cache
+from itertools import accumulate
+from typing import Any
+
+from captioner.core.preset import Text
+from captioner.core.types import Token, Word
+from captioner.text.languages import base_language
+from captioner.text.words import HAN, KANA, find_offsets, has_script, is_unspaced
+
+
+class Bond(IntEnum):
+    """How firmly a word holds on to the one before it."""
+
+    FREE = 0
+    PHRASE = 1
+    """Gives way to a long pause, or when the phrase is longer than a line."""
+    FIRM = 2
+    """Gives way only when nothing else makes the line fit."""
+
+
+def find_bonds(words: Sequence[Token | Word], rules: Text, language: str) -> list[Bond]:
+    """One bond for each word. The first is FREE."""
+    bonds = [Bond.FREE] * len(words)
+    start = 0
+    for index in range(1, len(words) + 1):
+        if index == len(words) or words[index - 1].space_after:
+            if index - start > 1:
+                bonds[start + 1 : index] = _bind_run([word.text for word in words[start:index]], language)
+            start = index
+        if index < len(words) and _is_forbidden(words[index - 1], words[index].text, rules):
+            bonds[index] = Bond.FIRM
+    return bonds
+
+
+def _is_forbidden(before: Token | Word, text: str, rules: Text) -> bool:
+    if before.text[-1] in rules.never_last:
+        return True
+    if before.space_after:
+        # After a space, ".NET" and "…and" are words of their own. A French "!" is not.
+        return text[0] in rules.never_first and not any(map(str.isalnum, text))
+    if text[0] in rules.never_first or unicodedata.category(text[0])[0] == "M":
+        return True
+    # Other tools cut "3.5" and "l'eau" into pieces.
+    return (before.text[-1] + text[0]).isascii() and text[0].isalnum() and before.text[-1] not in "-/?!"
+
+
+def _bind_run(texts: list[str], language: str) -> list[Bond]:
+    """The bonds between words that have no spaces between them."""
+    from icu4py.breakers import LineBreaker, WordBreaker
+
+    run = "".join(texts)
+    if has_script(KANA, run) or (has_script(HAN, run) and base_language(language) == "ja"):
+        free = find_offsets(_load_japanese_phrases().parse(run))
+        free |= {match.end() for match in re.finditer("[、。！？]+", run)}
+    elif has_script(HAN, run):
+        free = find_offsets(WordBreaker(run, "zh"))
+    else:
+        free = find_offsets(LineBreaker(run, "th" if is_unspaced(run) else "ko@lw=phrase"))
+    return [Bond.FREE if offset in free else Bond.PHRASE for offset in accumulate(map(len, texts[:-1]))]
+
+
+@cache
+def _load_japanese_phrases() -> Any:
+    import budoux
+
+    return budoux.load_default_japanese_parser()
