@@ -124,14 +124,15 @@ def _default_format(job: Options) -> str:
 def _outputs(source: Place, flags: Mapping[str, Any], job: Options) -> list[Output]:
     from captioner.core.job import BURN, MUX, Output
     from captioner.pipeline.atomic import is_stream
+    from captioner.pipeline.outputs import known_formats
 
-    formats = list(dict.fromkeys(name.lower().lstrip(".") for name in flags["formats"]))
+    formats = known_formats(flags["formats"])
     videos = [Output(target_named(flags[kind]), kind) for kind in (MUX, BURN) if flags[kind] is not None]
     if names := flags["outputs"]:
         return named_outputs(names, formats, _default_format(job)) + videos
     if videos and not formats:
         return videos
-    formats = formats or [_default_format(job)]
+    formats = formats or (_default_format(job),)
     if isinstance(source, Path) and not is_stream(source):
         return [Output(source.with_suffix(f".{f}"), replace=flags["overwrite"]) for f in formats] + videos
     return named_outputs(["-"], formats, formats[0]) + videos
@@ -143,8 +144,6 @@ def named_outputs(names: Sequence[str], formats: Sequence[str], default: str) ->
     from captioner.core.job import Output
     from captioner.pipeline.atomic import is_stream
 
-    for name in formats:
-        registry.load("writers", name)
     outputs, unused = [], list(formats)
     for name in names:
         extension = Path(name).suffix[1:].lower()

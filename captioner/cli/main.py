@@ -40,7 +40,7 @@ class _Main(GroupedCommand):
         with _reporting():
             return super().invoke(ctx) if ctx.command is self else ctx.command.invoke(ctx)
 
-    def main(self, *args: Any, **extra: Any) -> Any:  # type: ignore[override]
+    def main(self, *args: Any, **extra: Any) -> Any:
         # Words and cues hold no cycles, and collecting among them is much of a restyle's time.
         gc.set_threshold(200_000)
         os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # numpy's idle threads spin on the models' cores.

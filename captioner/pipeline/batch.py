@@ -12,7 +12,6 @@ from dataclasses import asdict, replace
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from captioner import registry
 from captioner.core.cores import usable_cores
 from captioner.core.errors import OptionError, OutputError
 from captioner.core.job import Batch, Options, Output, Place, StrPath, as_place
@@ -22,7 +21,7 @@ from captioner.core.types import Finding
 from captioner.pipeline import atomic, job, sources
 from captioner.pipeline.batch_plan import Plan, Task, plan_batch
 from captioner.pipeline.batch_worker import Notices, files_at_once, run_task
-from captioner.pipeline.outputs import check_outputs
+from captioner.pipeline.outputs import check_outputs, known_formats
 
 if TYPE_CHECKING:
     from captioner.pipeline.api import Captioner
@@ -42,15 +41,15 @@ def run_batch(
     summary = None if batch.summary is None else as_place(batch.summary)
     earlier = _read_summary(summary)
     reports = [_with_earlier_figures(report, earlier) for report in plan.settled]
-    for report in reports if on_file else ():
-        on_file(report)
+    announce = on_file or (lambda report: None)
+    for report in reports:
+        announce(report)
     try:
         if plan.tasks:
             with closing(_run(captioner, plan.tasks, options, batch.ray)) as outcomes:
                 for done, report in enumerate(outcomes, 1):
                     reports.append(report)
-                    if on_file:
-                        on_file(report)
+                    announce(report)
                     captioner.progress(Step(FILES_STEP, done, len(plan.tasks)))
     except BaseException:
         if summary is not None and len(reports) > len(plan.settled):
@@ -65,11 +64,9 @@ def run_batch(
 
 def _prepare(paths: Sequence[Path], batch: Batch, options: Options) -> Plan:
     """What would fail for every file fails here, once."""
-    formats = tuple(dict.fromkeys(name.lower().lstrip(".") for name in batch.formats))
+    formats = known_formats(batch.formats)
     if not formats:
         raise OptionError("A batch needs at least one format.")
-    for name in formats:
-        registry.load("writers", name)
     inputs = job.side_inputs(options)
     plan = plan_batch(paths, replace(batch, formats=formats), job.listen_options(options).language)
     if len(plan.tasks) + len(plan.settled) > 1:

@@ -2,6 +2,7 @@
 
 import logging
 import os
+import secrets
 import socket
 from collections import Counter
 from collections.abc import Generator, Iterator, Mapping, Sequence
@@ -60,7 +61,7 @@ def run_on_cluster(
 ) -> Generator[FileReport, None, None]:
     with _connected(address, models.threads or usable_cores()) as ray:
         seats = seats_for(ray.nodes(), models)[: len(tasks)]
-        _log.info("Running on %d Ray actor(s), with %d cores.", len(seats), sum(s.threads for s in seats))
+        _log.info("Ray actors: %d. Cores: %d.", len(seats), sum(s.threads for s in seats))
         slots = {_start_actor(ray, seat, seats, models, options): seat.threads for seat in seats}
         at_once = {threads: files_at_once(tasks, threads) for threads in set(slots.values())}
         slots = {actor: at_once[threads] for actor, threads in slots.items()}
@@ -194,7 +195,13 @@ def _knock(address: str) -> None:
 @contextmanager
 def kept_to_this_machine() -> Iterator[None]:
     """A Ray node started in this block listens on loopback alone, and contacts nothing outside."""
-    with patch.dict(os.environ, RAY_USAGE_STATS_ENABLED="0", RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER="0"):
+    settings = {
+        "RAY_USAGE_STATS_ENABLED": "0",
+        "RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER": "0",  # On any system, this keeps Ray to loopback.
+        "RAY_AUTH_MODE": "token",  # Loopback is open to the machine's other users.
+        "RAY_AUTH_TOKEN": secrets.token_hex(32),
+    }
+    with patch.dict(os.environ, settings):
         # With no dashboard, Ray's API server only gathers usage statistics. Even when they are off, it
         # asks the clouds' metadata services where it runs, and Ray has no setting that leaves it out.
         server = patch("ray._private.services.start_api_server", return_value=(None, None))

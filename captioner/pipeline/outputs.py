@@ -24,6 +24,13 @@ def render(captions: Captions, format: str) -> str:
     return text
 
 
+def known_formats(names: Iterable[str]) -> tuple[str, ...]:
+    formats = tuple(dict.fromkeys(name.lower().lstrip(".") for name in names))
+    for name in formats:
+        registry.load("writers", name)
+    return formats
+
+
 def format_of(output: Output) -> str:
     if output.format is not None:
         return output.format.lower()

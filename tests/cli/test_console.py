@@ -1,0 +1,90 @@
+import logging
+import os
+import signal
+import subprocess
+import sys
+
+import pytest
+
+from captioner.pipeline import from_words
+from tests.cli.fakes import ROOT, process, recording, word_file
+
+posix = pytest.mark.skipif(sys.platform == "win32", reason="needs signals and terminals")
+
+
+def endless_job(*args, **settings):
+    command = [sys.executable, "-m", "tests.cli.fakes", *map(str, args)]
+    job = subprocess.Popen(
+        command, cwd=ROOT, stdout=subprocess.PIPE, **{"stderr": subprocess.PIPE} | settings
+    )
+    assert job.stdout.readline() == b"listening\n"
+    return job
+
+
+@posix
+@pytest.mark.parametrize(("number", "is_batch"), [(signal.SIGINT, False), (signal.SIGTERM, True)])
+def test_a_signal_stops_the_job_and_keeps_its_checkpoint(tmp_path, number, is_batch):
+    source = recording(tmp_path / "a.mp4", "ENDLESS")
+    (tmp_path / "a.srt").write_text("old")
+    job = endless_job(tmp_path if is_batch else source, "--overwrite", preexec_fn=_hear_interrupts)
+    job.send_signal(number)
+    assert job.communicate(timeout=60)[1] == b"Interrupted.\n"
+    assert job.returncode == -number  # So a shell's loop over files stops too.
+    assert (tmp_path / "a.srt").read_text() == "old"
+    assert sorted(path.suffix for path in tmp_path.iterdir()) == [".checkpoint", ".mp4", ".srt"]
+
+
+def _hear_interrupts():
+    signal.signal(signal.SIGINT, signal.SIG_DFL)
+
+
+@posix
+def test_a_terminal_shows_a_bar_and_gets_its_cursor_back(tmp_path):
+    screen, terminal = os.openpty()
+    env = os.environ | {"TERM": "xterm", "COLUMNS": "100"}
+    job = endless_job(recording(tmp_path / "a.mp4", "ENDLESS"), stderr=terminal, env=env)
+    os.close(terminal)
+    shown = b""
+    while b"left" not in shown:
+        shown += os.read(screen, 4096)
+    job.terminate()
+    while b"Interrupted." not in shown:
+        shown += os.read(screen, 4096)
+    job.communicate(timeout=60)
+    os.close(screen)
+    assert b"Transcribing" in shown and b"0:02 of 1:00" in shown
+    assert shown.rindex(b"\x1b[?25h") > shown.rindex(b"\x1b[?25l")
+
+
+def test_japanese_survives_a_legacy_console(tmp_path):
+    words = word_file(tmp_path / "字幕.json", "サ♪", "ja")
+    env = os.environ | {"PYTHONIOENCODING": "cp1252"}
+    result = process(words, "-o", "-", "-o", tmp_path / "字幕.vtt", env=env)
+    assert result.returncode == 0 and "サ♪" in result.stdout.decode()
+    assert "サ♪" in process("align", words, env=env).stdout.decode()
+
+
+def test_a_name_cannot_command_the_terminal(run):
+    assert "\\x1b[2J.mp4 does not exist" in run("\x1b[2J.mp4", code=1).stderr
+
+
+@pytest.mark.parametrize(
+    ("flags", "env", "shown"),
+    [
+        ((), {}, {"notice", "trouble"}),
+        (("--quiet",), {}, {"trouble"}),
+        ((), {"ALIGN_DEBUG": "1"}, {"notice", "trouble", "raw-times"}),
+        (("--debug",), {}, {"notice", "trouble", "raw-times", "detail"}),
+    ],
+)
+def test_the_library_is_heard_at_the_level_asked_for(run, monkeypatch, flags, env, shown):
+    def read(*args, read=from_words.read):
+        logging.getLogger("captioner.media").info("notice")
+        logging.getLogger("captioner.media").warning("trouble")
+        logging.getLogger("captioner.media").debug("detail")
+        logging.getLogger("captioner.alignment.timing").debug("raw-times")
+        return read(*args)
+
+    monkeypatch.setattr(from_words, "read", read)
+    said = set(run(word_file("w.json"), *flags, env=env).stderr.split())
+    assert said & {"notice", "trouble", "raw-times", "detail"} == shown
