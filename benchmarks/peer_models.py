@@ -1,0 +1,33 @@
+"""The peers' models: the weights that captioner runs, in the form that the peers load fastest."""
+
+import json
+from pathlib import Path
+from unittest.mock import patch
+
+from ctranslate2.specs import WhisperSpec
+
+from captioner.backends import store
+from captioner.backends.whisper import ct2_spec
+from captioner.backends.whisper.convert import convert
+from captioner.backends.whisper.loading import PUBLISHED
+from captioner.backends.whisper.vocabulary import Settings
+from captioner.core.progress import no_progress
+
+_FILES = ["config.json", "generation_config.json", "tokenizer.json", "model.safetensors"]
+
+
+class _Int8Spec(WhisperSpec):
+    """Saved as int8, so that a peer spends no time or memory on quantising at each start."""
+
+    def optimize(self, quantization: str | None = None) -> None:
+        super().optimize("int8")
+
+
+def ctranslate2_folder(model: str) -> Path:
+    def build(files: Path, target: Path) -> None:
+        with patch.object(ct2_spec, "WhisperSpec", _Int8Spec):
+            convert(files, target, name=model, to_ctranslate2=True, progress=no_progress)
+        features = {"feature_size": Settings.load(target).mel_bands}
+        (target / "preprocessor_config.json").write_text(json.dumps(features))
+
+    return store.converted(PUBLISHED[model], _FILES, "peer-int8", build, no_progress)
