@@ -1,6 +1,7 @@
 """Writes Advanced SubStation Alpha, with karaoke tags that do not drift."""
 
 import re
+from collections import Counter
 from collections.abc import Iterator
 from dataclasses import dataclass
 
@@ -22,6 +23,7 @@ from captioner.formats.markup import (
     wants_karaoke,
 )
 from captioner.formats.timeline import clocked_cues, round_spans
+from captioner.text import languages
 
 HOLD_CS = 25
 """The current word stays lit through a pause this short, so that the highlight does not flicker."""
@@ -42,12 +44,17 @@ class _Job:
     is_authored: bool
     """The document holds the author's styles, not the preset's."""
     karaoke: bool
+    usual_style: str = "Default"
+    """For cues that name none, such as ad-libs added to an author's file."""
 
 
 def write(captions: Captions) -> str:
     cues, sheet, karaoke = clocked_cues(captions), captions.transcript.sheet, wants_karaoke(captions)
-    if sheet and sheet.dialect == "ass" and any(cue.source for cue in cues):
-        job = _Job(captions, ass_styles.authored_document(sheet.text), True, karaoke)
+    used = Counter(c.source.settings.split(",")[1] for c in cues if c.source and c.source.dialect == "ass")
+    if sheet and sheet.dialect == "ass" and used:
+        job = _Job(
+            captions, ass_styles.authored_document(sheet.text), True, karaoke, used.most_common(1)[0][0]
+        )
     else:
         karaoke = karaoke or any(cue.source and cue.source.syllables for cue in cues)
         job = _Job(captions, ass_styles.preset_document(captions, karaoke), False, karaoke)
@@ -76,12 +83,11 @@ def _clock(cs: int) -> str:
 
 
 def _dialogue(cue: Cue, start_cs: int, end_cs: int, job: _Job) -> str:
-    if job.is_authored and cue.source:
+    if job.is_authored and cue.source and cue.source.dialect == "ass":
         fields, marks = cue.source.settings, own_marks(cue, "ass") or []
     else:
         speaker = cue.source.speaker.replace(",", ";") if cue.source else ""
-        name = "Default" if "Default" in job.document.styles else next(iter(job.document.styles), "Default")
-        fields, marks = f"0,{name},{speaker},0,0,0,", list(_converted_marks(cue, job))
+        fields, marks = f"0,{job.usual_style},{speaker},0,0,0,", list(_converted_marks(cue, job))
     style = ass_styles.find_style(job.document, fields.split(",")[1])
     beats = find_beats(cue, job.karaoke)
     is_right_to_left = bool(_RIGHT_TO_LEFT.search("".join([word.text for word in cue.words])))
@@ -100,8 +106,24 @@ def _dialogue(cue: Cue, start_cs: int, end_cs: int, job: _Job) -> str:
         if not job.is_authored:
             beats = [beat._replace(effect=None) if beat.effect else beat for beat in beats]
         marks += _karaoke_marks(beats, start_cs, end_cs, effect, (lit, unlit))
+    if (
+        is_right_to_left
+        and not job.is_authored
+        and languages.is_right_to_left(job.captions.transcript.language)
+    ):
+        marks += _direction_marks(cue)
     text = "\\N".join(compose(cue, marks, lambda text: text.translate(_ESCAPES)))
     return _event(f"Dialogue: {fields},{text}", start_cs, end_cs)
+
+
+def _direction_marks(cue: Cue) -> Iterator[Mark]:
+    """libass takes a line's direction from its first letter, which may belong to a foreign name."""
+    index = 0
+    for line in cue.lines:
+        first = next((char for word in line for char in word.text if char.isalpha()), "")
+        if first and not _RIGHT_TO_LEFT.match(first):
+            yield Mark(index, 0, "\N{RIGHT-TO-LEFT MARK}")
+        index += len(line)
 
 
 def _converted_marks(cue: Cue, job: _Job) -> Iterator[Mark]:

@@ -5,7 +5,7 @@ from dataclasses import replace
 
 from captioner.core.captions import Captions, Cue
 from captioner.core.errors import OutputError
-from captioner.formats.markup import Mark, compose, find_beats, wants_karaoke
+from captioner.formats.markup import WORD_JOINER, Mark, compose, find_beats, wants_karaoke
 from captioner.formats.timeline import clocked_cues, name_cue, round_spans
 from captioner.text.words import join_words
 
@@ -27,7 +27,7 @@ def write(captions: Captions) -> str:
         stamps = _stamps(cue, start_cs, end_cs, wants_karaoke(captions))
         (text,) = compose(replace(cue, lines=(cue.words,)), stamps, str)
         # Players take every bracket that touches the line's time for another tag.
-        lines.append(f"[{_clock(start_cs)}]{' ' * text.startswith('[')}{text}\n")
+        lines.append(f"[{_clock(start_cs)}]{WORD_JOINER * text.startswith('[')}{text}\n")
         # A line has no end of its own: an empty one clears it.
         if number == len(cues) or spans[number][0] > end_cs:
             lines.append(f"[{_clock(end_cs)}]\n")

@@ -4,6 +4,7 @@ import re
 from collections.abc import Sequence
 from typing import NamedTuple
 
+from captioner.formats.markup import WORD_JOINER
 from captioner.formats.readers.clock import parse_clock
 from captioner.formats.readers.draft import LineError
 
@@ -36,7 +37,7 @@ def split_blocks(lines: Sequence[str]) -> tuple[list[str], list[Block]]:
             body = []
             start_ms, end_ms = parse_clock(timing[1], number), parse_clock(timing[2], number)
             blocks.append(Block(number, start_ms, end_ms, timing[3] or "", body))
-        elif _DAMAGED.match(line):
+        elif _DAMAGED.match(line) and not line.startswith(WORD_JOINER):
             raise damaged_timing(number, line)
         else:
             body.append(line)

@@ -3,6 +3,7 @@
 import re
 
 from captioner.core.captions import CueSource
+from captioner.formats.markup import WORD_JOINER
 from captioner.formats.readers.clock import parse_clock
 from captioner.formats.readers.draft import Document, Draft, LineError
 
@@ -38,7 +39,7 @@ def read(text: str) -> Document:
         times = sorted({entry[0] for entry in entries})
         end_ms = dict(zip(times, [*times[1:], times[-1] + LAST_LINE_MS], strict=True))
     for start_ms, number, repeat_ms, line_text in entries:
-        pieces = _STAMP.split(line_text)
+        pieces = _STAMP.split(line_text.removeprefix(WORD_JOINER))
         stamps = [_parse(stamp, number) + repeat_ms for stamp in pieces[1::2]]
         last_ms = end_ms[start_ms] if start_ms < times[-1] else max([end_ms[start_ms], *stamps])
         draft = Draft(start_ms - advance_ms, last_ms - advance_ms, CueSource("lrc", number))

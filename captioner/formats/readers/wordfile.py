@@ -25,6 +25,8 @@ def read(document: Row, language: str) -> Transcript:
         raise InputError(
             f"this release reads word files of version {VERSION}, not {str(version)[:20]}. Upgrade captioner."
         )
+    if "words" not in document:
+        raise InputError("it has no 'words'.")
     words = _words(rows(document, "words", "the file"))
     cues = _cues(rows(document, "cues", "the file"), words)
     if cues:

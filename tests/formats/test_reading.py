@@ -1,0 +1,195 @@
+"""Subtitles as people save them give the clean file's result, or a message with the line."""
+
+import unicodedata
+
+import pytest
+
+from captioner.core.errors import InputError, OptionError
+from captioner.core.types import ESTIMATED
+from captioner.formats import reading
+from tests.formats.making import read, summary, times
+
+SRT = """1
+00:00:01,000 --> 00:00:02,500
+Voilà, c’est très bien fait,
+déjà près de la fenêtre.
+
+2
+00:00:03,000 --> 00:00:04,000
+3
+
+3
+00:00:05,000 --> 00:00:06,000
+À bientôt, mon frère.
+"""
+CUES = [
+    (1000, 2500, "Voilà, c’est très bien fait,\ndéjà près de la fenêtre."),
+    (3000, 4000, "3"),
+    (5000, 6000, "À bientôt, mon frère."),
+]
+EVENTS = "[Script Info]\n\n[Events]\n"
+TT = '<tt xmlns="http://www.w3.org/ns/ttml" xmlns:ttp="p" xmlns:tts="s" {}><body>{}</body></tt>'
+
+SLOPPY = {
+    "crlf": SRT.replace("\n", "\r\n"),
+    "cr": SRT.replace("\n", "\r"),
+    "cr-cr-lf": SRT.replace("\n", "\r\r\n"),
+    "double-spaced": SRT.replace("\n", "\n\n"),
+    "no-blank-lines": SRT.replace("\n\n", "\n"),
+    "trailing-spaces": SRT.replace("\n", " \t\n"),
+    "no-counters": SRT[2:].replace("\n\n2\n", "\n\n").replace("\n\n3\n", "\n\n"),
+    "wrong-counters": SRT.replace("\n\n2\n", "\n\n17\n"),
+    "dots": SRT.replace(",000", ".000").replace(",500", ".5"),
+    "no-milliseconds": SRT.replace(",000", ""),
+    "short-hours": SRT.replace("00:00:", "0:00:"),
+    "tight-arrows": SRT.replace(" --> ", "-->"),
+    "autocorrected-arrows": SRT.replace("-->", "—>"),
+    "joined-files": "\ufeff" + SRT.replace("\n\n3\n", "\n\n\ufeff1\n"),
+    "decomposed": unicodedata.normalize("NFD", SRT),
+    "vtt-named-srt": "WEBVTT\n\n" + SRT.replace(",000", ".000"),
+}
+
+
+@pytest.mark.parametrize("text", [SRT, *SLOPPY.values()], ids=["clean", *SLOPPY])
+def test_sloppy_srt_gives_the_clean_result(text, caplog):
+    assert summary(read(text).cues) == CUES
+    assert not caplog.text
+
+
+@pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32", "cp1252"])
+def test_encodings_are_detected(encoding):
+    assert summary(read(SRT.encode(encoding)).cues) == CUES
+
+
+@pytest.mark.parametrize(
+    ("text", "encoding", "language"),
+    [
+        ("Сегодня хорошая погода, и мы идём гулять в парк.", "cp1251", "ru"),
+        ("今日は天気がいいので、公園へ散歩に行きましょう。", "cp932", "ja"),
+        ("今天天气很好，我们一起去公园散步吧。", "gbk", "zh"),
+    ],
+)
+def test_legacy_code_pages_and_their_languages(text, encoding, language):
+    transcript = read(f"1\n00:00:01,000 --> 00:00:02,000\n{text}\n".encode(encoding))
+    assert (summary(transcript.cues), transcript.language) == ([(1000, 2000, text)], language)
+
+
+def test_a_named_encoding_wins_and_is_checked():
+    data = SRT.replace("’", "'").encode("cp850")
+    assert read(data, encoding="cp850").words[0].text == "Voilà,"
+    with pytest.raises(InputError, match="line 3: not valid utf-8"):
+        read(data, encoding="utf-8")
+    with pytest.raises(OptionError, match="Unknown encoding 'klingon'"):
+        read(data, encoding="klingon")
+
+
+@pytest.mark.parametrize(
+    ("text", "cause"),
+    [
+        (SRT.replace("03,000 --> 00:00:04,000", "03,000 00:00:04,000"), "line 7: expected a start"),
+        (SRT.replace("00:00:03,000", "00:0O:03,000"), "line 7: expected a start"),
+        (SRT.replace("00:00:03,000 --> 00:00:04,000\n3", "Lost its times"), "line 7: expected a start"),
+        (SRT.replace("00:00:03,000", "00:00:63,000"), "line 7: '00:00:63,000' is not a time"),
+        (SRT.replace("00:00:03,000", "00:00:03:12"), "line 7: '00:00:03:12' is not a time"),
+        (SRT.replace("00:00:01,000 --> 00:00:02,500", "00:00:01 to 00:00:02"), "line 2: expected a start"),
+        (SRT[: SRT.index("05,000")], "line 11: expected a start"),
+        ("WEBVTT\n\n00:01.000 --> 00:02.000\na\n\n00:03.000 00:04.000\nb", "line 6: expected a start"),
+        (EVENTS + "Dialogue: 0,0:00:01.00,0:00:02.00,Default", "line 4: this Dialogue has 4 of its 10"),
+        (EVENTS + "Dialogue: 0,soon,0:00:02.00,Default,,0,0,0,,a", "line 4: 'soon' is not a time"),
+        (EVENTS + "Dialog: 0,0:00:01.00,0:00:02.00,Default,,0,0,0,,a", "line 4: this looks like a cue"),
+        ("[V4+ Styles]\nStyle: Default,Arial,big", "a Style line has a bad value"),
+        ("[00:01.00]a\n[00:0x.00]b", "line 2: .* does not begin with a time"),
+        (TT.format("", '\n<p begin="1s">a</p>'), "line 2: this paragraph has no end"),
+        (TT.format("", "<div>" * 100), "limit of 64 levels"),
+        ('<!DOCTYPE tt [<!ENTITY a "aaaa">]><tt>&a;</tt>', "DOCTYPE"),
+        ("Just some words.", "no timed text"),
+    ],
+)
+def test_no_cue_disappears_silently(text, cause):
+    with pytest.raises(InputError, match=f"^in.srt.*{cause}"):
+        read(text)
+
+
+def test_empty_cues_and_stray_text_are_reported(caplog):
+    assert len(read("My film\n\n" + SRT.replace("\n3\n\n", "\n\n")).cues) == 2
+    assert "no text, at line 9" in caplog.text and "outside any cue, at line 1" in caplog.text
+
+
+def test_files_that_cannot_be_read(tmp_path, monkeypatch):
+    with pytest.raises(InputError, match=r"Cannot read .*missing\.srt"):
+        reading.read_text(tmp_path / "missing.srt")
+    with pytest.raises(InputError, match="not text"):
+        read(bytes(range(256)) * 4)
+    with pytest.raises(InputError, match="is empty"):
+        read(b"", "in.vtt")
+    monkeypatch.setattr(reading, "MAX_BYTES", 2_000_000)
+    (tmp_path / "big.txt").write_bytes(b"a" * 2_000_001)
+    with pytest.raises(InputError, match="limit of 2 MB"):
+        reading.read_text(tmp_path / "big.txt")
+
+
+@pytest.mark.parametrize(
+    "text", ["[Music]\nHello --> there", "{aside} At 10:30 we left.", "[00:15] ANNA: Hi", "<3 you"]
+)
+def test_scripts_are_not_taken_for_subtitles(text):
+    assert reading.timed_format(text) is None
+
+
+def test_words_are_spread_over_their_cue_and_marked():
+    transcript = read("00:00:01,000 --> 00:00:02,000\n<i>ab cdef</i>\nghij")
+    assert times(transcript) == [("ab", 1000, 1200), ("cdef", 1200, 1600), ("ghij", 1600, 2000)]
+    assert [(word.timed_by, word.ends_line) for word in transcript.words] == [
+        (ESTIMATED, False),
+        (ESTIMATED, True),
+        (ESTIMATED, True),
+    ]
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "WEBVTT\n\n00:01.000 --> 00:04.000\n<00:01.100>He<00:01.300>llo<00:01.500> <00:02.000><c>big world</c>",
+        EVENTS
+        + r"Dialogue: 0,0:00:01.00,0:00:04.00,,,0,0,0,,{\k10}{\k20}He{\K20}llo {\k50}{\kf200\b1}big world",
+        "[offset:+500]\n[00:01.50]<00:01.60>He<00:01.80>llo<00:02.00> <00:02.50>big world\n[00:04.50]",
+    ],
+    ids=["vtt", "ass", "lrc"],
+)
+def test_karaoke_gives_word_times(text):
+    transcript = read(text)
+    assert times(transcript) == [("Hello", 1100, 1500), ("big", 2000, 2750), ("world", 2750, 4000)]
+    assert [word.timed_by for word in transcript.words] == ["subtitles", "subtitles", ESTIMATED]
+
+
+def test_vtt_comments_names_and_entities_are_not_words():
+    text = "WEBVTT\nLanguage: de\n\nNOTE a\n\nintro\n00:01.000 --> 00:02.000\n<v Ann>a &lt; b < c\n \nd\n\nNOTE b\n"
+    transcript = read(text)
+    assert (summary(transcript.cues), transcript.language) == ([(1000, 2000, "a < b < c\nd")], "de")
+
+
+def test_ass_fields_follow_the_format_line_and_cues_are_sorted():
+    text = EVENTS + "Format: End, Start, Text\nDialogue: 0:00:09.00,0:00:08.00,b, c\\nd\n"
+    text += "dialogue: 0:00:02.00,0:00:01.00,{note}a\\Nz"
+    assert summary(read(text).cues) == [(1000, 2000, "a\nz"), (8000, 9000, "b, c d")]
+
+
+def test_an_lrc_chorus_repeats():
+    text = "[ti:Song]\n[00:01.00][00:09.00]la la\n[00:03.00]verse\n[00:05.00]\n[00:11.00]"
+    assert summary(read(text).cues) == [(1000, 3000, "la la"), (3000, 5000, "verse"), (9000, 11000, "la la")]
+
+
+@pytest.mark.parametrize(
+    ("parameters", "timing"),
+    [
+        ("", 'begin="00:01:00.060" end="61.061s"'),
+        ('ttp:tickRate="10000"', 'begin="600600t" dur="1001ms"'),
+        ('ttp:frameRate="30" ttp:frameRateMultiplier="1000 1001"', 'begin="1800f" dur="30f"'),
+        (
+            'ttp:timeBase="smpte" ttp:frameRate="30" ttp:frameRateMultiplier="999 1000" ttp:dropMode="dropNTSC"',
+            'begin="00:01:00:02" end="00:01:01;02"',
+        ),
+    ],
+)
+def test_ttml_times(parameters, timing):
+    body = f"<div><p {timing}>\n  One\n  <span>two</span><br/>&lt;3</p></div>"
+    assert summary(read(TT.format(parameters, body)).cues) == [(60_060, 61_061, "One two\n<3")]
