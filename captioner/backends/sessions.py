@@ -70,13 +70,13 @@ class Session:
 def providers(device: str) -> list[str]:
     """ONNX Runtime's providers for a --device value, best first."""
     available = onnxruntime.get_available_providers()
-    if device == "cpu":
+    if device in ("cpu", "mlx"):  # MLX runs the Qwen3 aligner alone, without ONNX Runtime.
         return [_CPU]
     if device == "auto":
         cuda = _ACCELERATORS["cuda"][0]
         return [cuda, _CPU] if cuda in available else [_CPU]
     if device not in _ACCELERATORS:
-        raise OptionError(f"Unknown device '{device}'. Choose from: auto, cpu, {', '.join(_ACCELERATORS)}.")
+        raise OptionError(f"Unknown device '{device}'. Choose from: auto, cpu, {', '.join(_ACCELERATORS)}, mlx.")
     provider, package = _ACCELERATORS[device]
     if provider not in available:
         raise ModelError(f"--device {device} needs {package} in place of the installed onnxruntime package.")

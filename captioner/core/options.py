@@ -4,12 +4,15 @@ from dataclasses import dataclass
 
 from captioner.core.protocols import Aligner, Recognizer
 
+DEFAULT_MODEL = "turbo"
+
 
 @dataclass(frozen=True, slots=True)
 class ModelOptions:
     """What to load. These hold for every file that the loaded models then serve."""
 
-    model: str | Recognizer = "turbo"
+    model: str | Recognizer | None = None
+    """None is DEFAULT_MODEL, or a quicker one where the words come from a script."""
     aligner: str | Aligner = "auto"
     aligner_model: str | None = None
     device: str = "auto"

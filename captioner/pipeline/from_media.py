@@ -5,6 +5,7 @@ import threading
 from collections import Counter
 from collections.abc import Iterable, Sequence
 from contextlib import suppress
+from copy import copy
 from pathlib import Path
 
 from captioner.core.captions import Transcript
@@ -32,6 +33,12 @@ class Transcriber:
 
     def __init__(self, options: ModelOptions, progress: Progress = no_progress) -> None:
         self.models = Models(options, progress)
+
+    def using(self, model: str) -> "Transcriber":
+        """A view with another recogniser. It shares everything else, and closes with this one."""
+        other = copy(self)
+        other.models = self.models.using(model)
+        return other
 
     def load(self) -> None:
         """Load the models that were named, so that a failure shows before the long work."""

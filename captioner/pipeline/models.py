@@ -1,17 +1,20 @@
 """The models of a job, each loaded at its first use, and the cores that they share."""
 
 import logging
+import threading
+from copy import copy
 from dataclasses import replace
 
 from captioner import registry
 from captioner.backends import store
 from captioner.backends.sessions import providers
 from captioner.backends.whisper.loading import PUBLISHED, open_whisper
+from captioner.backends.whisper.model import WhisperModel
 from captioner.backends.whisper.recognizer import WhisperRecognizer
 from captioner.backends.whisper.witness import Witness
 from captioner.core.cores import usable_cores
 from captioner.core.errors import DownloadError, OptionError
-from captioner.core.options import ModelOptions
+from captioner.core.options import DEFAULT_MODEL, ModelOptions
 from captioner.core.progress import Progress, Step
 from captioner.core.protocols import LanguageIdentifier, ModelRequest, Recognizer, SpeechDetector
 from captioner.pipeline.aligners import Aligners
@@ -37,7 +40,8 @@ class Models:
             providers(device)
         self.options = options
         self._progress = progress
-        self._closed = False
+        self._closed = threading.Event()
+        self._model = options.model or DEFAULT_MODEL
         self._loader = Loader()
         cores = options.threads or usable_cores()
         threads = int(__import__("os").environ.get("T", 1))
@@ -47,7 +51,7 @@ class Models:
 
     def report(self, step: Step) -> None:
         """Pass progress on. Long work calls this often, so it is also where closing stops it."""
-        if self._closed:
+        if self._closed.is_set():
             raise Stopped
         self._progress(step)
 
@@ -57,8 +61,8 @@ class Models:
 
     @property
     def recognizer(self) -> Recognizer:
-        model = self.options.model
-        return self._loader.once("recognizer", lambda: self._load(model)) if isinstance(model, str) else model
+        model = self._model
+        return self._loader.once(("recognizer", model), lambda: self._load(model)) if isinstance(model, str) else model
 
     def identifier(self, *, required: bool) -> LanguageIdentifier | None:
         recognizer = self.recognizer
@@ -66,7 +70,17 @@ class Models:
             return recognizer
         if not required:
             return None
-        return self._loader.once("identifier", lambda: open_whisper(replace(self.request, model=IDENTIFIER)))
+        return self.whisper(IDENTIFIER)
+
+    def whisper(self, name: str) -> WhisperModel:
+        return self._loader.once(("whisper", name), lambda: open_whisper(replace(self.request, model=name)))
+
+    def using(self, model: str) -> "Models":
+        """The same cores and loaded models, with another recogniser."""
+        other = copy(self)
+        other._model = model
+        other.aligners = Aligners(self.options, self.request, self._loader, other._whisper_name)
+        return other
 
     @property
     def witness(self) -> Witness | None:
@@ -79,7 +93,7 @@ class Models:
         return self._loader.once("screen", self._load_screen)
 
     def close(self) -> None:
-        self._closed = True
+        self._closed.set()
         self.scheduler.close()
         self._loader.clear()
 
@@ -96,7 +110,7 @@ class Models:
         return str(store.read_config(store.Source(model), self.report).get("model_type", "whisper"))
 
     def _whisper_name(self) -> str | None:
-        model = self.options.model
+        model = self._model
         if not isinstance(model, str):
             return None
         if model.lower() in registry.names("recognizers"):
@@ -106,7 +120,7 @@ class Models:
     def _own_witness(self) -> Witness | None:
         recognizer = self.recognizer
         if isinstance(recognizer, WhisperRecognizer):
-            return self._loader.once("witness", lambda: Witness(recognizer.model))
+            return self._loader.once(("witness", recognizer.model), lambda: Witness(recognizer.model))
         return None
 
     def _load_screen(self) -> Witness | None:

@@ -5,7 +5,7 @@ scheduler. Calls run first come, first served, so the windows keep in step and t
 """
 
 import threading
-from collections import deque
+from collections import defaultdict, deque
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import CancelledError, Future, ThreadPoolExecutor
 from typing import ParamSpec, TypeVar
@@ -28,7 +28,7 @@ class Scheduler:
     def __init__(self, workers: int) -> None:
         self._workers = workers
         self._cores = ThreadPoolExecutor(workers, "captioner-core")
-        self._waiting: deque[tuple[Utterance, Future[Recognition]]] = deque()
+        self._waiting: defaultdict[int, deque[tuple[Utterance, Future[Recognition]]]] = defaultdict(deque)
         self._lock = threading.Lock()
 
     def submit(self, work: Callable[P, R], *args: P.args, **kwargs: P.kwargs) -> Future[R]:
@@ -47,13 +47,14 @@ class Scheduler:
         """Decode the utterance together with any others that are waiting when a core comes free."""
         result: Future[Recognition] = Future()
         with self._lock:
-            self._waiting.append((utterance, result))
+            self._waiting[id(recognizer)].append((utterance, result))
         self.run(self._recognize_waiting, recognizer)
         return result.result()
 
     def _recognize_waiting(self, recognizer: Recognizer) -> None:
         with self._lock:
-            batch = [self._waiting.popleft() for _ in range(min(len(self._waiting), _BATCH))]
+            waiting = self._waiting[id(recognizer)]
+            batch = [waiting.popleft() for _ in range(min(len(waiting), _BATCH))]
         if not batch:
             return
         try:
