@@ -1,0 +1,77 @@
+"""Runs the graphs that graphs.py builds."""
+
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+
+from captioner.backends.mel import HOP, mel_bands
+from captioner.backends.parakeet.hints import Hints
+from captioner.backends.parakeet.settings import Settings
+from captioner.backends.sessions import Array, Session
+from captioner.core.clip import Samples
+from captioner.core.protocols import ModelRequest
+
+_FFT_SIZE = 512
+_HANN = np.hanning(400).astype(np.float32)
+_PREEMPHASIS = 0.97
+_FEWEST_MEL_FRAMES = 2  # One has no variance.
+
+
+@dataclass(frozen=True, slots=True)
+class Emission:
+    token: int
+    frame: int
+    duration: int
+    """In frames. It is 0 when the next token comes on the same frame."""
+    log_prob: float
+
+
+def log_mel(samples: Samples, bands: int) -> Array:
+    """[frames, bands], with each band normalised over the clip."""
+    samples = np.pad(samples, (0, max(_FEWEST_MEL_FRAMES * HOP - len(samples), 0)))
+    emphasised = np.append(samples[:1], samples[1:] - _PREEMPHASIS * samples[:-1])
+    padded = np.pad(emphasised, len(_HANN) // 2)
+    frames = np.lib.stride_tricks.sliding_window_view(padded, len(_HANN))[::HOP][: len(samples) // HOP]
+    spectrum = np.fft.rfft(frames * _HANN, _FFT_SIZE)
+    levels = np.log(mel_bands((spectrum.real**2 + spectrum.imag**2).T, bands) + 2**-24)
+    levels -= levels.mean(axis=1, keepdims=True)
+    return np.ascontiguousarray((levels / (levels.std(axis=1, ddof=1, keepdims=True) + 1e-5)).T)
+
+
+class Engine:
+    def __init__(self, folder: Path, settings: Settings, request: ModelRequest) -> None:
+        self._settings = settings
+        self._encoder = Session(folder / "encoder.onnx", request)
+        self._predictor = Session(folder / "predictor.onnx", request, optimize=False)
+        self._joint = Session(folder / "joint.onnx", request, optimize=False)
+
+    def encode(self, samples: Samples) -> Array:
+        """[frames, width]"""
+        frames: Array = self._encoder.run({"mel": log_mel(samples, self._settings.mel_bands)[None, None]})[0][
+            0
+        ]
+        return frames
+
+    def decode(self, frames: Array, hints: Hints | None = None) -> list[Emission]:
+        """Greedy decoding. Each step names a token or the blank, and how many frames to move on."""
+        settings = self._settings
+        prediction, state = self._predict(settings.blank, np.zeros(settings.state_shape, np.float32))
+        emissions: list[Emission] = []
+        frame = on_this_frame = 0
+        while frame < len(frames):
+            (log_probs,), durations = self._joint.run({"frame": frames[frame], "prediction": prediction})
+            token, duration = int(log_probs.argmax()), settings.durations[durations.argmax()]
+            on_this_frame += 1
+            if token == settings.blank or on_this_frame >= settings.most_tokens_a_frame:
+                duration = max(duration, 1)
+            if token != settings.blank:
+                token = hints.choose(token, log_probs) if hints else token
+                emissions.append(Emission(token, frame, duration, float(log_probs[token])))
+                prediction, state = self._predict(token, state)
+            if duration:
+                frame, on_this_frame = frame + duration, 0
+        return emissions
+
+    def _predict(self, token: int, state: Array) -> list[Array]:
+        return self._predictor.run({"token": np.array([token], np.int64), "state": state})
