@@ -40,7 +40,7 @@ def fill_lines(words, preset) -> list[str]:
 
 
 def count_matches(reference: Reference, max_chars: float | None) -> np.ndarray:
-    """For captioner and for the baseline: twice the breaks shared with the reference, and the breaks of both."""
+    """F1's numerator and denominator, for captioner and for the baseline."""
     preset = load_preset(reference.language, overrides={"layout.max_chars": max_chars})
     words = reference.time_evenly()
     cues = build_cues(Transcript(reference.language, words), preset)

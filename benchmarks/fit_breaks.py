@@ -89,7 +89,7 @@ def _assign_tables(reference: Reference, is_bare: bool, names: list[str]) -> lis
 
 
 class Field:
-    """The passages as arrays, indexed [gap, passage] for breaks and [gap, units in the line, passage] for lines."""
+    """The passages as arrays, indexed by the gap where a line ends, its number of units, and the passage."""
 
     def __init__(self, passages: list[Passage]) -> None:
         counts = Counter(fact for passage in passages for facts in passage.facts for fact in facts)

@@ -110,6 +110,8 @@ def _check_value(key: str, value: object) -> object:
         return _check_table(key, value)
     if not isinstance(value, str):
         raise ValueError("text in quotes")
+    if key in ("text.drop_at_line_end", "text.space_before") and any(map(str.isalnum, value)):
+        raise ValueError("punctuation only")
     if key.endswith("color"):
         return _check_color(value)
     # ASS separates a style's fields with commas and has no way to escape one.

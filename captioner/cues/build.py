@@ -103,7 +103,7 @@ def _fits(cue: Cue, layout: Layout) -> bool:
 
 
 def _separate_signs(cues: Sequence[Cue]) -> tuple[list[Cue], list[Cue]]:
-    """Cues that follow one another, and those that their author means to show beside another, such as signs."""
+    """Cues that follow one another, and those that are meant to show beside another, such as signs."""
     dialogue: list[Cue] = []
     signs: list[Cue] = []
     for cue in sorted(cues, key=lambda cue: cue.start_ms):

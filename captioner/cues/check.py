@@ -6,16 +6,18 @@ from collections.abc import Iterator, Sequence
 from fractions import Fraction
 
 from captioner.core.captions import Breach, Cue
-from captioner.core.preset import Preset
+from captioner.core.preset import Preset, Timing
 from captioner.cues.frames import Grid
 from captioner.text.width import measure
-from captioner.text.words import join_words
+from captioner.text.words import is_unspaced, join_words
 
 ERRORS = frozenset({"length", "lines", "words", "order", "overlap", "gap"})
 """The other rules, which speech itself can force a cue to break, give warnings."""
 
+_LONGEST_WORD = 30
+"""A real word may be longer than a narrow line, and then no break can help."""
 _USUAL_FPS = Fraction(30)
-_RATES = [Fraction(rate * 1000, base) for rate in (24, 25, 30, 48, 50, 60) for base in (1000, 1001)]
+_RATES = [Fraction(rate * 1000, base) for rate in (24, 25, 30, 48, 50, 60) for base in (1001, 1000)]
 
 _Found = Iterator[tuple[str, str]]
 
@@ -51,33 +53,29 @@ def summarize(breaches: Sequence[Breach]) -> str:
     return ", ".join(parts) or "no breaches"
 
 
-def _infer_rate(cues: Sequence[Cue], preset: Preset) -> Fraction | None:
-    """The lowest common frame rate on whose frames every cue starts and ends."""
+def _infer_rate(cues: Sequence[Cue], timing: Timing, slack_ms: int) -> Fraction:
+    """The lowest common rate on whose frames every cue starts and ends, but never under _USUAL_FPS."""
     times = [ms for cue in cues for ms in (cue.start_ms, cue.end_ms)]
-    grids = (Grid.make(preset.timing, rate) for rate in _RATES)
-    return next(
-        (grid.rate for grid in grids if all(0 <= ms - grid.to_ms(grid.nearest(ms)) <= 1 for ms in times)),
-        None,
-    )
+    for grid in (Grid.make(timing, rate) for rate in _RATES):
+        if all(grid.to_ms(grid.ceil(ms - 1)) - ms < slack_ms for ms in times):
+            return max(grid.rate, _USUAL_FPS)
+    return _USUAL_FPS
 
 
 class _Checker:
     def __init__(
         self, cues: Sequence[Cue], preset: Preset, fps: Fraction | None, shots_ms: Sequence[int]
     ) -> None:
-        self._preset, self._timing = preset, preset.timing
+        self._preset = preset
+        self._timing = timing = preset.timing
         # Times were rounded when they were written: in ASS and LRC to hundredths of a second.
         self._slack = 10 if any(cue.source and cue.source.dialect in ("ass", "lrc") for cue in cues) else 1
-        grid = Grid.make(preset.timing, fps or max(_infer_rate(cues, preset) or _USUAL_FPS, _USUAL_FPS))
-        self._frame_ms = float(1000 / grid.rate)
-        self._gap_ms = (
-            grid.gap * self._frame_ms
-            if fps
-            else max(preset.timing.min_gap_ms, preset.timing.min_gap_frames * self._frame_ms)
-        )
-        widest = Grid.make(preset.timing, fps)
-        self._closed_ms = widest.to_ms(widest.gap) + self._slack + (0 if fps else self._frame_ms / 2)
-        self._shots_ms = sorted(shots_ms) if preset.timing.snap_to_shots else []
+        self._frame_ms = float(1000 / (fps or _infer_rate(cues, timing, self._slack)))
+        self._gap_ms = max(timing.min_gap_ms, timing.min_gap_frames * self._frame_ms)
+        # Without a frame rate, a gap counts as closed if it is closed at any rate.
+        grid = Grid.make(timing, fps)
+        self._closed_ms = grid.to_ms(grid.gap) + self._slack + (0 if fps else self._frame_ms / 2)
+        self._shots_ms = sorted(shots_ms) if timing.snap_to_shots else []
 
     def check_text(self, cue: Cue, texts: list[str], widths: list[float]) -> _Found:
         layout, rules = self._preset.layout, self._preset.text
@@ -85,9 +83,11 @@ class _Checker:
             yield "lines", f"has {len(texts)} lines; the limit is {layout.max_lines}"
         if 0 < layout.max_words < len(cue.words):
             yield "words", f"has {len(cue.words)} words; the limit is {layout.max_words}"
-        for number, (text, width) in enumerate(zip(texts, widths, strict=True), 1):
+        for number, (line, text, width) in enumerate(zip(cue.lines, texts, widths, strict=True), 1):
             if width > layout.max_chars:
-                yield "length", f"line {number} has {width:g} characters; the limit is {layout.max_chars:g}"
+                is_one_word = len(line) == 1 and len(text) <= _LONGEST_WORD and " " not in text
+                rule = "long-word" if is_one_word and not is_unspaced(text) else "length"
+                yield rule, f"line {number} has {width:g} characters; the limit is {layout.max_chars:g}"
             # "…and" and ".NET" may start a line.
             if text and text[0] in rules.never_first and text[0] not in ".…":
                 yield "break", f"line {number} starts with {text[0]}"

@@ -17,6 +17,9 @@ LINE_KNOTS = 7
 
 _BARE_LINES = 7
 """Text that runs for this many full lines without a mark counts as unpunctuated."""
+_VERBS = frozenset({"verb", "auxiliary", "participle"})
+_CLAUSE_OPENERS = frozenset({"relative", "subordinator"})
+_FAR = 5
 _NOTHING = Shape("", ("none",), "", ("none",), "", "", False)
 
 
@@ -30,13 +33,14 @@ def find_line_kind(mark_before: str, mark_after: str) -> int:
 
 
 def list_evidence(shapes: Sequence[Shape], lengths: Sequence[float]) -> Iterator[tuple[bool, list[str]]]:
-    """For each gap, whether it lies in unpunctuated text, and its facts. Lengths are shares of a full line."""
+    """For each gap, whether its text is unpunctuated, and its facts. Lengths are shares of a full line."""
     offsets = [0.0, *accumulate(lengths)]
     stops = [index + 1 for index, shape in enumerate(shapes[:-1]) if shape.mark not in ("", BRACKET)]
     has_marks = bool(stops) or any(shape.mark for shape in shapes[-1:])
     stops = [0, *stops, len(shapes), len(shapes)]
     padded = [_NOTHING, *shapes, _NOTHING]
     clause = 0
+    verb_states, verb_distances = _trace_verbs(shapes)
     for gap in range(1, len(shapes)):
         earlier, before, after, later = padded[gap - 1 : gap + 3]
         at_stop = gap == stops[clause + 1]
@@ -51,6 +55,10 @@ def list_evidence(shapes: Sequence[Shape], lengths: Sequence[float]) -> Iterator
             )
             continue
         facts = _describe_gap(earlier, before, after, later)
+        facts += (
+            f"verb {verb_states[gap - 1]} {after.head_classes[-1]}",
+            f"verb in {verb_distances[gap]} {after.head_classes[0]}",
+        )
         is_bare = behind + ahead > _BARE_LINES or not has_marks
         if not is_bare:
             facts += (
@@ -59,6 +67,28 @@ def list_evidence(shapes: Sequence[Shape], lengths: Sequence[float]) -> Iterator
                 f"clause {_grade((behind + ahead) / 2)}",
             )
         yield is_bare, facts
+
+
+def _trace_verbs(shapes: Sequence[Shape]) -> tuple[list[str], list[int]]:
+    """At each word, what its clause has had so far, and how many words on the next verb is (5 for far).
+
+    A subject ends where the first verb comes, and an "and" that a verb soon follows joins two clauses.
+    """
+    are_verbs = [not _VERBS.isdisjoint(shape.tail_classes) for shape in shapes]
+    states, state = [], "none"
+    for shape, is_verb in zip(shapes, are_verbs, strict=True):
+        if not _CLAUSE_OPENERS.isdisjoint(shape.head_classes):
+            state = "opened" if state == "none" else "none"
+        if is_verb:
+            state = "inner" if state in ("opened", "inner") else "main"
+        states.append(state)
+        if shape.mark:
+            state = "none"
+    distances, distance = [], _FAR
+    for shape, is_verb in zip(reversed(shapes), reversed(are_verbs), strict=True):
+        distance = 0 if is_verb else _FAR if shape.mark or distance == _FAR else distance + 1
+        distances.append(distance)
+    return states, distances[::-1]
 
 
 def _grade(length: float) -> int:

@@ -14,7 +14,7 @@ from captioner.text.grammar import SENTENCE
 
 _STEPS = 48
 """A line's length is looked up in this many steps from empty to full."""
-_NEGLIGIBLE = 0.004
+_NEGLIGIBLE = 0.015
 
 
 class Choices(NamedTuple):

@@ -10,10 +10,14 @@ from typing import NamedTuple
 from captioner.core.preset import Preset
 from captioner.cues.evidence import list_evidence
 from captioner.cues.units import Unit
-from captioner.text.grammar import BRACKET, SENTENCE, Shape
+from captioner.text.grammar import BOUND, BRACKET, SENTENCE, Shape
+from captioner.text.words import HAN, has_script
 
 _BINDS_FORWARD = frozenset({"article", "preposition", "clitic", "title"})
-_RULE = 3.0
+_MODIFIERS = frozenset({"number", "adjective", "determiner"})
+_LEADS_ON = frozenset({"conjunction", "subordinator", "relative", "subject", "intensifier"})
+_SOFT_RULE = 1.0
+_RULE = 2.5
 """Added to the fitted odds against a break that every style guide forbids. A long pause can outweigh it."""
 _SENTENCE_END = 1.5
 _NEW_SPEAKER = 12.0
@@ -81,6 +85,11 @@ def _apply_rules(before: Shape, after: Shape, opens_sentence: bool) -> float:
         and (not opens_sentence or left == ("word",))
     ):
         return -_RULE
-    if "postposition" in right or not _BINDS_FORWARD.isdisjoint(left):
+    if right == BOUND or "postposition" in right or not _BINDS_FORWARD.isdisjoint(left):
         return -_RULE
-    return -_RULE / 2 if "number" in left and right[0] in ("word", "noun", "adjective") else 0.0
+    if right == ("word",) and len(after.head) == 1 and has_script(HAN, after.head):
+        # The dictionary leaves the names and terms that it lacks as single characters.
+        return -_RULE if left == right and len(before.tail) == 1 else -_RULE / 2
+    if not _MODIFIERS.isdisjoint(left) and right[0] in ("word", "noun"):
+        return -_SOFT_RULE
+    return -_SOFT_RULE if left[-1] in _LEADS_ON else 0.0

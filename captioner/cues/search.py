@@ -7,16 +7,17 @@ from math import inf
 
 from captioner.core.preset import Preset
 from captioner.cues.evidence import find_mark_kind
+from captioner.cues.frames import Grid
 from captioner.cues.lines import weigh_lines
 from captioner.cues.odds import score_gaps, score_pause
 from captioner.cues.units import Unit
 
 # Costs are in log odds, as the fitted weights are.
-CONSENSUS = 8.0
+CONSENSUS = 15.0
 """The pull towards breaks that most good layouts share, over those that only the likeliest has."""
-BREAK_EVEN = 0.42
+BREAK_EVEN = 0.35
 """A break with a greater chance than this is a gain."""
-CUE_END = (1.6, 0.5, -0.6)
+CUE_END = (0.8, 0.2, -0.6)
 """By the punctuation there: none, within a sentence, a sentence's end."""
 STRADDLE = 2.5
 """A cue holds the end of one sentence and only part of the next, or part of one and all of the next."""
@@ -24,9 +25,9 @@ NEEDLESS_LINE = 1.0
 IMBALANCE = 1.5
 TOP_HEAVY = 0.5
 PAUSE_INSIDE = 0.6
-TOO_SHORT = 7.0
-"""For each second under the minimum duration."""
-TOO_FAST = 1.0
+TOO_SHORT = 9.0
+"""For any cue under the minimum duration, and again for each third of it that is missing."""
+TOO_FAST = 3.0
 """For each second more that reading would take."""
 ACROSS_SHOT = 2.0
 KEEP_WHOLE = 15.0
@@ -99,6 +100,7 @@ class _Judge:
         ]
         self._sentences = [0, *accumulate(kind == 2 for kind in self._kinds)]
         self._starts_ms = [unit.start_ms for unit in units] + [units[-1].end_ms + 60_000]
+        self._gap_ms = Grid.make(preset.timing, None).gap
         self._firsts = [unit.first for unit in units]
 
     def find_earliest_start(self, stop: int) -> int:
@@ -119,8 +121,9 @@ class _Judge:
         first, stop, timing, kinds = breaks[0], breaks[-1], self._timing, self._kinds
         width = self._offsets[stop] - self._offsets[first] - self._units[stop - 1].space
         start_ms = self._starts_ms[first]
-        available = (self._starts_ms[stop] - start_ms - timing.min_gap_ms) / 1000
-        cost = TOO_SHORT * max(timing.min_duration_ms / 1000 - available, 0)
+        available = (self._starts_ms[stop] - start_ms - self._gap_ms) / 1000
+        missing = 1 - 1000 * available / timing.min_duration_ms if timing.min_duration_ms else 0
+        cost = TOO_SHORT * (1 + 3 * missing) if missing > 0 else 0.0
         if timing.reading_speed:
             cost += TOO_FAST * max(width / timing.reading_speed - available, 0)
         has_sentence_end = self._sentences[stop] > self._sentences[first + 1]

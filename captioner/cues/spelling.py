@@ -62,7 +62,9 @@ def _unify_script(words: Sequence[Word], script: str, is_authored: bool) -> Sequ
 
 def _replace_marks(text: str, marks: dict[str, str]) -> str:
     for old, new in marks.items():
-        if old in text:
+        if len(old) > 1:
+            text = text.replace(old, new)
+        elif old in text:
             # The marks in "3.5", "1,000" and "a.org" are no punctuation.
             mark = re.escape(old)
             text = re.sub(rf"(?<![A-Za-z\d]){mark}|{mark}(?![A-Za-z\d])", new.replace("\\", r"\\"), text)

@@ -1,5 +1,6 @@
 """Makes any list of timed words fit to build cues from."""
 
+import re
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from itertools import accumulate, groupby, pairwise
@@ -26,6 +27,7 @@ def order_words(words: Sequence[Word]) -> list[Word]:
         # One word far ahead of its neighbours must not drag the rest of the text after it.
         if starts[index] > starts[index + 1] >= (starts[index - 1] if index else 0):
             starts[index] = starts[index + 1]
+            kept[index] = replace(kept[index], end_ms=starts[index])
     together = [
         (start, [word for _, word in group])
         for start, group in groupby(zip(accumulate(starts, max), kept, strict=True), lambda pair: pair[0])
@@ -44,7 +46,7 @@ def order_words(words: Sequence[Word]) -> list[Word]:
 
 
 def split_long_words(words: Sequence[Word], preset: Preset) -> list[Word]:
-    """Cut what cannot fit a line at its spaces, hyphens or slashes. Some tools time a whole phrase as a word."""
+    """Cut what cannot fit a line at its spaces, hyphens or slashes. Some tools time a phrase as one word."""
     limit, counting = preset.layout.max_chars, preset.layout.counting
     fitted = []
     for word in words:
@@ -74,11 +76,18 @@ def _flatten(word: Word) -> Word:
 def _cut(token: Token, preset: Preset) -> list[Token]:
     from icu4py.breakers import LineBreaker
 
-    if measure(token.text, preset.layout.counting) <= preset.layout.max_chars:
+    def fits(text: str) -> bool:
+        return measure(text.rstrip(), preset.layout.counting) <= preset.layout.max_chars
+
+    if fits(token.text):
         return [token]
-    pieces = [
-        Token(piece.rstrip(), piece[-1].isspace()) for piece in LineBreaker(token.text, "en") if piece.strip()
+    texts = [
+        text
+        for part in LineBreaker(token.text, "en")
+        # What is still too long may be an address or a name from program code.
+        for text in ([part] if fits(part) else re.split(r"(?<=[^\W\d][.:_=&@])(?=[^\W\d])", part))
     ]
+    pieces = [Token(text.rstrip(), text[-1].isspace()) for text in texts if text.strip()]
     return [*pieces[:-1], Token(pieces[-1].text, token.space_after)]
 
 

@@ -1,6 +1,7 @@
 """Groups words into the units between which a line may break."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
+from functools import cache, partial
 from itertools import pairwise
 from typing import NamedTuple
 
@@ -35,66 +36,80 @@ class UnitMaker:
     def __init__(self, preset: Preset) -> None:
         self._preset = preset
         self._lexicon = Lexicon(preset.grammar.words)
-        self._space = measure(" ", preset.layout.counting)
+        self._measure = cache(partial(measure, counting=preset.layout.counting))
 
     def group(self, words: Sequence[Word]) -> list[Unit]:
         if not words:
             return []
-        preset = self._preset
-        bonds = find_bonds(words, preset.text, preset.language)
-        forced = {index for index in range(1, len(words)) if self._ends_cue(words, index, bonds[index])}
-        cuts = [index for index, bond in enumerate(bonds) if bond is Bond.FREE or index in forced]
-        units = [
-            unit
-            for first, stop in pairwise([*cuts, len(words)])
-            for unit in self._fit(words, bonds, first, stop, stop in forced, Bond.PHRASE)
+        bonds = find_bonds(words, self._preset.text, self._preset.language)
+        forced = self._find_forced_breaks(words, bonds)
+        free = [index for index, bond in enumerate(bonds) if not bond or index in forced]
+        cuts = [0]
+        for first, stop in pairwise([*free, len(words)]):
+            cuts += (stop,) if stop - first == 1 else self._fit(words, bonds, first, stop, Bond.PHRASE)
+        spans = list(pairwise(cuts))
+        texts = [words[a].text if b - a == 1 else join_words(words[a:b]) for a, b in spans]
+        shapes = list(map(self._lexicon.describe, texts))
+        _close_sound_cues(shapes, texts)
+        for index, (text, following) in enumerate(pairwise(texts)):
+            is_spaced = (
+                not text.isascii() and words[cuts[index + 1] - 1].space_after and not shapes[index].mark
+            )
+            if is_spaced and is_unspaced(text[-1]) and is_unspaced(following[0]):
+                shapes[index] = shapes[index]._replace(mark=PHRASE_SPACE)
+        space = self._measure(" ")
+        return [
+            Unit(
+                first,
+                stop,
+                words[first].start_ms,
+                words[stop - 1].end_ms,
+                self._measure(text),
+                space * words[stop - 1].space_after,
+                shape,
+                stop in forced,
+            )
+            for (first, stop), text, shape in zip(spans, texts, self._lexicon.settle(shapes), strict=True)
         ]
-        _close_sound_cues(units, words)
-        return units
 
-    def _ends_cue(self, words: Sequence[Word], index: int, bond: Bond) -> bool:
-        before, after = words[index - 1], words[index]
-        if before.ends_line and self._preset.layout.keep_lines:
-            return True
-        if after.start_ms - before.end_ms < self._preset.timing.max_pause_ms:
-            return False
-        return bond is not Bond.FIRM or all(any(map(str.isalnum, word.text)) for word in (before, after))
+    def _find_forced_breaks(self, words: Sequence[Word], bonds: list[Bond]) -> set[int]:
+        keep_lines, max_pause_ms = self._preset.layout.keep_lines, self._preset.timing.max_pause_ms
+        return {
+            index
+            for index, (before, after) in enumerate(pairwise(words), 1)
+            if (keep_lines and before.ends_line)
+            or (
+                after.start_ms - before.end_ms >= max_pause_ms
+                # A mark that some tool timed apart from its word stays with it.
+                and (bonds[index] < Bond.FIRM or all(any(map(str.isalnum, w.text)) for w in (before, after)))
+            )
+        }
 
     def _fit(
-        self, words: Sequence[Word], bonds: list[Bond], first: int, stop: int, ends_cue: bool, weakest: int
-    ) -> Iterator[Unit]:
-        """The words as one unit, or as several if that one would not fit a line or last too long."""
-        last = words[stop - 1]
-        text = last.text if stop - first == 1 else join_words(words[first:stop])
-        width = measure(text, self._preset.layout.counting)
-        start_ms = words[first].start_ms
-        if stop - first > 1 and (
-            width > self._preset.layout.max_chars
-            or 0 < self._preset.layout.max_words < stop - first
-            or 0 < self._preset.timing.max_duration_ms < last.end_ms - start_ms
+        self, words: Sequence[Word], bonds: list[Bond], first: int, stop: int, weakest: int
+    ) -> list[int]:
+        """Where the units end: one for all these words, or several if that one would break a limit."""
+        layout, max_ms = self._preset.layout, self._preset.timing.max_duration_ms
+        if stop - first == 1 or not (
+            self._measure(join_words(words[first:stop])) > layout.max_chars
+            or 0 < layout.max_words < stop - first
+            or 0 < max_ms < words[stop - 1].end_ms - words[first].start_ms
         ):
-            cuts = [index for index in range(first + 1, stop) if bonds[index] <= weakest]
-            for start, end in pairwise([first, *cuts, stop]):
-                yield from self._fit(words, bonds, start, end, ends_cue and end == stop, weakest + 1)
-            return
-        shape = self._lexicon.describe(text)
-        if (
-            last.space_after
-            and not (shape.mark or text.isascii() or stop == len(words))
-            and is_unspaced(text[-1])
-            and is_unspaced(words[stop].text[0])
-        ):
-            shape = shape._replace(mark=PHRASE_SPACE)
-        yield Unit(first, stop, start_ms, last.end_ms, width, self._space * last.space_after, shape, ends_cue)
+            return [stop]
+        cuts = [index for index in range(first + 1, stop) if bonds[index] <= weakest]
+        return [
+            end
+            for a, b in pairwise([first, *cuts, stop])
+            for end in self._fit(words, bonds, a, b, weakest + 1)
+        ]
 
 
-def _close_sound_cues(units: list[Unit], words: Sequence[Word]) -> None:
+def _close_sound_cues(shapes: list[Shape], texts: Sequence[str]) -> None:
     """A bracket that stands between sentences, such as "(Laughter)", is a sentence of its own."""
     inside, mark = False, SENTENCE
-    for index, unit in enumerate(units):
-        inside = inside or (mark in (SENTENCE, ELLIPSIS) and words[unit.first].text[0] in "([（")
-        mark = unit.shape.mark
-        if inside and words[unit.stop - 1].text[-1] in ")]）":
-            mark = SENTENCE
-            units[index] = unit._replace(shape=unit.shape._replace(mark=mark))
+    for index, text in enumerate(texts):
+        inside = inside or (mark in (SENTENCE, ELLIPSIS) and text[0] in "([（")
+        if inside and text[-1] in ")]）":
+            shapes[index] = shapes[index]._replace(mark=SENTENCE)
+        mark = shapes[index].mark
         inside = inside and mark != SENTENCE

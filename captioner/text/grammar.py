@@ -2,7 +2,7 @@
 
 import re
 import unicodedata
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
 from captioner.text.words import is_opening
@@ -37,6 +37,15 @@ WORD_CLASSES = (
 
 SENTENCE, CLAUSE, COMMA, ELLIPSIS, BRACKET = ".", ":", ",", "…", ")"
 
+BOUND = ("bound",)
+
+# The class of the word before and a word's own class, and what the word then is.
+_IN_CONTEXT = {
+    **{("article", name): ("noun",) for name in ("verb", "auxiliary", "negation", "unit")},
+    **{("article", name): ("adjective",) for name in ("participle", "gerund")},
+    **{(one, name): ("verb",) for one in ("subject", "clitic") for name in ("word", "noun", "adjective")},
+    ("clitic", "article"): ("clitic",),
+}
 _MARKS = {
     **dict.fromkeys(".!?。！？؟।॥។៕။།۔", SENTENCE),
     **dict.fromkeys(":;：；؛—–-♪", CLAUSE),
@@ -71,9 +80,44 @@ class Lexicon:
             for word in set(_fold(words.get(name, "")).split()):
                 self._classes[word] = (*self._classes.get(word, ()), name)
         self._shapes: dict[str, Shape] = {}
+        self._expressions: dict[tuple[str, str], list[list[str]]] = {}
+        for parts in sorted(
+            (word.split("_") for word in self._classes if "_" in word), key=len, reverse=True
+        ):
+            self._expressions.setdefault((parts[0], parts[1]), []).append(parts)
 
     def describe(self, text: str) -> Shape:
         return self._shapes.get(text) or self._shapes.setdefault(text, self._analyse(text))
+
+    def settle(self, shapes: Sequence[Shape]) -> list[Shape]:
+        """Correct each word's classes by its neighbours: "use" is a noun after "the" and a verb after "we"."""
+        settled = list(shapes)
+        for index in range(1, len(settled)):
+            before, shape = settled[index - 1], settled[index]
+            if before.mark:
+                continue
+            if (before.tail, shape.head) in self._expressions and self._join(settled, index - 1):
+                continue
+            classes = _IN_CONTEXT.get((before.tail_classes[-1], shape.head_classes[0]))
+            if classes and "object" not in before.tail_classes:
+                tail_classes = classes if shape.head == shape.tail else shape.tail_classes
+                settled[index] = shape._replace(head_classes=classes, tail_classes=tail_classes)
+        return settled
+
+    def _join(self, shapes: list[Shape], first: int) -> bool:
+        """Make an expression such as "as well as" one word of its class, with BOUND at its inner edges."""
+        for parts in self._expressions[shapes[first].tail, shapes[first + 1].head]:
+            last = first + len(parts) - 1
+            if [shape.head for shape in shapes[first + 1 : last + 1]] != parts[1:]:
+                continue
+            classes = self._classes["_".join(parts)]
+            for index, shape in enumerate(shapes[first : last + 1], first):
+                head, tail = classes if index == first else BOUND, classes if index == last else BOUND
+                if shape.head != shape.tail:
+                    head, tail = (shape.head_classes, tail) if index == first else (head, shape.tail_classes)
+                shapes[index] = shape._replace(head_classes=head, tail_classes=tail)
+            return True
+        return False
 
     def _analyse(self, text: str) -> Shape:
         start, end = 0, len(text)
@@ -88,7 +132,7 @@ class Lexicon:
             if elision and elision[1] in self._classes:
                 head, tail = elision.groups()
         tail_classes = self._classify(tail)
-        mark = _find_mark(after) if after else ""
+        mark = _find_mark(after) if after not in ("", "-") else ""
         if "title" in tail_classes and (
             after not in ("", ".") or not (core[0].isupper() or "." in core or after)
         ):

@@ -100,6 +100,15 @@ _SCRIPTS = (
     ("\u3400", "\u9fff", "zh"),
     ("\uac00", "\ud7af", "ko"),
 )
+# Frequent words that are rare in the neighbouring languages.
+_COMMON_WORDS = {
+    "de": "und ist nicht das ein eine ich sie wir mit auf für zu sich auch dass sind wie von wird es einen",
+    "en": "the and you that this with it are was have for to what they not be can your there but my how",
+    "es": "y los las el una con pero muy qué cómo esto hay yo lo es por para su del está más cuando",
+    "fr": "et est je vous nous pas une des dans pour qui ce avec sur le les du il elle mais au sont",
+    "it": "che di il non è per sono della gli più con una questo anche come ho nel alla ci io cosa",
+    "pt": "não uma os do da em é com você isso mais para ao na um são muito eu dos das também",
+}
 
 
 def find_language(code_or_name: str) -> str | None:
@@ -148,7 +157,7 @@ def three_letter_code(tag: str, variant: Literal["B", "T"] = "T") -> str:
 
 
 def guess_language(text: str) -> str | None:
-    """The likeliest language by script alone. None when most letters are Latin or of an unlisted script."""
+    """The likeliest language by script and, for Latin letters, by common words. None when unsure."""
     votes: Counter[str | None] = Counter()
     for char, count in Counter(text).items():
         if char.isalpha():
@@ -157,4 +166,17 @@ def guess_language(text: str) -> str | None:
             votes[code] += count * (3 if code in ("zh", "ja", "ko") else 1)
     if votes["ja"] * 5 > votes["zh"]:
         votes["ja"] += votes.pop("zh", 0)
-    return votes.most_common(1)[0][0] if votes else None
+    return (votes.most_common(1)[0][0] or _guess_by_words(text)) if votes else None
+
+
+def _guess_by_words(text: str) -> str | None:
+    words = Counter(re.findall(r"\w+", text.lower()))
+    found = {
+        code: [words[word] for word in common.split() if word in words]
+        for code, common in _COMMON_WORDS.items()
+    }
+    second, best = sorted(found, key=lambda code: sum(found[code]))[-2:]
+    count = sum(found[best])
+    return (
+        best if len(found[best]) >= 4 and count >= max(words.total() / 10, 2 * sum(found[second])) else None
+    )

@@ -1,4 +1,4 @@
-"""Where a line may break between two words: never against a mark, and not inside a phrase of unspaced text."""
+"""Where a line may break between two words: not against a mark, nor inside a phrase of unspaced text."""
 
 import re
 import unicodedata

@@ -117,7 +117,8 @@ def _attach_marks(text: str) -> list[str]:
 def _leads(mark: str, before: str, after: str) -> bool:
     """Whether a mark that stands alone belongs to the next word."""
     if mark[0] in _DASHES or mark[0] in ">♪♫":
-        return mark == ">>" or before == mark or bool(_SENTENCE_END.search(before[-4:]))
+        opens_turn = bool(_SENTENCE_END.search(before[-4:])) and not after[:1].islower()
+        return opens_turn or mark in (">>", before)
     if unicodedata.category(mark[-1]) == "Sc":
         return after[:1].isdigit() and not before[-1:].isdigit()
     return is_opening(mark[-1])
