@@ -9,6 +9,7 @@ word_times.py makes the same fits with speakers held out.
 import argparse
 import json
 from collections.abc import Callable, Sequence
+from difflib import SequenceMatcher
 from itertools import product
 from pathlib import Path
 
@@ -23,8 +24,9 @@ from captioner.alignment.viterbi import Array
 from captioner.backends.whisper import attention
 from captioner.backends.whisper.aligner import WhisperAligner
 from captioner.backends.whisper.engine import FRAME_MS
-from captioner.core.clip import WordTime
+from captioner.core.clip import Clip, Utterance, WordTime
 from captioner.core.protocols import ModelRequest
+from captioner.core.types import Token
 from captioner.text.spoken import spoken_forms
 
 Timed = tuple[Sample, Sequence[WordTime | None]]
@@ -59,7 +61,7 @@ def minimize(gradient: Callable[[Array], Array], size: int, steps: int) -> Array
 
 
 def lens_examples(aligner: WhisperAligner, sample: Sample) -> tuple[Array, ...]:
-    """For every other frame: the attention of the tokens near it, its pause cues, and which choices are right."""
+    """For every other frame: the attention of the tokens near it, its pause cues, and the right choices."""
     settings = aligner.model.settings
     heads = list(product(range(settings.layers), range(settings.heads)))
     script = aligner.script(sample.clip, sample.tokens, sample.language, by_character=False)
@@ -171,8 +173,29 @@ def fit_edges(timed: Sequence[Timed], sound: Array | None = None) -> Weights:
     return unpack(minimize(gradient, len(scale), 50))
 
 
+class OwnTimes:
+    """A recogniser's own times, for the words that it heard right."""
+
+    def __init__(self, name: str) -> None:
+        self.name = name
+        self._recognizer = registry.load("recognizers", name)(ModelRequest(name))
+
+    def covers(self, language: str) -> bool:
+        return self._recognizer.covers(language)
+
+    def align(self, clip: Clip, words: Sequence[Token], language: str) -> list[WordTime | None]:
+        heard = self._recognizer.recognize([Utterance(clip, language)])[0].timed
+        texts = (spoken_forms(each, language) for each in (words, [token for token, _ in heard]))
+        times: list[WordTime | None] = [None] * len(words)
+        for own, other, size in SequenceMatcher(None, *texts, autojunk=False).get_matching_blocks():
+            times[own : own + size] = [time for _, time in heard[other : other + size]]
+        return times
+
+
 def load_aligner(name: str):
-    """ctc, or a Whisper model. With -plain after its name, the model does without its lens."""
+    """ctc, parakeet, or a Whisper model. With -plain after its name, the model does without its lens."""
+    if name == "parakeet":
+        return OwnTimes(name)
     if name == "ctc":
         return registry.load("aligners", "ctc")(ModelRequest())
     aligner = registry.load("aligners", "whisper")(ModelRequest(name.removesuffix("-plain")))
@@ -186,7 +209,7 @@ def raw_times(aligner, samples: Sequence[Sample]) -> list[Timed]:
 
 
 def coarse_times(samples: Sequence[Sample]) -> list[Timed]:
-    """Stands for an aligner that aims at the true edges, with a mean error of about 35 ms, in steps of 80 ms."""
+    """Stands for an aligner that aims at the true edges in steps of 80 ms, and misses by about 35 ms."""
     random = np.random.default_rng(0)
     timed = []
     for sample in samples:
@@ -228,14 +251,19 @@ def save_lens(data: Path, model: str) -> None:
 
 def save_edges(data: Path) -> None:
     samples = [sample for condition in CONDITIONS for sample in load(data, condition=condition)]
+    few = [sample for condition in ("clean", "noise") for sample in load(data, condition=condition)]
     spikes = fit_edges(raw_times(load_aligner("ctc"), samples))
-    attended = [pair for name in ("tiny", "base") for pair in raw_times(load_aligner(name), samples)]
+    attended = [
+        pair
+        for name, part in (("base", samples), ("tiny", few))
+        for pair in raw_times(load_aligner(name), part)
+    ]
     fitted = {
         "spikes": spikes,
         "attention": fit_edges(attended, spikes.sound),
+        "steps": fit_edges(raw_times(load_aligner("parakeet"), few), spikes.sound),
         "exact": fit_edges(coarse_times(samples), spikes.sound),
     }
-    fitted["steps"] = fitted["exact"]
     table = {
         kind: {"shift": _rounded(each.shift), "distance": _rounded(each.distance)}
         for kind, each in fitted.items()

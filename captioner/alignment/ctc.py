@@ -3,6 +3,7 @@
 import unicodedata
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from itertools import zip_longest
 
 import numpy as np
 from anyascii import anyascii
@@ -16,6 +17,10 @@ FRAME_MS = 20
 ANY_LETTER = -1
 """The label of a letter that the model cannot write. It scores as the likeliest letter of each frame."""
 
+# Rows of `label_scores` for a blank inside a word and inside a phrase, and what each frame of it costs. Where
+# music hides a word, they keep it beside its neighbours.
+_IN_WORD, _IN_PHRASE = -3, -2
+_IN_WORD_COST, _IN_PHRASE_COST = 0.1, 0.05
 _FLOOR = -12.0  # One misheard letter must not drag its neighbours away.
 _ANY_LETTER_COST = 0.5
 
@@ -58,17 +63,18 @@ class Placement:
 def align_words(
     log_probs: Array, alphabet: Alphabet, words: Sequence[Token], language: str
 ) -> list[WordTime | None]:
-    """Raw times from the first frame of `log_probs`, [frames, labels], by each word's likeliest spoken form."""
+    """Raw times in `log_probs`, [frames, labels], by each word's likeliest spoken form."""
     scores = label_scores(log_probs, alphabet)
     forms = [[alphabet.spell(form) for form in forms] or [[]] for forms in spoken_forms(words, language)]
     spellings = [choices[0] for choices in forms]
-    placed = place_words(scores, alphabet, spellings)
+    runs_on = [word.text[-1:].isalnum() for word in words]
+    placed = place_words(scores, alphabet, spellings, runs_on)
     heard = [
         _best_form(scores[:, _room(placed, index)], alphabet, choices) if len(choices) > 1 else choices[0]
         for index, choices in enumerate(forms)
     ]
     if heard != spellings:
-        placed = place_words(scores, alphabet, heard)
+        placed = place_words(scores, alphabet, heard, runs_on)
     return [
         word and WordTime(word.start_frame * FRAME_MS, word.end_frame * FRAME_MS, word.confidence, "spikes")
         for word in placed
@@ -76,17 +82,23 @@ def align_words(
 
 
 def label_scores(log_probs: Array, alphabet: Alphabet) -> Array:
-    """[labels + 1, frames], for `place_words`. The last row is that of ANY_LETTER."""
+    """[labels + 3, frames], for `place_words`. The last row is that of ANY_LETTER."""
     any_letter = log_probs[:, list(alphabet.letters.values())].max(axis=1) - _ANY_LETTER_COST
-    scores: Array = np.vstack([log_probs.T, any_letter]).clip(_FLOOR)
+    blank = log_probs[:, alphabet.blank]
+    scores: Array = np.vstack([log_probs.T, blank - _IN_WORD_COST, blank - _IN_PHRASE_COST, any_letter]).clip(
+        _FLOOR
+    )
     return scores
 
 
 def place_words(
-    scores: Array, alphabet: Alphabet, spellings: Sequence[Sequence[int]]
+    scores: Array, alphabet: Alphabet, spellings: Sequence[Sequence[int]], runs_on: Sequence[bool] = ()
 ) -> list[Placement | None]:
-    """None for a word without labels, and for all of them if they do not fit in the frames."""
-    chain, optional, states = _chain(alphabet, spellings)
+    """None for a word without labels, and for all of them if they do not fit in the frames.
+
+    `runs_on` tells which words are unlikely to have a long pause after them.
+    """
+    chain, optional, states = _chain(alphabet, spellings, runs_on)
     path = best_path(scores, chain, optional)
     if path is None:
         return [None] * len(spellings)
@@ -100,23 +112,24 @@ def place_words(
 
 
 def _chain(
-    alphabet: Alphabet, spellings: Sequence[Sequence[int]]
+    alphabet: Alphabet, spellings: Sequence[Sequence[int]], runs_on: Sequence[bool] = ()
 ) -> tuple[list[int], list[bool], list[list[int]]]:
-    """Each state's label, whether it may be skipped, and each word's states, blanks apart."""
+    """Each state's row, whether it may be skipped, and each word's states, blanks apart."""
     chain, optional = [alphabet.blank], [True]
     states: list[list[int]] = []
-    for labels in spellings:
+    for labels, unbroken in zip_longest(spellings, runs_on[: len(spellings) - 1]):
         states.append([])
         for label in labels:
             if len(chain) > 1 and chain[-2] == label != ANY_LETTER:
                 optional[-1] = False  # Only a blank tells a double letter from a long one.
             states[-1].append(len(chain))
-            chain += [label, alphabet.blank]
+            chain += [label, _IN_WORD]
             optional += [label == alphabet.separator, True]
-        if labels and alphabet.separator is not None:
-            # Optional, as the model may hear two words as one.
-            chain += [alphabet.separator, alphabet.blank]
-            optional += [True, True]
+        if labels:
+            chain[-1] = gap = _IN_PHRASE if unbroken else alphabet.blank
+            if alphabet.separator is not None:
+                chain += [alphabet.separator, gap]
+                optional += [True, True]  # The model may hear two words as one.
     return chain, optional, states
 
 

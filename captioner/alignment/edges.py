@@ -41,15 +41,18 @@ def move_edges(
     language: str,
 ) -> list[Span | None]:
     """Better times for the words that have one. `bounds` are those of the clip's pieces."""
-    kind = next((time.edges for time in times if time), None)
-    if kind is None:
+    kinds = {index: time.edges for index, time in enumerate(times) if time}
+    if not kinds:
         return [None] * len(times)
     sides, junctions = find_junctions(sound, bounds, times, spoken, language)
-    decided = Choices(sound, junctions).decide(load_weights(kind))
+    choices = Choices(sound, junctions)
+    decided = {
+        kind: np.column_stack(choices.decide(load_weights(kind))).tolist() for kind in {*kinds.values()}
+    }
     starts, ends = {}, {}
-    for (left, right), raw, end, start in zip(
-        sides, junctions, *(each.tolist() for each in decided), strict=True
-    ):
+    for place, ((left, right), raw) in enumerate(zip(sides, junctions, strict=True)):
+        kind = next(kinds[index] for index in (right, left) if index is not None)
+        end, start = decided[kind][place]
         # Untimed words in between need the gap, and their sound says nothing about these edges.
         keep = left is not None and right is not None and any(spoken[left + 1 : right])
         if keep or (kind == "exact" and (raw.start - raw.end < _PAUSE_MS or end == start)):

@@ -3,7 +3,7 @@
 from bisect import bisect_right
 from collections.abc import Sequence
 from dataclasses import replace
-from itertools import accumulate, groupby
+from itertools import accumulate, groupby, pairwise
 
 import numpy as np
 
@@ -43,13 +43,12 @@ def usable_times(times: Sequence[WordTime | None], duration_ms: int) -> list[Wor
 
 
 def fill_gaps(
-    spans: Sequence[Span | None], letters: Sequence[int], attached: Sequence[bool], sounding: Array
+    spans: Sequence[Span | None], letters: Sequence[int], runs_on: Sequence[bool], sounding: Array
 ) -> list[Span]:
     """Estimate each missing time from its neighbours.
 
-    `sounding` tells for each millisecond whether there is sound: the words are shared over that, by their
-    letters. Where it has too little for them, they stay beside the word before if `attached`, or else beside
-    the word after.
+    The words are shared, by their letters, over the milliseconds that are `sounding`. If those are far too
+    many or too few, the words stay beside their phrase: `runs_on` tells which words do not end one.
     """
     filled: list[Span] = []
     for missing, group in groupby(range(len(spans)), key=lambda index: spans[index] is None):
@@ -59,15 +58,18 @@ def fill_gaps(
             continue
         following = spans[run[-1] + 1] if run[-1] + 1 < len(spans) else None
         start = filled[-1].end_ms if filled else 0
-        end = max(following.start_ms if following else len(sounding), start)
+        end = max(following.start_ms if following else len(sounding), start + 1)
         needs = np.cumsum([0, *(max(letters[index] * _LETTER_MS, MIN_WORD_MS) for index in run)])
+        need, said = int(needs[-1]), any(letters[index] for index in run)
         moments = start + np.flatnonzero(sounding[start:end])
-        if len(moments) < needs[-1] / 3 or not any(letters[index] for index in run):
-            length = min(needs[-1], end - start)
-            first = start if following is None or (filled and attached[run[0]]) else end - length
-            moments = np.arange(first, first + max(length, 1))
-        marks = needs * len(moments) // needs[-1]
-        for index, low, high in zip(run, marks, marks[1:], strict=False):
+        too_few = len(moments) < need / 3 or not said
+        if too_few:
+            moments = np.arange(start, end)
+        if (too_few or len(moments) > 3 * need) and (filled or following):
+            stays = following is None or (filled and runs_on[run[0] - 1])
+            moments = moments[:need] if stays else moments[-need:]
+        marks = needs * len(moments) // need
+        for index, (low, high) in zip(run, pairwise(marks), strict=True):
             filled.append(_longest_stretch(moments[low : max(high, low + 1)], letters[index]))
     return filled
 

@@ -1,39 +1,21 @@
 """Times the words of one clip: asks the aligners, corrects the edges, and fills what is missing."""
 
 import logging
-from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass
+from collections.abc import Iterable, Sequence
 
 from captioner.alignment.edges import move_edges
-from captioner.alignment.repair import fill_gaps, fit_pieces, piece_bounds, usable_times
+from captioner.alignment.opinions import Opinion, form_opinion
+from captioner.alignment.repair import fill_gaps, fit_pieces, piece_bounds
 from captioner.alignment.sound import sound_of
 from captioner.core.clip import Clip, WordTime
-from captioner.core.errors import ModelError
 from captioner.core.protocols import Aligner
-from captioner.core.types import ESTIMATED, Span, Token, Word
+from captioner.core.types import ESTIMATED, Token, Word
 from captioner.text.spoken import spoken_forms
 
 logger = logging.getLogger(__name__)
 
 RawTimes = tuple[str, Sequence[WordTime | None]]
 """The name of a model, and its time for each word."""
-
-_MAX_FAULTY_SHARE = 0.3
-_MIN_CONFIDENCE = 0.2
-_MAX_LETTER_MS = 1500  # Slower than a held note.
-
-
-@dataclass(frozen=True, slots=True)
-class _Opinion:
-    name: str
-    raw: Sequence[WordTime | None]
-    usable: list[WordTime | None]
-    faulty_share: float
-    confidence: float
-
-    @property
-    def plausible(self) -> bool:
-        return self.faulty_share <= _MAX_FAULTY_SHARE and self.confidence >= _MIN_CONFIDENCE
 
 
 def time_words(
@@ -45,94 +27,59 @@ def time_words(
 ) -> list[Word]:
     """Every token as a word on the recording's clock: in order, of positive length, and inside one piece.
 
-    A recogniser's `own_times` are tried first. `aligners` is advanced only while the times are implausible;
-    if all are, the best are kept. `language` is a bare code.
+    A recogniser's `own_times` are tried first. `aligners` is advanced only while the times are implausible,
+    as a whole or for a passage; the best are kept. `language` is a bare code.
     """
     if not tokens:
         return []
     spoken = [forms[0] if forms else "" for forms in spoken_forms(tokens, language)]
-    opinions = []
-    for name, raw in _raw_times(clip, tokens, language, aligners, own_times) if any(spoken) else ():
-        opinions.append(_judge(name, raw, spoken, clip.duration_ms))
-        if opinions[-1].plausible:
-            break
-        logger.debug("Implausible times from %s at %d ms.", name, clip.pieces[0].start_ms)
-    nothing: list[WordTime | None] = [None] * len(tokens)
-    best = max(
-        opinions,
-        key=lambda opinion: (opinion.plausible, (1 - opinion.faulty_share) * (opinion.confidence + 0.1)),
-        default=_Opinion(ESTIMATED, nothing, nothing, 1, 0),
-    )
-    spans = _correct(clip, tokens, spoken, best.usable, language)
-    words = [
-        Word(
+    runs_on = [token.text[-1:].isalnum() for token in tokens]
+    opinion = _consult(clip, tokens, spoken, language, aligners, own_times).without_strays(runs_on)
+    sound, bounds = sound_of(clip), piece_bounds(clip)
+    moved = move_edges(sound, bounds, opinion.times, spoken, language)
+    placed = fit_pieces(fill_gaps(moved, [len(form) for form in spoken], runs_on, sound.sounding()), bounds)
+    words = []
+    for token, (piece, span), raw, name in zip(tokens, placed, opinion.times, opinion.names, strict=True):
+        shift = clip.pieces[piece].start_ms - bounds[piece]
+        confidence = round(min(max(float(raw.confidence), 0.0), 1.0), 3) if raw else 0.0
+        start, end = span.start_ms + shift, span.end_ms + shift
+        words.append(Word(token.text, start, end, token.space_after, confidence, name if raw else ESTIMATED))
+        before = f"{raw.start_ms + shift}-{raw.end_ms + shift}" if raw else "none"
+        logger.debug(
+            "raw %s, corrected %d-%d ms, %s %.2f: %s",
+            before,
+            start,
+            end,
+            words[-1].timed_by,
+            confidence,
             token.text,
-            span.start_ms,
-            span.end_ms,
-            token.space_after,
-            round(min(max(float(time.confidence), 0.0), 1.0), 3) if time else 0.0,
-            best.name if time else ESTIMATED,
         )
-        for token, span, time in zip(tokens, spans, best.usable, strict=True)
-    ]
-    if logger.isEnabledFor(logging.DEBUG):
-        _log_corrections(clip, words, best.raw)
     return words
 
 
-def _raw_times(
-    clip: Clip,
-    tokens: Sequence[Token],
-    language: str,
-    aligners: Iterable[Aligner],
-    own_times: RawTimes | None,
-) -> Iterator[RawTimes]:
-    if own_times:
-        yield own_times
-    for aligner in aligners:
-        if aligner.covers(language):
-            yield aligner.name, aligner.align(clip, tokens, language)
-
-
-def _judge(name: str, raw: Sequence[WordTime | None], spoken: Sequence[str], duration_ms: int) -> _Opinion:
-    if len(raw) != len(spoken):
-        raise ModelError(f"The aligner '{name}' gave {len(raw)} times for {len(spoken)} words.")
-    usable = usable_times(raw, duration_ms)
-    said = [(time, form) for time, form in zip(usable, spoken, strict=True) if form]
-    sound = [
-        time
-        for time, form in said
-        if time and 0 < time.end_ms - time.start_ms <= _MAX_LETTER_MS * (len(form) + 2)
-    ]
-    confidence = sum(time.confidence for time in sound) / max(len(sound), 1)
-    return _Opinion(name, raw, usable, 1 - len(sound) / len(said), confidence)
-
-
-def _correct(
+def _consult(
     clip: Clip,
     tokens: Sequence[Token],
     spoken: Sequence[str],
-    times: Sequence[WordTime | None],
     language: str,
-) -> list[Span]:
-    """A span on the recording's clock for every word."""
-    sound, bounds = sound_of(clip), piece_bounds(clip)
-    # A word stays with the one before it, unless that one ends a phrase.
-    attached = [True, *(token.text[-1:].isalnum() for token in tokens[:-1])]
-    moved = move_edges(sound, bounds, times, spoken, language)
-    filled = fill_gaps(moved, [len(form) for form in spoken], attached, sound.sounding())
-    return [
-        Span(span.start_ms + shift, span.end_ms + shift)
-        for index, span in fit_pieces(filled, bounds)
-        for shift in [clip.pieces[index].start_ms - bounds[index]]
-    ]
-
-
-def _log_corrections(clip: Clip, words: Sequence[Word], raw: Sequence[WordTime | None]) -> None:
-    for word, time in zip(words, raw, strict=True):
-        span = time and clip.locate(time.start_ms, time.end_ms)
-        before = f"{span.start_ms}-{span.end_ms}" if span else "none"
-        after = f"{word.start_ms}-{word.end_ms}"
+    aligners: Iterable[Aligner],
+    own_times: RawTimes | None,
+) -> Opinion:
+    name, raw = own_times or (ESTIMATED, [None] * len(tokens))
+    best = form_opinion(name, raw, spoken, clip.duration_ms)
+    if best.plausible or not any(spoken):
+        return best
+    for aligner in aligners:
+        if not aligner.covers(language):
+            continue
+        new = form_opinion(aligner.name, aligner.align(clip, tokens, language), spoken, clip.duration_ms)
+        if best.plausible:
+            best = best.mended(new)
+        elif new.plausible or new.merit() > best.merit():
+            best = new
+        if best.plausible and not any(best.loose_runs()):
+            break
         logger.debug(
-            "raw %s, corrected %s ms, %s %.2f: %s", before, after, word.timed_by, word.confidence, word.text
+            "The times from %s are doubtful in the clip at %d ms.", aligner.name, clip.pieces[0].start_ms
         )
+    return best

@@ -152,7 +152,7 @@ def _letters(graph: Graph, weights: Weights, config: dict[str, Any]) -> None:
 def _positions(graph: Graph, weights: Weights, x: Value) -> Value:
     """The wide, grouped convolution that stands for position.
 
-    Each window yields _PHASES frames at once. That copies less, and makes the products wide enough to be fast.
+    Each window yields _PHASES frames at once. That copies less, and makes the products wider and faster.
     """
     layer = f"{_ENCODER}.pos_conv_embed.conv"
     names = ("weight_g", "weight_v")

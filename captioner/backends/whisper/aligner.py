@@ -21,7 +21,11 @@ from captioner.core.types import Token
 from captioner.text.spoken import spoken_forms
 
 _MOST_TOKENS = MAX_TOKENS - 6
+_EVEN_MARGIN = 2  # A word that beats a pause by this much is as likely right as wrong.
 _LEAD_IN = 100  # A text too long for one pass takes several, each starting this many tokens back.
+
+Places = list[tuple[float, float] | None]
+"""Where each word starts and ends, counted in tokens. Without spaces, two words may share a token."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -29,8 +33,7 @@ class Script:
     """A text as the decoder reads it."""
 
     tokens: list[int]
-    places: list[tuple[float, float] | None]
-    """Where each word starts and ends, counted in tokens. Without spaces, two words may share a token."""
+    places: Places
     reading: Reading | None = None
     """The recogniser's own pass over these tokens, if it wrote them."""
 
@@ -46,9 +49,11 @@ class WhisperAligner:
         return self.model.vocabulary.language_token(language) is not None
 
     def align(self, clip: Clip, words: Sequence[Token], language: str) -> list[WordTime | None]:
+        return _follow(*self.evidence(clip, words, language))
+
+    def evidence(self, clip: Clip, words: Sequence[Token], language: str) -> tuple[Array, Array, Places]:
+        """How well each frame fits each token, [tokens + 1, frames], and a pause; and the words' tokens."""
         script = self.script(clip, words, language, by_character=not self.lens)
-        if not any(script.places):
-            return [None] * len(words)
         if self.lens:
             scores = self.lens.token_scores(self.read(clip, script, language, self.lens.heads))
             pause = self.lens.pause
@@ -57,7 +62,7 @@ class WhisperAligner:
             scores = attention.plain_token_scores(self.read(clip, script, language, heads))
             pause = attention.PLAIN_PAUSE
         pauses = np.einsum("fc,c->f", attention.pause_cues(sound_of(clip), scores.shape[1]), pause)
-        return _follow(scores, pauses, script.places)
+        return scores, pauses, script.places
 
     def script(self, clip: Clip, words: Sequence[Token], language: str, *, by_character: bool) -> Script:
         """The words as Whisper would write them, or as they are said with a token for each character."""
@@ -88,9 +93,7 @@ class WhisperAligner:
             done += parts[-1].shape[1]
         return np.concatenate(parts, axis=1)
 
-    def _find(
-        self, said: Sequence[str], tokens: list[int], *, whole: bool = False
-    ) -> list[tuple[float, float] | None] | None:
+    def _find(self, said: Sequence[str], tokens: list[int], *, whole: bool = False) -> Places | None:
         """The words' places in the tokens. None if one is missing, or if `whole` and the tokens say more."""
         vocabulary = self.model.vocabulary
         text = vocabulary.decode(tokens).encode()
@@ -98,7 +101,7 @@ class WhisperAligner:
         offsets = [0, *accumulate(len(vocabulary.spelling(token)) for token in tokens)]
         if offsets[-1] != len(text):
             return None
-        places: list[tuple[float, float] | None] = []
+        places: Places = []
         done = 0
         for word in map(str.encode, said):
             start = text.find(word, done)
@@ -115,9 +118,7 @@ def _core(text: str) -> str:
     return text.strip(" .,;:!?…\"'“”‘’«»„()[]¿¡-–—。、，！？；：「」『』（）《》،؟؛।") or text
 
 
-def _follow(
-    scores: Array, pauses: Array, places: Sequence[tuple[float, float] | None]
-) -> list[WordTime | None]:
+def _follow(scores: Array, pauses: Array, places: Places) -> list[WordTime | None]:
     """The best path through the words' tokens, with a pause allowed between any two words."""
     pause = len(scores)
     chain: list[int] = []
@@ -140,9 +141,8 @@ def _follow(
         start = np.interp(first, extents[own[0]], frames[own[0]])
         end = np.interp(last, extents[own[-1]], frames[own[-1]])
         margin = np.mean([(scores[token] - pauses)[slice(*frames[token])].max() for token in own])
-        return WordTime(
-            round(start * FRAME_MS), round(end * FRAME_MS), float(1 / (1 + np.exp(2 - margin))), "attention"
-        )
+        confidence = float(1 / (1 + np.exp(_EVEN_MARGIN - margin)))
+        return WordTime(round(start * FRAME_MS), round(end * FRAME_MS), confidence, "attention")
 
     return [place and time(*place) for place in places]
 

@@ -1,0 +1,156 @@
+"""One suite for the real aligners."""
+
+from dataclasses import replace
+from itertools import pairwise
+from unittest.mock import patch
+
+import numpy as np
+import pytest
+
+from captioner import registry
+from captioner.alignment.timing import time_words
+from captioner.backends.whisper.aligner import WhisperAligner
+from captioner.backends.whisper.loading import PUBLISHED, open_on_ctranslate2
+from captioner.core.clip import Clip, Utterance
+from captioner.core.protocols import ModelRequest
+from captioner.core.types import SAMPLES_PER_MS, Span, Token
+from captioner.text.words import split_words
+from tests.speech import TEXT, ffmpeg, music, silence, speak, speak_timed, speech_file
+
+TINY = ModelRequest("tiny")
+
+
+@pytest.fixture(scope="module")
+def whisper():
+    return registry.load("aligners", "whisper")(TINY)
+
+
+@pytest.fixture(scope="module")
+def ctc():
+    return registry.load("aligners", "ctc")(ModelRequest())
+
+
+@pytest.fixture(scope="module", params=["ctc", "whisper"])
+def aligner(request):
+    return request.getfixturevalue(request.param)
+
+
+def clip_of(*parts):
+    samples = np.concatenate(parts)
+    return Clip(samples, (Span(0, len(samples) // SAMPLES_PER_MS),))
+
+
+def timed(aligner, clip, text):
+    return time_words(clip, split_words(text, "en"), "en", [aligner])
+
+
+def edges(words):
+    return np.array([(word.start_ms, word.end_ms) for word in words])
+
+
+def sentence_errors(words, spans):
+    ends = [index for index, word in enumerate(words) if word.text.endswith(".")]
+    found = [(words[before + 1].start_ms, words[last].end_ms) for before, last in pairwise([-1, *ends])]
+    return np.abs(np.array(found) - [(span.start_ms, span.end_ms) for span in spans])
+
+
+def test_sentences_start_and_end_with_their_sound(aligner):
+    samples, spans = speak_timed()
+    words = timed(aligner, clip_of(samples), TEXT)
+    assert {word.timed_by for word in words} == {aligner.name}
+    assert sentence_errors(words, spans).max() < 130
+
+
+def test_the_aligners_agree(ctc, whisper):
+    clip = clip_of(speak())
+    assert np.abs(edges(timed(ctc, clip, TEXT)) - edges(timed(whisper, clip, TEXT))).mean() < 20
+
+
+@pytest.mark.parametrize("lead_in", [silence, lambda seconds: 0.5 * music(seconds)], ids=["silence", "music"])
+def test_a_lead_in_moves_every_word(aligner, lead_in):
+    plain = edges(timed(aligner, clip_of(speak()), TEXT))
+    late = edges(timed(aligner, clip_of(lead_in(8), speak()), TEXT))
+    assert np.abs(late - 8000 - plain).max() <= 50
+
+
+def test_numbers_span_their_spoken_form(aligner, ctc):
+    said = {
+        "In": "In",
+        "2019": "twenty nineteen",
+        "it": "it",
+        "cost": "cost",
+        "$1,250.50,": "one thousand two hundred and fifty dollars and fifty cents,",
+        "up": "up",
+        "7%,": "seven percent,",
+        "code": "code",
+        "AB4471.": "ay bee four four seven one.",
+    }
+    clip = clip_of(speak(" ".join(said.values())))
+    spelled = edges(timed(ctc, clip, " ".join(said.values())))
+    marks = np.cumsum([0, *(len(form.split()) for form in said.values())])
+
+    words = timed(aligner, clip, " ".join(said))
+
+    assert [word.text for word in words] == list(said)
+    assert (
+        np.abs(edges(words) - np.column_stack([spelled[marks[:-1], 0], spelled[marks[1:] - 1, 1]])).max()
+        < 100
+    )
+
+
+def test_fast_repeated_speech_keeps_its_pace_to_the_end(aligner):
+    once = np.frombuffer(ffmpeg("-i", speech_file(), "-af", "atempo=1.5", "-f", "f32le", "-"), np.float32)
+    found = edges(timed(aligner, clip_of(once, once, once), " ".join([TEXT] * 3))).reshape(3, -1, 2)
+    assert np.abs(np.diff(found, axis=0) - len(once) / SAMPLES_PER_MS).max() < 120
+
+
+def test_invented_words_have_less_confidence(aligner):
+    words = timed(aligner, clip_of(speak(), 0.5 * music(4)), TEXT + " Thanks for watching, please subscribe.")
+    confidences = [word.confidence for word in words]
+    assert np.mean(confidences[:-5]) > 0.8
+    assert np.mean(confidences[-5:]) < 0.4
+
+
+@pytest.mark.parametrize("text", ["far too many words for this " * 3, "♪ —", "hi"])
+def test_a_sliver_of_silence_still_gives_every_word(aligner, text):
+    assert [word.text for word in timed(aligner, clip_of(silence(0.1)), text)] == text.split()
+
+
+def test_whisper_reuses_the_recognisers_attention(whisper):
+    clip = clip_of(speak())
+    (reading,) = whisper.model.transcribe([Utterance(clip, "en")])
+    text = whisper.model.vocabulary.decode(reading.tokens)
+    with patch.object(whisper.model.engine, "force", wraps=whisper.model.engine.force) as force:
+        own = timed(whisper, clip, text.replace(".", "!"))
+        assert not force.called
+        edited = timed(whisper, clip, text.rpartition(" ")[0])
+        assert force.called
+    assert np.abs(edges(own)[:-2] - edges(edited)[:-1]).max() <= 50
+
+
+def test_whisper_divides_a_token_that_two_words_share(whisper):
+    tokens = split_words(TEXT, "en")
+    clip = clip_of(speak())
+    morning = whisper.align(clip, tokens, "en")[1]
+    halves = whisper.align(clip, [tokens[0], Token("morn", False), Token("ing"), *tokens[2:]], "en")[1:3]
+    assert morning.start_ms == halves[0].start_ms < halves[0].end_ms == halves[1].start_ms < morning.end_ms
+    assert halves[1].end_ms == morning.end_ms
+
+
+def test_whisper_reads_more_tokens_than_its_decoder_holds(whisper):
+    times = whisper.align(clip_of(speak()), [Token("नमस्ते")] * 70, "hi")
+    assert all(one.start_ms < one.end_ms <= two.start_ms for one, two in pairwise(times))
+
+
+@pytest.mark.parametrize("engine", ["unknown heads", "ctranslate2"])
+def test_whisper_without_a_lens(whisper, engine):
+    model = whisper.model
+    if engine == "ctranslate2":
+        model = open_on_ctranslate2("tiny", PUBLISHED["tiny"], replace(TINY, device="cpu"))
+    else:
+        model = replace(
+            model, settings=replace(model.settings, alignment_heads=model.settings.alignment_heads[::-1])
+        )
+    plain, clip = WhisperAligner(model), clip_of(silence(2), speak())
+    assert plain.lens is None
+    assert np.abs(edges(timed(plain, clip, TEXT)) - edges(timed(whisper, clip, TEXT))).mean() < 50
