@@ -1,14 +1,21 @@
 """Chooses the aligners for a language, and says which and why."""
 
+import hashlib
 import logging
 from collections.abc import Callable, Iterator
 from dataclasses import replace
 from functools import partial
 
 from captioner import registry
-from captioner.core.errors import CaptionerError, ModelError, OptionError
+from captioner.backends import store
+from captioner.backends.qwen3 import sources as qwen3
+from captioner.backends.sessions import providers
+from captioner.backends.whisper.loading import PUBLISHED
+from captioner.core.errors import CaptionerError, DownloadError, ModelError, OptionError
 from captioner.core.options import ModelOptions
+from captioner.core.progress import Progress
 from captioner.core.protocols import Aligner, ModelRequest
+from captioner.pipeline import check
 from captioner.pipeline.loader import Loader, forget_refusal, unless_refused
 from captioner.text.languages import language_name
 
@@ -20,6 +27,29 @@ _AUTO: dict[str, Callable[[str], bool]] = {
     "ctc": {"en"}.__contains__,
     "whisper": lambda language: True,
 }
+_FOR_SINGING = ("whisper", "ctc")  # Attention follows held notes better. Qwen3 was trained on speech alone.
+_PASSED = "passed"
+_FAILURE_LASTS_S = 24 * 3600
+
+
+def aligner_for(model: str, progress: Progress) -> str:
+    """The aligner that runs this variant, hub id or folder."""
+    if model.lower() in PUBLISHED:
+        return "whisper"
+    if model.lower() in qwen3.ALIGNERS or model in qwen3.ALIGNER_IDS:
+        return "qwen3"
+    try:
+        config = store.read_config(store.Source(model), progress)
+    except DownloadError:
+        raise
+    except ModelError:
+        return "qwen3"  # Only its exports come without a config.json. It says so if this is not one.
+    # Whisper in CTranslate2's format states no type.
+    kind = str(config.get("model_type") or ("whisper" if "suppress_ids" in config else "qwen3"))
+    for prefix, name in (("qwen3", "qwen3"), ("wav2vec2", "ctc"), ("whisper", "whisper")):
+        if kind.startswith(prefix):
+            return name
+    raise ModelError(f"{model} is a {kind} model, but the aligners run Qwen3, wav2vec2 and Whisper.")
 
 
 class Aligners:
@@ -32,47 +62,60 @@ class Aligners:
         if isinstance(self._choice, str) and self._choice not in known:
             raise OptionError(f"Unknown aligner '{options.aligner}'. Choose from: {', '.join(known)}.")
         self._model = options.aligner_model
+        if self._model is not None and self._choice in ("auto", *_AUTO):
+            _check_model_name(self._model, str(self._choice))
         self._request = request
         self._loader = loader
         self._whisper = whisper
 
     @property
     def is_auto(self) -> bool:
-        return self._choice == "auto"
+        """Whether the user left the timing wholly to us, so that a recogniser's own times will do."""
+        return self._choice == "auto" and self._model is None
 
     def named(self) -> Aligner | None:
         """The aligner that the user asked for, if any."""
         if not isinstance(self._choice, str):
             return self._choice
-        return None if self.is_auto else self.load(self._choice)
+        return None if self._choice == "auto" else self.load(self._choice)
 
     def in_turn(self, language: str, *, singing: bool = False) -> Iterator[Aligner]:
         """The aligners to try. Each is loaded only when the one before it has been passed over."""
+        spoken, reasons = language_name(language), []
         if named := self.named():
             if named.covers(language):
+                if self._choice == "qwen3" and not _AUTO["qwen3"](language):
+                    self._say(logging.INFO, f"qwen3 was not trained on {spoken}, so check its times.")
                 yield named
                 return
-            reasons = [f"{named.name} does not know {language_name(language)}"]
-        else:
-            reasons = []
+            reasons.append(f"{named.name} does not know {spoken}")
+        try:
+            favoured = self._favoured()
+        except CaptionerError as error:
+            favoured = None
+            reasons.append(f"{self._model} is unavailable ({_briefly(error)})")
+        if singing and favoured == "qwen3":
+            reasons.append("qwen3 is not for singing")
         first = True
-        for name, covers in _AUTO.items():
-            if not covers(language) or (singing and name == "qwen3"):
-                reasons.append(
-                    f"{name} is not for {'singing' if covers(language) else language_name(language)}"
-                )
+        for name in sorted(_FOR_SINGING if singing else _AUTO, key=lambda name: name != favoured):
+            # A model of the user's own is trusted to know the user's language, but Qwen3's are known.
+            if not (_AUTO[name](language) or name == favoured != "qwen3"):
+                reasons.append(f"{name} is not for {spoken}")
                 continue
             try:
-                aligner = self._loader.once(
-                    ("auto", name), partial(unless_refused, name, partial(self.load, name))
-                )
+                key = ("auto", name, self._request_for(name).model)
+                aligner = self._loader.once(key, partial(self._load_if_sound, name))
             except CaptionerError as error:
-                reasons.append(f"{name} is unavailable ({str(error).partition('. ')[0].rstrip('.')})")
+                failed = isinstance(error, check.CheckFailed)
+                reasons.append(_briefly(error) if failed else f"{name} is unavailable ({_briefly(error)})")
                 continue
             if first:
-                why = "; ".join(reasons) or f"the best for {language_name(language)}"
-                self._loader.once(
-                    ("said", name, why), partial(log.info, "Timing words with %s: %s.", name, why)
+                why = "; ".join(reasons) or (
+                    self._model if favoured else f"the best for {'singing' if singing else spoken}"
+                )
+                passed_over = self._model is not None and name != favoured
+                self._say(
+                    logging.WARNING if passed_over else logging.INFO, f"Timing words with {name}: {why}."
                 )
             first = False
             yield aligner
@@ -80,11 +123,99 @@ class Aligners:
             raise ModelError(f"No aligner can time the words: {'; '.join(reasons)}.")
 
     def load(self, name: str) -> Aligner:
+        """Whatever earlier runs made of it. Success clears a remembered refusal."""
+        request = self._request_for(name)
+
         def load() -> Aligner:
-            model = self._model if name == self._choice else None
-            model = model or (self._whisper() if name == "whisper" else None)
-            aligner: Aligner = registry.load("aligners", name)(replace(self._request, model=model))
-            forget_refusal(name)
+            aligner: Aligner = registry.load("aligners", name)(request)
+            forget_refusal(_key(name, request.model))
+            store.remember(self._failure_key(name), None)
             return aligner
 
-        return self._loader.once(("aligner", name), load)
+        return self._loader.once(("aligner", name, request.model), load)
+
+    def verify(self, name: str) -> str:
+        """Check it now, whatever is remembered. `auto` goes by the result from then on."""
+        aligner = self.load(name)
+        try:
+            result = check.check_aligner(aligner)
+        except ModelError as error:
+            if name == "qwen3":
+                store.remember(self._verdict_key(), str(error))
+            raise
+        if name == "qwen3":
+            store.remember(self._verdict_key(), _PASSED)
+        return result
+
+    def _load_if_sound(self, name: str) -> Aligner:
+        """For `auto`, which does not repeat a download, a conversion or a check that has failed."""
+        key = _key(name, self._request_for(name).model)
+        if name != "qwen3":
+            return unless_refused(key, partial(self.load, name))
+        providers(self._request.device)  # Not remembered, since installing a package cures it.
+        if (failure := store.recall(self._failure_key(name), within_s=_FAILURE_LASTS_S)) is not None:
+            raise ModelError(failure)
+        try:
+            verdict = store.recall(unless_refused(key, self._verdict_key))
+            aligner = self.load(name) if verdict in (None, _PASSED) else None
+        except ModelError as error:
+            if not isinstance(error, DownloadError):
+                store.remember(self._failure_key(name), str(error))
+            raise
+        if aligner is None:
+            raise check.CheckFailed(verdict)
+        if verdict is None:
+            log.debug("qwen3 %s.", self.verify(name))
+        return aligner
+
+    def _favoured(self) -> str | None:
+        """With `auto`, the aligner that --aligner-model is for."""
+        if self._choice != "auto" or self._model is None:
+            return None
+        identify = partial(aligner_for, self._model, self._request.progress)
+        return self._loader.once("favoured", partial(unless_refused, _key("model", self._model), identify))
+
+    def _request_for(self, name: str) -> ModelRequest:
+        try:
+            model = self._model if name in (self._choice, self._favoured()) else None
+        except CaptionerError:  # in_turn has said so.
+            model = None
+        return replace(self._request, model=model or (self._whisper() if name == "whisper" else None))
+
+    def _failure_key(self, name: str) -> str:
+        request = self._request_for(name)
+        folder = store.Source(request.model).folder if request.model else None
+        return f"failed-{_key(name, folder and qwen3.fingerprint(folder) or request.model)}-{request.device}"
+
+    def _verdict_key(self) -> str:
+        """A verdict holds for these very files on this device."""
+        from captioner.backends.qwen3.aligner import locate
+
+        return f"checked-qwen3-{qwen3.fingerprint(locate(self._request_for('qwen3')))}-{self._request.device}"
+
+    def _say(self, level: int, message: str) -> None:
+        self._loader.once(("said", message), partial(log.log, level, "%s", message))
+
+
+def forget_model_refusal(model: str) -> None:
+    forget_refusal(_key("model", model))
+
+
+def _check_model_name(model: str, aligner: str) -> None:
+    names = {"auto": [*qwen3.ALIGNERS, *PUBLISHED], "qwen3": [*qwen3.ALIGNERS], "whisper": [*PUBLISHED]}
+    known = names.get(aligner, [])
+    is_hub_id = model.count("/") == 1 and not model.startswith((".", "/", "~")) and not model.endswith("/")
+    if model.lower() not in known and store.Source(model).folder is None and not is_hub_id:
+        choices = f"a folder, a hub id or one of: {', '.join(known)}" if known else "a folder or a hub id"
+        raise OptionError(f"Unknown --aligner-model '{model}' for --aligner {aligner}. Give {choices}.")
+
+
+def _key(name: str, model: str | None) -> str:
+    """A file name for a note. The default model's is plain."""
+    if model is None or (name, model.lower()) == ("qwen3", "4bit"):
+        return name
+    return f"{name}-{hashlib.sha256(model.lower().encode(errors='replace')).hexdigest()[:12]}"
+
+
+def _briefly(error: CaptionerError) -> str:
+    return " ".join(str(error).partition(". ")[0].split()).rstrip(".")

@@ -1,0 +1,169 @@
+"""The `qwen3` aligner: every word of a clip timed in one pass."""
+
+import logging
+from collections.abc import Sequence
+from dataclasses import dataclass
+from itertools import groupby
+from pathlib import Path
+
+import numpy as np
+
+from captioner.backends import silero
+from captioner.backends.qwen3 import mlx_network, sources
+from captioner.backends.qwen3.classifier import Classifier, Network, OnnxNetwork
+from captioner.backends.qwen3.repair import CLASS_MS, collapsed, lengthen, repair
+from captioner.backends.qwen3.units import split_units
+from captioner.backends.qwen3.vocabulary import Vocabulary
+from captioner.backends.sessions import Array
+from captioner.core.clip import Clip, WordTime
+from captioner.core.protocols import SPEECH_FRAME_MS, ModelRequest, SpeechDetector
+from captioner.core.types import SAMPLES_PER_MS, Span, Token
+
+log = logging.getLogger(__name__)
+
+_LONGEST_PASS_MS = 120_000  # The model's times saturate near 270 s.
+_UNSURE_END_MS = 5000  # Where a pass ends before the clip does, the words that follow crowd in here.
+_MOST_RETRIES = 10
+_LEAST_MS_A_UNIT = 40
+_OVERSHOOT_MS = 250  # A time this little past the end means the end.
+_LEAD_IN_MS = 3 * CLASS_MS
+_SHORTEST_INTRO_MS = 400
+_SURE_SPEECH, _MAYBE_SPEECH = 0.5, 0.15
+_NEAR_CLASSES = 2
+
+
+@dataclass(frozen=True, slots=True)
+class _Placed:
+    span: Span
+    confidence: float
+
+
+class Qwen3Aligner:
+    name = "qwen3"
+
+    def __init__(self, classifier: Classifier, detector: SpeechDetector) -> None:
+        self.classifier = classifier
+        self._detector = detector
+
+    def covers(self, language: str) -> bool:
+        """The network is never told the language, so it will try any."""
+        return True
+
+    def align(self, clip: Clip, words: Sequence[Token], language: str) -> list[WordTime | None]:
+        units = split_units(words, language)
+        found = self._place(clip, [unit.text for unit in units]) if units else []
+        timed = [(unit.word, placed) for unit, placed in zip(units, found, strict=True) if placed]
+        spans = lengthen([placed.span for _, placed in timed], clip.duration_ms)
+        times: list[WordTime | None] = [None] * len(words)
+        for word, group in groupby(range(len(timed)), key=lambda index: timed[index][0]):
+            parts = list(group)
+            confidence = sum(timed[index][1].confidence for index in parts) / len(parts)
+            times[word] = WordTime(spans[parts[0]].start_ms, spans[parts[-1]].end_ms, confidence)
+        return times
+
+    def _place(self, clip: Clip, units: Sequence[str]) -> list[_Placed | None]:
+        """Keep each pass's times up to where they collapse, and align the rest again from there."""
+        speech = self._detector.detect(clip.samples)
+        kept: list[_Placed | None] = []
+        start_ms = 0
+        for retries_left in reversed(range(_MOST_RETRIES + 1 + clip.duration_ms // _LONGEST_PASS_MS)):
+            rest = units[len(kept) :]
+            found = self._pass_from_onset(clip, start_ms, _onset(speech, start_ms), rest)
+            good = found.index(None) if None in found else len(found)
+            last = found[good - 1] if good else None
+            if last is None or good == len(found) or not retries_left:
+                break
+            start_ms = last.span.end_ms
+            if clip.duration_ms - start_ms < _LEAST_MS_A_UNIT * (len(rest) - good):
+                break
+            log.debug("The times collapse at '%s'. Aligning the rest again.", rest[good])
+            kept += found[:good]
+        return kept + found
+
+    def _pass_from_onset(
+        self, clip: Clip, start_ms: int, onset_ms: int, units: Sequence[str]
+    ) -> list[_Placed | None]:
+        """Music or silence before the speech would pull the first word to its start."""
+        if onset_ms - _LEAD_IN_MS - start_ms < _SHORTEST_INTRO_MS:
+            return self._pass(clip, start_ms, units)
+        found = self._pass(clip, onset_ms - _LEAD_IN_MS, units)
+        # Words that are crammed in before the onset were said earlier, too softly for the detector.
+        if any(placed is None or placed.span.end_ms < onset_ms for placed in found[1:2] or found):
+            whole = self._pass(clip, start_ms, units)
+            return max(found, whole, key=lambda times: sum(placed.confidence for placed in times if placed))
+        return found
+
+    def _pass(self, clip: Clip, start_ms: int, units: Sequence[str]) -> list[_Placed | None]:
+        """Times in the clip, in order. None for the units that the model lost."""
+        duration_ms = min(clip.duration_ms - start_ms, _LONGEST_PASS_MS)
+        whole = start_ms + duration_ms == clip.duration_ms
+        fed = units if whole else units[: duration_ms // (3 * _LEAST_MS_A_UNIT)]
+        samples = clip.samples[start_ms * SAMPLES_PER_MS :][: duration_ms * SAMPLES_PER_MS]
+        logits = np.nan_to_num(self.classifier.logits(samples, fed), posinf=0, neginf=-1e4)
+        raw = (logits.argmax(axis=1) * CLASS_MS).tolist()
+        slots = [duration_ms if 0 < value - duration_ms <= _OVERSHOOT_MS else value for value in raw]
+        fixed = repair(slots, duration_ms)
+        spans = [Span(start, end) for start, end in zip(fixed[::2], fixed[1::2], strict=True)]
+        lost = collapsed(spans)
+        # Slots past the end have a neighbour to go by only if a good one follows them.
+        for index in reversed(range(len(fed))):
+            if slots[2 * index + 1] <= duration_ms and not lost[index]:
+                break
+            lost[index] = True
+        confidences = _confidences(logits, fixed).reshape(-1, 2).mean(axis=1).tolist()
+        found: list[_Placed | None] = [None] * len(units)
+        for index, span in enumerate(spans):
+            if not lost[index] and (whole or span.end_ms <= duration_ms - _UNSURE_END_MS):
+                found[index] = _Placed(
+                    Span(start_ms + span.start_ms, start_ms + span.end_ms), confidences[index]
+                )
+        if log.isEnabledFor(logging.DEBUG):
+            _log_pass(clip.locate(start_ms, start_ms + 1).start_ms, fed, raw, spans, lost)
+        return found
+
+
+def _onset(speech: Array, start_ms: int) -> int:
+    """Where the first speech after `start_ms` begins, or `start_ms` if the detector hears none."""
+    first = start_ms // SPEECH_FRAME_MS
+    sure = np.flatnonzero(speech[first:] >= _SURE_SPEECH)
+    quiet = np.flatnonzero(speech[first : first + sure[0]] < _MAYBE_SPEECH) if len(sure) else ()
+    return (first + int(quiet[-1]) + 1) * SPEECH_FRAME_MS if len(quiet) else start_ms
+
+
+def _confidences(logits: Array, times_ms: Sequence[int]) -> Array:
+    """For each slot, the model's probability that the time is near the one chosen."""
+    shares = np.exp(logits - logits.max(axis=1, keepdims=True))
+    near = np.abs(np.arange(logits.shape[1]) - np.array(times_ms)[:, None] // CLASS_MS) <= _NEAR_CLASSES
+    confidences: Array = shares.sum(axis=1, where=near) / shares.sum(axis=1)
+    return confidences
+
+
+def _log_pass(
+    origin_ms: int, units: Sequence[str], raw: Sequence[int], spans: Sequence[Span], lost: Sequence[bool]
+) -> None:
+    lines = [
+        f"raw {start:6} {end:6}  corrected {'  lost':13}  {unit}"
+        if is_lost
+        else f"raw {start:6} {end:6}  corrected {span.start_ms:6} {span.end_ms:6}  {unit}"
+        for unit, start, end, span, is_lost in zip(units, raw[::2], raw[1::2], spans, lost, strict=True)
+    ]
+    log.debug("Slots in ms, counted from %d ms in the recording:\n%s", origin_ms, "\n".join(lines))
+
+
+def locate(request: ModelRequest) -> Path:
+    """The model's folder, downloaded and converted if need be, but not loaded."""
+    if mlx_network.is_wanted(request):
+        return mlx_network.checkpoint_folder(request)
+    return sources.aligner_folder(request)
+
+
+def load(request: ModelRequest) -> Qwen3Aligner:
+    folder = locate(request)
+    network: Network
+    if mlx_network.is_wanted(request):
+        network = mlx_network.MlxNetwork(folder, exact=(request.model or "").lower() == "fp32")
+    else:
+        network = OnnxNetwork(folder, request)
+    classifier = Classifier(Vocabulary(folder), network)
+    classifier.logits(np.zeros(0, np.float32), ["a"])  # Graphs need not state their shapes. A run shows them.
+    return Qwen3Aligner(classifier, silero.load(request))

@@ -1,0 +1,111 @@
+"""Qwen3-ASR's network: a prefill, and then one token at a time from the cache."""
+
+import json
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+
+from captioner.backends.qwen3 import interface
+from captioner.backends.qwen3.features import log_mel
+from captioner.backends.qwen3.vocabulary import ASR_TEXT, END_OF_TEXT, TURN_END, Vocabulary
+from captioner.backends.sessions import Array
+from captioner.core.clip import Samples
+from captioner.core.errors import ModelError
+from captioner.core.protocols import ModelRequest
+
+_OUTPUTS = list(interface.STEP.outputs)
+# Decoding stops once this many tokens have gone round a cycle no longer than the second figure.
+_LOOP_TOKENS, _LONGEST_CYCLE = 120, 20
+
+
+@dataclass(frozen=True, eq=False)
+class State:
+    """What the decoder has read so far. Steps make new states and leave this one as it is."""
+
+    log_probs: Array
+    """Of the next token."""
+    keys: Array
+    values: Array
+
+
+@dataclass(frozen=True, slots=True)
+class Generated:
+    tokens: list[int]
+    mean_log_prob: float
+    cut_off: bool
+
+
+class Generator:
+    def __init__(self, folder: Path, request: ModelRequest) -> None:
+        self.vocabulary = Vocabulary(folder)
+        self._encoder = interface.open_graph(folder, interface.ENCODER, request)
+        self._prefill = interface.open_graph(folder, interface.PREFILL, request)
+        self._step = interface.open_graph(folder, interface.STEP, request)
+        # Graphs need not state their shapes. A run shows them.
+        features = self.encode(np.zeros(0, np.float32))
+        state = self.prefill(features)
+        if len(state.log_probs) <= ASR_TEXT:
+            raise ModelError(f"{folder} is not Qwen3-ASR: it predicts {len(state.log_probs)} kinds of token.")
+        self._embeddings = _map_embeddings(folder, len(state.log_probs), features.shape[2])
+        self.step(state, ASR_TEXT)
+
+    def encode(self, samples: Samples) -> Array:
+        return interface.encode(self._encoder, log_mel(samples))
+
+    def prefill(self, features: Array, context: str = "") -> State:
+        """The state in which the next token names the language."""
+        prompt = self.vocabulary.transcription_prompt(features.shape[1], context)
+        return _state(*self._prefill.run(interface.prompt_feeds(prompt, features), _OUTPUTS))
+
+    def step(self, state: State, token: int) -> State:
+        feeds = {
+            "input_embeds": np.array(self._embeddings[token], np.float32)[None, None],
+            "position_ids": np.array([[state.keys.shape[3]]], np.int64),
+            "past_keys": state.keys,
+            "past_values": state.values,
+        }
+        return _state(*self._step.run(feeds, _OUTPUTS))
+
+    def generate(self, state: State, forced: list[int], limit: int) -> Generated:
+        """Greedy tokens after the forced ones, up to the end of the turn, a loop or the limit."""
+        tokens: list[int] = []
+        total = 0.0
+        for token in forced:
+            state = self.step(state, token)
+        while True:
+            token = int(state.log_probs.argmax())
+            total += float(state.log_probs[token])
+            if token in (TURN_END, END_OF_TEXT):
+                return Generated(tokens, total / (len(tokens) + 1), cut_off=False)
+            tokens.append(token)
+            if len(tokens) >= limit or _goes_round(tokens):
+                return Generated(tokens, total / len(tokens), cut_off=True)
+            state = self.step(state, token)
+
+
+def _state(logits: Array, keys: Array, values: Array) -> State:
+    last = logits[0, -1]
+    if not np.isfinite(last.max()):
+        raise ModelError("Qwen3-ASR gave logits that are not numbers. Try --device cpu.")
+    shifted = last - last.max()  # A copy, which lets go of an export's logits for the whole prompt.
+    return State(shifted - np.log(np.exp(shifted).sum()), keys, values)
+
+
+def _goes_round(tokens: list[int]) -> bool:
+    tail = tokens[-_LOOP_TOKENS:]
+    return len(tail) == _LOOP_TOKENS and any(tail[n:] == tail[:-n] for n in range(1, _LONGEST_CYCLE + 1))
+
+
+def _map_embeddings(folder: Path, rows: int, width: int) -> Array:
+    path = folder / interface.EMBEDDINGS
+    try:
+        dtype = np.dtype(
+            json.loads((folder / "config.json").read_bytes()).get("embed_tokens_dtype", "float32")
+        )
+        size = path.stat().st_size
+    except (OSError, ValueError, TypeError, AttributeError) as error:
+        raise ModelError(f"{folder} needs a readable config.json and {path.name}: {error}") from error
+    if dtype.kind != "f" or size != rows * width * dtype.itemsize:
+        raise ModelError(f"{path} has {size} bytes, which is not {rows} rows of {width} floats ({dtype}).")
+    return np.memmap(path, dtype, "r", shape=(rows, width))

@@ -1,0 +1,139 @@
+"""Against transformers' own implementation, as tools/record_qwen3.py recorded it."""
+
+import json
+import shutil
+
+import ml_dtypes
+import numpy as np
+import pytest
+from safetensors.numpy import save_file
+
+from captioner.backends.qwen3 import aligner
+from captioner.backends.qwen3.classifier import Classifier, OnnxNetwork
+from captioner.backends.qwen3.convert import convert
+from captioner.backends.qwen3.features import audio_tokens, log_mel
+from captioner.backends.qwen3.generator import Generator
+from captioner.backends.qwen3.recognizer import without_repeats
+from captioner.backends.qwen3.repair import repair
+from captioner.backends.qwen3.units import split_units
+from captioner.backends.qwen3.vocabulary import ASR_TEXT, Vocabulary
+from captioner.core.errors import ModelError
+from captioner.core.progress import no_progress
+from captioner.core.protocols import ModelRequest
+from captioner.text.words import split_words
+from tests.backends.qwen3 import checkpoints as tiny
+
+EXPECTED = np.load(tiny.EXPECTED)
+UNITS = [unit.text for unit in split_units(split_words(tiny.TEXT, "en"), "en")]
+CPU = ModelRequest(device="cpu")
+
+pytestmark = pytest.mark.usefixtures("empty_store")
+
+
+def built(source, target, *, aligner, kernels=("float", "float")):
+    convert(source, target, aligner=aligner, kernels=kernels, progress=no_progress)
+    return Classifier(Vocabulary(target), OnnxNetwork(target, CPU)) if aligner else Generator(target, CPU)
+
+
+def relative_error(found, expected):
+    return np.linalg.norm(tiny.some_of(found) - expected) / np.linalg.norm(expected - expected.mean())
+
+
+@pytest.fixture(scope="module")
+def checkpoint(tmp_path_factory):
+    return tiny.write_checkpoint(tmp_path_factory.mktemp("aligner"), aligner=True)
+
+
+@pytest.fixture(scope="module")
+def asr_checkpoint(tmp_path_factory):
+    return tiny.write_checkpoint(tmp_path_factory.mktemp("asr"), aligner=False)
+
+
+@pytest.fixture(scope="module")
+def classifier(checkpoint, tmp_path_factory):
+    return built(checkpoint, tmp_path_factory.mktemp("built"), aligner=True)
+
+
+@pytest.mark.parametrize("frames", tiny.FRAMES)
+def test_ids_mel_and_logits_match(checkpoint, classifier, frames):
+    mel = log_mel(tiny.sound(frames))
+    assert mel.shape == (1, 128, frames)
+    assert np.abs(tiny.some_of(mel) - EXPECTED[f"mel_{frames}"]).max() < 1e-4
+    assert Vocabulary(checkpoint).alignment_prompt(audio_tokens(frames), UNITS) == list(
+        EXPECTED[f"ids_{frames}"]
+    )
+    logits = classifier.logits(tiny.sound(frames), UNITS)
+    assert np.abs(tiny.some_of(logits) - EXPECTED[f"logits_{frames}"]).max() < 1e-3
+    assert list(logits.argmax(axis=1)) == list(EXPECTED[f"classes_{frames}"])
+
+
+def test_short_sound_is_padded_and_loud_sound_is_scaled():
+    assert np.abs(tiny.some_of(log_mel(tiny.sound(19))) - EXPECTED["mel_short"]).max() < 1e-4
+    sound = tiny.sound(100) / np.abs(tiny.sound(100)).max()
+    assert np.abs(log_mel(sound * 4) - log_mel(sound)).max() < 1e-4
+
+
+def test_a_checkpoint_under_transformers_names_gives_the_same(checkpoint, tmp_path):
+    source = shutil.copytree(checkpoint, tmp_path / "source")
+    save_file(tiny.under_transformers_names(tiny.weights(aligner=True)), source / "model.safetensors")
+    (source / "config.json").write_text(json.dumps(tiny.TINY.config()))
+    logits = built(source, tmp_path, aligner=True).logits(tiny.sound(101), UNITS)
+    assert np.abs(tiny.some_of(logits) - EXPECTED["logits_101"]).max() < 1e-3
+
+
+def test_the_8bit_build_of_a_bfloat16_checkpoint_is_close(tmp_path):
+    source = tiny.write_checkpoint(tmp_path / "source", aligner=True, dtype=ml_dtypes.bfloat16)
+    logits = aligner.load(ModelRequest(str(source), "cpu")).classifier.logits(tiny.sound(801), UNITS)
+    assert relative_error(logits, EXPECTED["logits_801"]) < 0.1
+
+
+def test_the_8bit_build_for_accelerators_is_close(checkpoint, tmp_path):
+    classifier = built(checkpoint, tmp_path, aligner=True, kernels=("block8", "block8"))
+    assert relative_error(classifier.logits(tiny.sound(801), UNITS), EXPECTED["logits_801"]) < 0.1
+
+
+# Under a second it differs a little: like Qwen's own code, and unlike transformers, it pads no lone chunk.
+@pytest.mark.parametrize("frames", [100, 101, 801])
+def test_mlx_matches(checkpoint, frames):
+    pytest.importorskip("mlx_qwen3_asr", reason="the mlx extra is not installed")
+    from captioner.backends.qwen3.mlx_network import MlxNetwork
+
+    classifier = Classifier(Vocabulary(checkpoint), MlxNetwork(checkpoint, exact=True))
+    logits = classifier.logits(tiny.sound(frames), UNITS)
+    assert np.abs(tiny.some_of(logits) - EXPECTED[f"logits_{frames}"]).max() < 1e-3
+
+
+def test_device_mlx_runs_in_half_precision(checkpoint):
+    pytest.importorskip("mlx_qwen3_asr", reason="the mlx extra is not installed")
+    logits = aligner.load(ModelRequest(str(checkpoint), "mlx")).classifier.logits(tiny.sound(101), UNITS)
+    assert 0 < relative_error(logits, EXPECTED["logits_101"]) < 0.03
+
+
+@pytest.mark.parametrize("exact", [True, False])
+def test_cached_greedy_decoding_matches(asr_checkpoint, tmp_path, exact):
+    kernels = ("float", "float") if exact else ("int8-rows", "block8")
+    generator = built(asr_checkpoint, tmp_path, aligner=False, kernels=kernels)
+    forced = [*generator.vocabulary.encode(" Polish"), ASR_TEXT]
+    for frames, context in ((101, ""), (801, tiny.CONTEXT)):
+        prompt = generator.vocabulary.transcription_prompt(audio_tokens(frames), context)
+        assert prompt + forced == list(EXPECTED[f"asr_ids_{frames}"])
+        state = generator.prefill(generator.encode(tiny.sound(frames)), context)
+        tokens = EXPECTED[f"asr_tokens_{frames}"].tolist()
+        if exact:
+            assert generator.generate(state, forced, tiny.GREEDY_STEPS).tokens == tokens
+        for token in forced + tokens[:-1]:
+            state = generator.step(state, token)
+        assert relative_error(state.log_probs, EXPECTED[f"asr_log_probs_{frames}"]) < (1e-4 if exact else 0.1)
+
+
+def test_a_recogniser_is_not_taken_for_an_aligner(asr_checkpoint):
+    with pytest.raises(ModelError, match="not an aligner"):
+        aligner.load(ModelRequest(str(asr_checkpoint)))
+
+
+def test_repair_matches():
+    assert [repair(slots) for slots in EXPECTED["slots"].tolist()] == EXPECTED["slots_repaired"].tolist()
+
+
+def test_the_repetition_guard_matches():
+    assert list(map(without_repeats, EXPECTED["texts"].tolist())) == EXPECTED["texts_guarded"].tolist()
