@@ -1,52 +1,80 @@
 """Progress bars with the time left."""
 
+import time
 from collections.abc import Mapping
+from dataclasses import dataclass
 
 from rich.console import Console
-from rich.progress import BarColumn, Progress, TaskID, TextColumn, TimeRemainingColumn
+from rich.progress import BarColumn, Progress, TaskID, TextColumn
 
 from captioner.cli.console import printable
 from captioner.cli.phrases import clock, size
 from captioner.core.progress import Step
 
-_SPEED_MEMORY_S = 300  # A large model reports only every few seconds.
+_LONGEST_LABEL = 40
+
+
+@dataclass(slots=True)
+class TimeLeft:
+    """Counts down at the whole task's mean speed. Windows end in bursts, so a recent speed misleads."""
+
+    first: Step
+    started: float
+    last: Step | None = None
+    ends: float | None = None
+
+    def note(self, step: Step, now: float) -> None:
+        gained = step.done - self.first.done
+        if step != self.last and step.total and gained > 0:
+            self.ends = now + (step.total - step.done) * (now - self.started) / gained
+        self.last = step
+
+    def __str__(self) -> str:
+        return "" if self.ends is None else f"{clock(1000 * max(1, self.ends - time.monotonic()))} left"
 
 
 class Bars:
     def __init__(self) -> None:
-        self._tasks: dict[str, TaskID] = {}
+        self._tasks: dict[str, tuple[TaskID, TimeLeft]] = {}
         self._display = Progress(
             TextColumn("{task.description}", markup=False),
             BarColumn(bar_width=24),
-            TextColumn("{task.fields[amount]}", markup=False),
-            TimeRemainingColumn(compact=True),
-            TextColumn("{task.fields[left]}"),
+            TextColumn("{task.fields[amount]}"),
+            TextColumn("{task.fields[left]}", style="progress.remaining"),
             console=Console(stderr=True),
             transient=True,
             refresh_per_second=4,
-            speed_estimate_period=_SPEED_MEMORY_S,
             redirect_stdout=False,
         )
         self._display.start()
 
     def show(self, steps: Mapping[str, Step]) -> None:
+        now = time.monotonic()
         for label in self._tasks.keys() - steps.keys():
-            self._display.remove_task(self._tasks.pop(label))
+            self._display.remove_task(self._tasks.pop(label)[0])
         for label, step in steps.items():
-            amount, left = _amount(step), "left" if step.total else ""
             if label not in self._tasks:
-                self._tasks[label] = self._display.add_task(
-                    printable(label), total=step.total, completed=int(step.done), amount=amount, left=left
+                left = TimeLeft(step, now)
+                task = self._display.add_task(
+                    _shortened(label), total=step.total, amount=_amount(step), left=left
                 )
-            self._display.update(
-                self._tasks[label], total=step.total, completed=step.done, amount=amount, left=left
-            )
+                self._tasks[label] = task, left
+            task, left = self._tasks[label]
+            left.note(step, now)
+            self._display.update(task, total=step.total, completed=step.done, amount=_amount(step))
 
     def print(self, text: str) -> None:
         self._display.console.out(text, highlight=False)
 
     def stop(self) -> None:
         self._display.stop()
+
+
+def _shortened(label: str) -> str:
+    """The verb and the end of a long path say the most."""
+    head = _LONGEST_LABEL // 3
+    fits = len(label) <= _LONGEST_LABEL
+    return printable(label if fits else f"{label[:head]}...{label[head + 3 - _LONGEST_LABEL :]}")
 
 
 def _amount(step: Step) -> str:

@@ -1,7 +1,10 @@
 """The main command, given folders or many files."""
 
+import io
+import sys
 import time
 from collections.abc import Mapping, Sequence
+from contextlib import nullcontext, redirect_stdout
 from pathlib import Path
 from typing import Any
 
@@ -12,7 +15,6 @@ from captioner.cli.caption import names_a_folder, target_named
 from captioner.cli.console import console, printable
 from captioner.cli.options import model_options
 from captioner.cli.phrases import clock, counted, elapsed
-from captioner.cli.summary import breach_counts
 from captioner.core.job import Batch, Options
 from captioner.core.job_report import BatchReport, FileReport
 from captioner.core.progress import Step
@@ -39,7 +41,9 @@ def caption_batch(
     )
     started = time.monotonic()
     console.addFilter(lambda record: not Notices.takes(record))  # They are shown with their file's name.
-    with Captioner(model_options(flags), _progress) as captioner:
+    # Ray prints its own troubles on standard output, where they would spoil the results.
+    chatter = redirect_stdout(sys.stderr if console.debug else io.StringIO()) if batch.ray else nullcontext()
+    with chatter, Captioner(model_options(flags), _progress) as captioner:
         report = captioner.caption_many(inputs, batch, options, _Announcer())
     console.end_bars()
     if not console.quiet:
@@ -82,7 +86,7 @@ class _Announcer:
         for warning in file.warnings:
             console.warn(_about(file, warning))
         if file.error is not None:
-            console.end_bars()  # Its bar would stay for good. The others come back with their next step.
+            console.abandon(file.source)
             console.error(_about(file, file.error))
 
 
@@ -119,4 +123,5 @@ def _reasons(file: FileReport) -> str:
         reasons.append(f"{counted(len(file.findings), 'passage')} ({kinds})")
     if file.doubtful_words:
         reasons.append(f"{file.doubtful_words:,} of {counted(file.words, 'word')} doubtful")
-    return ", ".join(reasons + breach_counts(file.preset_errors, file.preset_warnings))
+    breaches = ((file.preset_errors, "preset error"), (file.preset_warnings, "preset warning"))
+    return ", ".join(reasons + [counted(count, noun) for count, noun in breaches if count])

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import gc
 import os
 import sys
 import time
@@ -31,7 +32,9 @@ def _complete_input(ctx: click.Context, parameter: click.Parameter, typed: str) 
 
 
 @click.command()
-@click.argument("inputs", metavar="INPUT...", nargs=-1, required=True, shell_complete=_complete_input)
+@click.argument(
+    "inputs", metavar="INPUT...", nargs=-1, required=True, type=PATH, shell_complete=_complete_input
+)
 @flag(
     "Output",
     "-o",
@@ -162,8 +165,12 @@ def named_outputs(names: Sequence[str], formats: Sequence[str], default: str) ->
 def _caption(source: Place, outputs: list[Output], flags: Mapping[str, Any], job: Options) -> None:
     from captioner.cli.summary import report_job
     from captioner.pipeline.api import Captioner
+    from captioner.pipeline.sources import is_named_as_words
 
     started = time.monotonic()
+    if isinstance(source, Path) and is_named_as_words(source):
+        gc.disable()  # Words and cues hold no cycles, and searching them for some slows a restyle.
+        click.get_current_context().call_on_close(gc.enable)
     if job.karaoke and all(output.format in _NO_HIGHLIGHT for output in outputs):
         console.warn(
             f"{str(outputs[0].format).upper()} cannot light words. For karaoke, write .ass, .vtt or .lrc."

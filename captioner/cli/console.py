@@ -102,6 +102,13 @@ class Console(logging.Handler):
                 self._timer.daemon = True
                 self._timer.start()
 
+    def abandon(self, name: str) -> None:
+        """Drop the bars of a file that has failed, which would otherwise stay."""
+        with self._guard:
+            self._steps = {
+                label: step for label, step in self._steps.items() if not label.endswith(f" {name}")
+            }
+
     def end_bars(self) -> None:
         with self._guard:
             if self._timer is not None:

@@ -1,5 +1,6 @@
 """The entry point: chooses the command, and turns every way of failing into a message and an exit code."""
 
+import atexit
 import gc
 import os
 import signal
@@ -41,15 +42,12 @@ class _Main(GroupedCommand):
             return super().invoke(ctx) if ctx.command is self else ctx.command.invoke(ctx)
 
     def main(self, *args: Any, **extra: Any) -> Any:
-        # Words and cues hold no cycles, and collecting among them is much of a restyle's time.
-        gc.set_threshold(200_000)
         os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # numpy's idle threads spin on the models' cores.
         console.open()
         try:
             return super().main(*args, **extra)
         finally:
             console.close()
-            gc.freeze()  # Spares the collection at exit too.
 
     def format_options(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
         with formatter.section("Other commands, each with its own --help"):
@@ -121,6 +119,8 @@ def _stopping_on_signals() -> Iterator[None]:
         for number, handler in before.items():
             signal.signal(number, handler)
 
+
+atexit.register(gc.freeze)  # Spares a last collection among everything that was loaded.
 
 main = _Main(
     "captioner",

@@ -92,8 +92,16 @@ def _set_verbosity(ctx: click.Context, parameter: click.Parameter, value: bool) 
         console.set_levels()
 
 
-PATH = click.Path(readable=False)
-"""For completion only. The job reports a bad path, as it does to Python callers."""
+class _Path(click.Path):
+    """The job reports a bad path, as it does to Python callers."""
+
+    def convert(self, value: Any, param: click.Parameter | None, ctx: click.Context | None) -> Any:
+        if value == "":  # An unset shell variable, which would mean the whole working folder.
+            self.fail("the name is empty.", param, ctx)
+        return value
+
+
+PATH = _Path()
 
 _switch: dict[str, Any] = {"is_flag": True, "expose_value": False, "callback": _set_verbosity}
 
@@ -166,7 +174,7 @@ aligner_model = flag(
     "Models", "--aligner-model", metavar="NAME", help="A variant (4bit, 8bit, fp32), a hub id or a folder."
 )
 hardware = together(
-    flag("Models", "--device", metavar="NAME", help="auto (default), cpu, cuda, directml or coreml."),
+    flag("Models", "--device", metavar="NAME", help="auto (default), cpu, cuda, directml, coreml or mlx."),
     flag("Models", "--threads", type=click.IntRange(min=1), metavar="N", help="Default: every core."),
 )
 models = together(

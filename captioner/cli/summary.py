@@ -8,6 +8,7 @@ from captioner.cli.phrases import clock, counted, elapsed
 from captioner.core.captions import Captions
 from captioner.core.job import Output
 from captioner.core.types import Finding
+from captioner.cues.check import summarize
 
 
 def report_job(captions: Captions, outputs: Sequence[Output], seconds: float) -> None:
@@ -17,16 +18,10 @@ def report_job(captions: Captions, outputs: Sequence[Output], seconds: float) ->
     names = ", ".join(str(o.place) if isinstance(o.place, Path) else "standard output" for o in outputs)
     made = f"{counted(len(captions.cues), 'cue')}, {counted(len(transcript.words), 'word')}"
     made = f"{made} ({transcript.language})" if transcript.words else "no speech found"
-    errors = sum(breach.is_error for breach in captions.breaches)
-    left = breach_counts(errors, len(captions.breaches) - errors)
+    left = [summarize(captions.breaches)]
     if transcript.findings:
         left.append(f"{counted(len(transcript.findings), 'passage')} to review")
-    console.notice(f"Wrote {names} in {elapsed(seconds)}: {made}; {', '.join(left) or 'no breaches'}.")
-
-
-def breach_counts(errors: int, warnings: int) -> list[str]:
-    counts = ((errors, "preset error"), (warnings, "preset warning"))
-    return [counted(count, noun) for count, noun in counts if count]
+    console.notice(f"Wrote {names} in {elapsed(seconds)}: {made}; {'; '.join(left)}.")
 
 
 def report_findings(findings: Sequence[Finding]) -> None:

@@ -1,6 +1,6 @@
 """Finds a batch's files, names their outputs, and sees which are finished."""
 # os.path is several times as fast as pathlib over an archive, and its tests never raise.
-# ruff: noqa: PTH100, PTH112, PTH113, PTH118, PTH122, PTH208
+# ruff: noqa: PTH100, PTH110, PTH112, PTH113, PTH118, PTH122, PTH208
 
 import os
 import re
@@ -16,7 +16,7 @@ from captioner.core.job import Batch, Output
 from captioner.core.job_report import FileReport
 from captioner.pipeline import sources
 from captioner.pipeline.outputs import identity, named_for
-from captioner.text.languages import find_language
+from captioner.text.languages import UNDETERMINED, find_language
 
 _MEDIA = """
     3g2 3gp asf avi divx dv f4v flv m2t m2ts m4v mkv mod mov mp4 mpeg mpg mts mxf ogm ogv qt rm rmvb ts vob
@@ -90,12 +90,18 @@ def _tagged_files(folder: Path) -> dict[str, Path]:
     """A folder's files such as film.en.srt, by their names without the language."""
     names = sorted(os.listdir(folder)) if os.path.isdir(folder) else []
     matches = filter(None, map(_WITH_LANGUAGE.fullmatch, names))
-    return {m[1] + m[3]: folder / m[0] for m in matches if m[2] == "und" or find_language(m[2]) == m[2]}
+    return {
+        m[1] + m[3]: folder / m[0] for m in matches if m[2] == UNDETERMINED or find_language(m[2]) == m[2]
+    }
 
 
 def _find(inputs: Sequence[Path], failures: list[FileReport]) -> list[Path]:
     files: dict[str, Path] = {}
     for path in inputs:
+        if not os.path.exists(path):
+            hint = " An output is named with -o." if sources.is_named_as_words(path) else ""
+            failures.append(FileReport(str(path), "failed", error=f"{path} does not exist.{hint}"))
+            continue
         for file in _walk(path, failures) if os.path.isdir(path) else [path]:
             files.setdefault(os.path.abspath(file), file)
     return list(files.values())

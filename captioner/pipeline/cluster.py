@@ -28,7 +28,8 @@ _log = logging.getLogger(__name__)
 
 T = TypeVar("T")
 
-_RETRIES = 3
+# Retries at a lost node count too, every 5 s at most, and Ray can take a minute to declare it dead.
+_RETRIES = 20
 _CONNECT_TIMEOUT_S = 10
 _OBJECT_STORE_BYTES = 100 << 20  # Only paths and reports travel. Ray would take 30% of the memory.
 

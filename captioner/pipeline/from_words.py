@@ -1,4 +1,4 @@
-"""From timed words to cues. Nothing here loads a model or numpy."""
+"""From timed words to cues. Nothing here loads a model."""
 
 from dataclasses import replace
 from fractions import Fraction
@@ -15,9 +15,7 @@ from captioner.core.types import MediaInfo
 from captioner.cues.build import build_cues
 from captioner.cues.check import check_cues
 from captioner.formats.reading import MAX_BYTES, parse_transcript, read_transcript
-from captioner.text.languages import parse_language
-
-UNKNOWN_LANGUAGE = "und"
+from captioner.text.languages import UNDETERMINED, parse_language
 
 
 def language_of(options: Options) -> str | None:
@@ -26,16 +24,26 @@ def language_of(options: Options) -> str | None:
 
 
 def preset_for(options: Options, language: str | None = None) -> Preset:
-    language = language or language_of(options) or UNKNOWN_LANGUAGE
+    language = language or language_of(options) or UNDETERMINED
     return load_preset(language, tuple(map(str, options.presets)), options.overrides)
 
 
 def read(source: Place, options: Options) -> Transcript:
+    """A word file or subtitles, with the facts of their recording if the options name it."""
     if isinstance(source, Path):
-        return read_transcript(source, options.encoding, language_of(options))
-    return parse_transcript(
-        source.read(MAX_BYTES + 1), "The piped input", options.encoding, language_of(options)
-    )
+        transcript = read_transcript(source, options.encoding, language_of(options))
+    else:
+        data = source.read(MAX_BYTES + 1)
+        transcript = parse_transcript(data, "The piped input", options.encoding, language_of(options))
+    if options.media is None:
+        return transcript
+    from captioner.media.probe import probe
+    from captioner.media.shots import find_shot_changes
+
+    media, shots = Path(options.media), transcript.media.shot_changes_ms
+    if not shots and preset_for(options).timing.snap_to_shots:
+        shots = find_shot_changes(media)
+    return replace(transcript, media=replace(probe(media), shot_changes_ms=shots))
 
 
 def make_captions(transcript: Transcript, options: Options) -> Captions:

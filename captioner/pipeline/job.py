@@ -20,6 +20,7 @@ from captioner.core.timecode import parse_fps
 from captioner.formats.reading import read_text
 from captioner.pipeline import atomic, from_words, sources
 from captioner.pipeline.outputs import check_outputs, is_video, named_for, rehearse, write_outputs
+from captioner.text.languages import UNDETERMINED
 
 if TYPE_CHECKING:
     from captioner.pipeline.from_media import Transcriber
@@ -33,7 +34,7 @@ def run_job(
 ) -> Captions:
     inputs = [source, *side_inputs(options)]
     listening = listen_options(options)
-    check_outputs(named_for(outputs, listening.language or from_words.UNKNOWN_LANGUAGE), inputs)
+    check_outputs(named_for(outputs, listening.language or UNDETERMINED), inputs)
     with ExitStack() as stack:
         source, holds_words = stack.enter_context(sources.opened(source))
         checkpoint = None if holds_words else _checkpoint(outputs)
@@ -42,7 +43,7 @@ def run_job(
             media = _ready_for_video(media, videos, stack)
             source = source if holds_words else media
         if holds_words:
-            transcript = _read(source, options, listening)
+            transcript = _read(source, options)
         else:
             _rehearse(outputs, options, media)
             transcript = _listen(models(), source, options, listening, checkpoint)
@@ -110,7 +111,7 @@ def _ready_for_video(media: Place | None, videos: Sequence[Output], stack: ExitS
     return file.path
 
 
-def _read(source: Place, options: Options, listening: ListenOptions) -> Transcript:
+def _read(source: Place, options: Options) -> Transcript:
     if options.text is not None:
         raise OptionError(
             "--text needs a recording. To correct saved words, give the new text with --script."
@@ -120,14 +121,6 @@ def _read(source: Place, options: Options, listening: ListenOptions) -> Transcri
         from captioner.pipeline.from_edits import carry_over
 
         transcript = carry_over(transcript, Path(options.script), options.encoding)
-    if options.media is not None:
-        from captioner.media.probe import probe
-        from captioner.media.shots import find_shot_changes
-
-        media, shots = Path(options.media), transcript.media.shot_changes_ms
-        if listening.find_shots and not shots:
-            shots = tuple(find_shot_changes(media))
-        transcript = replace(transcript, media=replace(probe(media), shot_changes_ms=shots))
     return transcript
 
 
@@ -150,7 +143,7 @@ def _listen(
 
 def _rehearse(outputs: Sequence[Output], options: Options, media: Place | None) -> None:
     """Make the outputs of a silent recording, so that what would fail at the end fails now."""
-    silence = Transcript(from_words.language_of(options) or from_words.UNKNOWN_LANGUAGE, ())
+    silence = Transcript(from_words.language_of(options) or UNDETERMINED, ())
     try:
         rehearse(from_words.make_captions(silence, options), outputs)
     except CaptionerError:

@@ -39,7 +39,7 @@ def format_of(output: Output) -> str:
     if extension not in registry.names("writers"):
         raise OptionError(
             f"Cannot tell the format of {place_name(place)}. Use --format, or one of these extensions: "
-            f"{', '.join(registry.names('writers'))}. For a video, use --mux or --burn."
+            f"{', '.join(registry.names('writers'))}. End a folder's name with a slash."
         )
     return extension
 

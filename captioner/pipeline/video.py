@@ -1,5 +1,6 @@
 """--mux and --burn: a copy of the video with the captions in it."""
 
+import logging
 from dataclasses import replace
 
 from captioner import registry
@@ -7,8 +8,11 @@ from captioner.core.captions import Captions
 from captioner.core.job import MUX, Options, Output
 from captioner.core.progress import Progress
 from captioner.media import burn, mux
+from captioner.media.containers import find_container
 from captioner.media.source import Source
 from captioner.pipeline import atomic, from_words
+
+_log = logging.getLogger(__name__)
 
 
 def check_video(source: Source, output: Output) -> None:
@@ -21,9 +25,12 @@ def write_video(
     captions = replace(captions, start_timecode=None)  # A player's clock starts at zero.
     container, language = _container(output), captions.transcript.language
     styled = captions.karaoke or from_words.asks_for_a_look(options, captions.preset)
-    text = registry.load(
-        "writers", mux.subtitle_format(container, styled) if output.format == MUX else "ass"
-    )(captions)
+    format = mux.subtitle_format(container, styled) if output.format == MUX else "ass"
+    if captions.karaoke and output.format == MUX and find_container(container).is_mp4:
+        _log.warning(
+            "Subtitles in %s cannot light words. For karaoke, mux to .mkv or use --burn.", output.path
+        )
+    text = registry.load("writers", format)(captions)
     with atomic.staged(output.path, replace=output.replace) as draft:
         if output.format == MUX:
             mux.mux(source, draft, text, container=container, language=language, progress=progress)

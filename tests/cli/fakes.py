@@ -67,8 +67,10 @@ class FakeTranscriber:
         if text == "ENDLESS":
             self.progress(Step("Transcribing", 1000, 60_000, "ms"))
             print("listening", flush=True)
+            done_ms = 1000
             while not self.closed.wait(0.1):
-                self.progress(Step("Transcribing", 2000, 60_000, "ms"))
+                done_ms += 1
+                self.progress(Step("Transcribing", done_ms, 60_000, "ms"))
             raise InputError("Stopped.")
         findings = (Finding("untranscribed", 61_000, 64_500, "Speech with no text."),) * text.startswith(
             "GAP"

@@ -171,6 +171,7 @@ def test_links_to_folders_are_followed_but_not_round_in_circles(run):
         ("in --summary nowhere/s.json", 1, "does not exist"),
         ("in --preset nonesuch", 1, "nonesuch"),
         ("in --fps fast", 1, "fast"),
+        ("in/c.mp4 out.srt", 1, "out.srt does not exist. An output is named with -o."),
         ("empty", 1, "No video or audio files"),
     ],
 )

@@ -42,7 +42,7 @@ def test_the_summary_is_one_line_after_the_findings(run):
     finding, summary = result.stderr.splitlines()
     assert finding == "Warning: 1:01.0-1:04.5: Speech with no text."
     assert re.fullmatch(
-        r"Wrote a.srt in \d+\.\d s: .* 2 words \(en\); .*preset.*1 passage to review\.", summary
+        r"Wrote a.srt in \d+\.\d s: .* 2 words \(en\); 1 error.*; 1 passage to review\.", summary
     )
 
 
@@ -107,6 +107,8 @@ def test_scc_gets_shorter_lines_without_changing_the_other_outputs(run):
 
 def test_karaoke_in_a_format_without_it_is_pointed_out(run):
     assert "SRT cannot light words" in run(word_file("w.json"), "--karaoke", "-o", "a.srt").stderr
+    ffmpeg("-f", "lavfi", "-i", "color=s=64x64:r=5:d=3", "v.mp4")
+    assert "cannot light words" in run("w.json", "--karaoke", "--media", "v.mp4", "--mux", "a.mp4").stderr
     assert "cannot" not in run("w.json", "--karaoke", "-o", "a.srt", "-o", "a.vtt").stderr
 
 
@@ -160,6 +162,19 @@ def test_a_format_that_no_output_takes_is_refused(run):
     assert (
         "No output takes --format vtt" in run(word_file("w.json"), "-o", "a.srt", "-f", "vtt", code=2).stderr
     )
+
+
+def test_an_empty_name_is_not_the_working_folder(run):
+    recording("a.mp4")
+    for args in (("",), ("a.mp4", "-o", "")):
+        assert "the name is empty" in run(*args, code=2).stderr
+
+
+def test_check_takes_the_frame_rate_from_the_media(run):
+    Path("a.srt").write_text("1\n0:00:01,000 --> 0:00:03,000\nOne.\n\n2\n0:00:03,200 --> 0:00:05,000\nTwo.\n")
+    ffmpeg("-f", "lavfi", "-i", "color=s=64x64:r=5:d=6", "-f", "lavfi", "-i", "sine=d=6", "v.mp4")
+    run("check", "a.srt", "--preset", "netflix")
+    assert "gap" in run("check", "a.srt", "--preset", "netflix", "--media", "v.mp4", code=1).stdout
 
 
 def test_only_debug_shows_a_traceback(run):

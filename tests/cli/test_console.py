@@ -6,6 +6,8 @@ import sys
 
 import pytest
 
+from captioner.cli.bars import TimeLeft
+from captioner.core.progress import Step
 from captioner.pipeline import from_words
 from tests.cli.fakes import ROOT, process, recording, word_file
 
@@ -52,8 +54,19 @@ def test_a_terminal_shows_a_bar_and_gets_its_cursor_back(tmp_path):
         shown += os.read(screen, 4096)
     job.communicate(timeout=60)
     os.close(screen)
-    assert b"Transcribing" in shown and b"0:02 of 1:00" in shown
+    assert b"Transcribing" in shown and b"0:01 of 1:00" in shown
     assert shown.rindex(b"\x1b[?25h") > shown.rindex(b"\x1b[?25l")
+
+
+def test_the_time_left_ignores_bursts_and_resumed_work():
+    def step(done):
+        return Step("Transcribing", done, 100)
+
+    left = TimeLeft(step(50), started=0)
+    assert str(left) == ""
+    for now, done in [(20, 55), (20, 60), (25, 60)]:
+        left.note(step(done), now)
+    assert left.ends == 100
 
 
 def test_japanese_survives_a_legacy_console(tmp_path):

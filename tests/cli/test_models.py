@@ -53,10 +53,13 @@ def test_a_real_model_is_downloaded_listed_and_verified(run):
 
 
 def test_every_built_in_model_has_its_short_name():
+    from captioner.backends.parakeet.recognizer import PUBLISHED as PARAKEET
+    from captioner.backends.qwen3.sources import ALIGNERS, RECOGNIZERS
     from captioner.backends.wav2vec2.model import ENGLISH
     from captioner.backends.whisper.loading import PUBLISHED
 
     known = {name for names in SHORT_NAMES.values() for name in names}
     assert known == {*registry.names("recognizers"), *registry.names("aligners")} - {"whisper"}
-    for name, source in {**PUBLISHED, "ctc": ENGLISH}.items():
+    sources = {**PUBLISHED, **RECOGNIZERS, "ctc": ENGLISH, "parakeet": PARAKEET}
+    for name, source in [*sources.items(), *(("qwen3", source) for source in ALIGNERS.values())]:
         assert name in SHORT_NAMES[source.location]
