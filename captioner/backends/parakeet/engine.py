@@ -16,6 +16,8 @@ _FFT_SIZE = 512
 _HANN = np.hanning(400).astype(np.float32)
 _PREEMPHASIS = 0.97
 _FEWEST_MEL_FRAMES = 2  # One has no variance.
+# In nats. Plain greedy decoding can prefer the blank at a new speaker's first word, and then skips the sentence.
+_BLANK_PENALTY = 1.5
 
 
 @dataclass(frozen=True, slots=True)
@@ -61,6 +63,7 @@ class Engine:
         frame = on_this_frame = 0
         while frame < len(frames):
             (log_probs,), durations = self._joint.run({"frame": frames[frame], "prediction": prediction})
+            log_probs[settings.blank] -= _BLANK_PENALTY
             token, duration = int(log_probs.argmax()), settings.durations[durations.argmax()]
             on_this_frame += 1
             if token == settings.blank or on_this_frame >= settings.most_tokens_a_frame:

@@ -6,7 +6,8 @@ from typing import Any
 
 import numpy as np
 
-from captioner.backends.graph import MICROSOFT, Graph, Kernel, Value
+from captioner.backends.cpu import weight_limit
+from captioner.backends.graph import MICROSOFT, Graph, Kernel, Value, quantize
 from captioner.backends.parakeet.settings import MOST_FRAMES
 from captioner.backends.sessions import Array
 from captioner.backends.weights import Weights
@@ -22,7 +23,7 @@ def build_encoder(
     """Log-mel in; out comes one row for the joint network for each 80 ms."""
     with Graph(path, kernel) as graph:
         x = _subsample(graph, weights, config, "float" if kernel == "float" else "int8-rows")
-        attention = _Attention(graph, weights, x, config["num_attention_heads"], config["hidden_size"])
+        attention = _Attention(graph, weights, x, config, kernel)
         for layer in range(config["num_hidden_layers"]):
             name = f"encoder.layers.{layer}"
             x = graph.op("Add", x, _feed_forward(graph, weights, name, 1, x))
@@ -96,7 +97,9 @@ class _Attention:
     The distances' keys do not depend on the sound, so each layer holds them as a table.
     """
 
-    def __init__(self, graph: Graph, weights: Weights, x: Value, heads: int, width: int) -> None:
+    def __init__(self, graph: Graph, weights: Weights, x: Value, config: Config, kernel: Kernel) -> None:
+        heads, width = config["num_attention_heads"], config["hidden_size"]
+        self._kernel = kernel
         self._graph = graph
         self._weights = weights
         self._heads = heads
@@ -124,12 +127,23 @@ class _Attention:
         graph, heads = self._graph, self._heads
         keys: Array = self._weights[f"{name}.relative_k_proj.weight"] @ self._sinusoids.T.astype(np.float32)
         keys = keys.reshape(heads, -1, 2 * MOST_FRAMES)
-        table = graph.op("Slice", keys * keys.shape[1] ** -0.5, *self._columns, [2])
         query = graph.op("Transpose", graph.op("Reshape", query, [-1, heads, keys.shape[1]]), perm=[1, 0, 2])
-        scores = graph.op("Reshape", graph.op("MatMul", query, table), [heads, -1])
+        scores = graph.op("Reshape", self._times_table(query, keys * keys.shape[1] ** -0.5), [heads, -1])
         # Row i needs the columns from T - i on. Read with rows that are one shorter, those line up.
         scores = graph.op("Reshape", graph.op("Slice", scores, self._frames, [2**62], [1]), self._skewed)
         return graph.op("Slice", scores, [0], self._frames, [3])
+
+    def _times_table(self, query: Value, table: Array) -> Value:
+        graph = self._graph
+
+        def needed(columns: Array) -> Value:
+            return graph.op("Slice", columns, *self._columns, [2])
+
+        if self._kernel == "float":
+            return graph.op("MatMul", query, needed(table))
+        levels, scales = quantize(table.transpose(0, 2, 1), weight_limit())
+        operands = needed(levels.transpose(0, 2, 1)), needed(scales[:, None])
+        return graph.op("DynamicQuantizeMatMul", query, *operands, domain=MICROSOFT)
 
 
 def build_predictor(path: Path, weights: Weights, layers: int, kernel: Kernel = "int8") -> None:

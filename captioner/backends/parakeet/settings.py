@@ -22,7 +22,7 @@ class Settings:
     """How many frames each of the duration classes moves on."""
     most_tokens_a_frame: int
     pieces: list[str]
-    """Each token's text, with a space where a word starts. Control tokens have none, and a byte is escaped."""
+    """Each token's text, with a space where a word starts. Control tokens have none; bytes are escaped."""
     languages: list[str]
 
     def save(self, folder: Path) -> None:
