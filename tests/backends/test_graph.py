@@ -1,0 +1,70 @@
+import numpy as np
+import pytest
+
+from captioner.backends.cpu import FULL_RANGE, SAFE_RANGE, weight_limit
+from captioner.backends.graph import Graph, quantize
+from captioner.backends.sessions import Session
+from captioner.core.protocols import ModelRequest
+from tests.backends import kernels
+
+
+def run(path, **feeds):
+    return Session(path, ModelRequest(device="cpu")).run(feeds)[0]
+
+
+@pytest.mark.parametrize("limit", [FULL_RANGE, SAFE_RANGE])
+@pytest.mark.parametrize("kernel", kernels.KERNELS)
+def test_kernel_matches_the_float_product(tmp_path, kernel, limit):
+    if limit > weight_limit():
+        pytest.skip("this processor saturates on full-range weights")
+    outputs = kernels.run(kernels.build(tmp_path, kernel, limit))
+    assert kernels.worst_error(outputs) < kernels.TOLERANCES[kernel]
+
+
+@pytest.mark.parametrize("kernel", ["int8-rows", "block8", "block4"])
+def test_an_outlier_leaves_other_rows_alone(tmp_path, kernel):
+    path = kernels.build(tmp_path, kernel, weight_limit())
+    x = kernels.INPUTS["usual"].copy()
+    before = run(path, x=x)
+    x[0, 0] = 1000
+    np.testing.assert_array_equal(run(path, x=x)[1:], before[1:])
+
+
+@pytest.mark.parametrize("kernel", kernels.KERNELS)
+def test_silence_gives_the_bias(tmp_path, kernel):
+    y = run(kernels.build(tmp_path, kernel, weight_limit()), x=np.zeros_like(kernels.INPUTS["usual"]))
+    np.testing.assert_allclose(y, np.broadcast_to(kernels.BIAS, y.shape), atol=1e-6)
+
+
+@pytest.mark.parametrize("limit", [FULL_RANGE, SAFE_RANGE])
+def test_levels_fill_their_range_and_no_more(limit):
+    weight = np.vstack([kernels.WEIGHT, np.zeros_like(kernels.WEIGHT[:1])])
+    levels, scales = quantize(weight, limit)
+    assert np.abs(levels.astype(int)).max(axis=1).tolist() == [limit] * len(kernels.WEIGHT) + [0]
+    assert (np.abs(levels * scales[:, None] - weight) <= scales[:, None] * 0.5001).all()
+
+
+def test_attention_adds_its_bias_to_the_scaled_scores(tmp_path):
+    random = np.random.default_rng(0)
+    query, key, value = random.normal(size=(3, 1, 9, 128)).astype(np.float32)
+    bias = random.normal(size=(1, 2, 9, 9)).astype(np.float32)
+    with Graph(tmp_path / "a.onnx", "float") as graph:
+        inputs = [graph.input(name, np.float32) for name in "qkv"]
+        graph.output("y", graph.attention(*inputs, 2, bias))
+    q, k, v = (x.reshape(9, 2, 64).transpose(1, 0, 2) for x in (query, key, value))
+    shares = np.exp(q @ k.transpose(0, 2, 1) / 8 + bias[0])
+    expected = (shares / shares.sum(axis=-1, keepdims=True) @ v).transpose(1, 0, 2).reshape(1, 9, 128)
+    np.testing.assert_allclose(run(tmp_path / "a.onnx", q=query, k=key, v=value), expected, atol=1e-5)
+
+
+def test_a_graph_still_runs_after_its_folder_is_renamed(tmp_path):
+    (tmp_path / "partial").mkdir()
+    name = kernels.build(tmp_path / "partial", "float", FULL_RANGE).name
+    moved = (tmp_path / "partial").rename(tmp_path / "done")
+    assert kernels.worst_error(kernels.run(moved / name)) < kernels.TOLERANCES["float"]
+
+
+def test_a_failed_build_leaves_no_graph(tmp_path):
+    with pytest.raises(KeyError), Graph(tmp_path / "a.onnx"):
+        raise KeyError("a missing tensor")
+    assert not (tmp_path / "a.onnx").exists()
