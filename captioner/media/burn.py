@@ -2,6 +2,7 @@
 
 import logging
 import tempfile
+from dataclasses import replace
 from pathlib import Path
 
 import av
@@ -45,11 +46,16 @@ def burn(source: Source, target: Path, ass: str, *, container: str, progress: Pr
         check_burn(file, container)
         folder, info, program = Path(scratch.name), describe(file, media), find_ffmpeg(_encoder(media, kind))
         check_fonts(program, ass, folder)
+        if not info.width:  # The length in an audio file's header may be a guess.
+            ends = (
+                run.end for runs in clock.packet_runs(media, media.streams.audio).values() for run in runs
+            )
+            info = replace(info, duration_ms=round((max(ends, default=0) - clock.origin(media)) * 1000))
         # Under a fixed name in ffmpeg's working folder, no path of the user's enters the filter graph.
         with temporary_space():
             (folder / "captions.ass").write_bytes(ass.encode())
         arguments = [
-            *f"-v error -protocol_whitelist file -dts_delta_threshold {clock.LONGEST_DROPOUT}".split(),
+            *("-v", "error", "-protocol_whitelist", "file", *_clock_arguments(media)),
             *("-f", media.format.name.partition(",")[0], "-i", file.url),
             *_picture_arguments(media, info, kind),
             *_other_arguments(media, kind, container),
@@ -66,6 +72,12 @@ def burn(source: Source, target: Path, ass: str, *, container: str, progress: Pr
         progress(Step(label, total_ms, total_ms, "ms"))
 
 
+def _clock_arguments(media: InputContainer) -> list[str]:
+    if clock.is_broadcast(media):  # ffmpeg closes up the joins, which it would not do under -copyts.
+        return ["-dts_delta_threshold", str(clock.LONGEST_DROPOUT)]
+    return ["-copyts", "-itsoffset", f"{-clock.origin(media):.6f}"]
+
+
 def _is_hdr(media: InputContainer) -> bool:
     video = picture(media)
     return video is not None and video.color_trc in (ColorTrc.SMPTE2084, ColorTrc.ARIB_STD_B67)
@@ -79,7 +91,8 @@ def _picture_arguments(media: InputContainer, info: MediaInfo, kind: Container) 
     video, encoder = picture(media), _encoder(media, kind)
     if video is None or not info.width or not info.height:
         log.info("There is no picture, so the captions are drawn on black.")
-        arguments = f"-f lavfi -i color=black:s=1280x720:r={_DEFAULT_RATE} -map 1:0 -shortest".split()
+        canvas = f"color=black:s=1280x720:r={_DEFAULT_RATE}:d={info.duration_ms / 1000}"
+        arguments = ["-f", "lavfi", "-i", canvas, "-map", "1:0"]
         filters = []
     else:
         arguments = ["-map", f"0:{video.index}"]

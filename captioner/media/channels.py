@@ -80,7 +80,7 @@ def _mix_stereo(blocks: Sequence[Block], listener: Listener) -> Mix:
         return throughout(_FIRST if left > right else _SECOND)
     likeness = [b.product / math.sqrt(b.powers[0] * b.powers[1] + SILENT**2) for b in blocks]
     audible = [value for value, block in zip(likeness, blocks, strict=True) if sum(block.powers) > SILENT]
-    if min(audible) > 0.9:
+    if min(audible) > 0.99:
         return throughout(_SUM)
 
     if np.median(np.abs(audible)) < 0.2:  # Two unrelated signals, and not one stereo picture.

@@ -52,6 +52,13 @@ def check_duration(seconds: float, name: str) -> None:
 
 def packets(container: InputContainer, streams: Sequence[Stream]) -> Iterator["av.Packet[Stream]"]:
     """The packets of these streams, reading on past damage. Other streams are skipped unread."""
+    return (packet for packet in packets_and_failures(container, streams) if packet is not None)
+
+
+def packets_and_failures(
+    container: InputContainer, streams: Sequence[Stream]
+) -> Iterator["av.Packet[Stream] | None"]:
+    """The same, with None wherever the container could not be read."""
     wanted = {stream.index for stream in streams}
     for stream in container.streams:
         stream.discard = Discard.default if stream.index in wanted else Discard.all
@@ -65,6 +72,7 @@ def packets(container: InputContainer, streams: Sequence[Stream]) -> Iterator["a
             return
         except av.FFmpegError:
             failures += 1
+            yield None
         except IndexError:  # PyAV, at the very end, if a new stream appeared on the way.
             return
 

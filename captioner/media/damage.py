@@ -16,6 +16,7 @@ from captioner.media.truncation import cut_short, declared_size, declares_durati
 
 _DAMAGED = "The audio is damaged here and was treated as silence."
 _MISSING = "The audio track has a gap here, which was treated as silence."
+_BROKEN_OFF = "The audio breaks off here: the rest of the file is damaged, or it was cut short."
 _SHORTEST_GAP_S = 0.06
 _END_TOLERANCE_S = 0.3
 _MERGE_MS = 1000
@@ -38,12 +39,11 @@ def find_damage(
 
     end, shift = 0.0, starts[0] - runs[0].start
     for run, start in zip(runs, starts, strict=True):
-        is_inside = run is not runs[0] and bool(run.blocks)
-        is_join = abs(start - run.start - shift) > 0.001
-        # A recording that was cut from a stream begins and ends with part of a packet.
-        if run.follows_damage and (is_inside or start - end > _END_TOLERANCE_S):
-            note(end, start, _DAMAGED)
-        elif is_inside and not is_join and start - end > _SHORTEST_GAP_S:
+        is_first, is_join = run is runs[0], abs(start - run.start - shift) > 0.001
+        # A recording that was cut from a stream begins with part of a packet.
+        if run.follows_damage and (not is_first or start > _END_TOLERANCE_S):
+            note(end, start, _DAMAGED if run.blocks else _BROKEN_OFF)
+        elif not is_first and not is_join and start - end > _SHORTEST_GAP_S:
             note(end, start, _MISSING)
         end, shift = start + run.length, start - run.start
 
@@ -55,9 +55,9 @@ def find_damage(
             if is_timed and reached < declared - _END_TOLERANCE_S:
                 raise cut_short(file.name, f"it stops after {reached:.1f} s of {declared:.1f} s")
             if reached < declared - 1:  # Every byte is there, but the last of them cannot be read.
-                note(end, declared, _DAMAGED)
+                note(end, declared, _BROKEN_OFF)
     if format_name == "mpegts" and all(file.path.stat().st_size % size for size in _TS_PACKET_SIZES):
-        note(end, end, "The file ends in the middle of a packet, so it may have been cut short.")
+        note(end, end, _BROKEN_OFF)
     return tuple(findings)
 
 
@@ -67,7 +67,8 @@ def _last_timestamp(file: MediaFile, after: float) -> float:
         zero, last = origin(container), 0.0
         if len(container.streams) > 1:
             with suppress(av.FFmpegError):
-                container.seek(round((zero + after) * av.time_base))
+                # Well before the end: in MXF, a seek past it gives packets made-up timestamps.
+                container.seek(round((zero + max(after - 5, 0)) * av.time_base))
             for packet in packets(container, list(container.streams)):
                 if span := packet_span(packet):
                     last = max(last, sum(span) - zero)

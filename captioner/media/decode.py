@@ -11,7 +11,7 @@ import numpy as np
 from av.container import InputContainer
 
 from captioner.core.types import SAMPLE_RATE
-from captioner.media.clock import Run, packet_span, packets
+from captioner.media.clock import Run, packet_span, packets_and_failures
 from captioner.media.spool import Block, Layout, Spool
 
 _BLOCK_S = 2
@@ -84,7 +84,10 @@ def _frames(
             if frame.samples and frame.sample_rate > 0:
                 yield None if frame.pts is None or junk else frame.pts * unit, frame
 
-    for packet in packets(container, [stream]):
+    for packet in packets_and_failures(container, [stream]):
+        if packet is None:
+            yield None, None
+            continue
         try:
             frames = decoder.decode(packet)
         except av.FFmpegError:

@@ -2,6 +2,7 @@
 
 import html
 import io
+import logging
 import re
 from collections import deque
 from collections.abc import Callable, Iterator
@@ -29,13 +30,25 @@ from captioner.media.containers import (
 )
 from captioner.media.probe import declared_duration, picture
 from captioner.media.source import MediaFile, Source, file_url, local_file, open_container
-from captioner.text.languages import three_letter_code
+from captioner.text.languages import language_name, three_letter_code
+
+log = logging.getLogger(__name__)
 
 Packet: TypeAlias = "av.Packet[Stream]"
 
 _DEMUXERS = {"srt": "srt", "ass": "ass", "vtt": "webvtt"}
 # MOV has its own list of languages, and drops a tag that is not on it.
-_MOV_LANGUAGES = {"yue": "chi", "swe": "sve", "gle": "iri", "nob": "nor", "nno": "nor", "hrv": "hr "}
+_MOV_LANGUAGES = {
+    "cze": "ces",
+    "fre": "fra",
+    "rum": "ron",
+    "slo": "slk",
+    "swe": "sve",
+    "hrv": "hr ",
+    "srp": "sr ",
+    "nno": "nor",
+    "yue": "chi",
+}
 _ASS_HEADER = b"""[Script Info]
 PlayResX: 384
 PlayResY: 288
@@ -97,6 +110,12 @@ def mux(
                 f"Cannot copy {file.name} into a .{container} file: {error.strerror}."
             ) from error
         progress(Step(label, total_ms, total_ms, "ms"))
+    if kind.muxer == "mov":
+        with av.open(file_url(target), metadata_errors="replace") as result:
+            if any(not track.language for track in result.streams.subtitles[-1:]):
+                log.warning(
+                    "MOV has no tag for %s, so the track has none. MP4 does.", language_name(language)
+                )
 
 
 def _check_fit(file: MediaFile, media: InputContainer, kind: Container, extension: str) -> None:

@@ -78,8 +78,9 @@ class _ChangeMeter:
         for index, change in enumerate(self._lasting):
             if change > _LEAST_CHANGE:
                 around = changes[max(index - _CONTEXT, 1) : index] + changes[index + 1 : index + 1 + _CONTEXT]
-                # The largest may be another cut. Animation that holds each drawing still moves in the next.
-                if len(around) < 2 or change > _LEAST_RATIO * sorted(around)[-2]:
+                # The largest may be another cut. A mean would take animation that holds its drawings for cuts.
+                usual = sorted([0.0, *around])[-2 if len(around) == 2 * _CONTEXT else -1]
+                if change > _LEAST_RATIO * usual:
                     yield index
 
 

@@ -1,5 +1,6 @@
 """Tells a file that was cut short from a whole one. FFmpeg reads either without complaint."""
 
+import re
 from pathlib import Path
 from typing import BinaryIO, Literal
 
@@ -9,10 +10,11 @@ _SLACK_BYTES = 16  # Some writers count their own header twice.
 _UNKNOWN_SIZE = 0x7F00_0000  # A writer that cannot seek back leaves about 2^31 or 2^32 as the size.
 _MP4_BOXES = (b"ftyp", b"moov", b"mdat", b"moof", b"free", b"wide", b"skip", b"styp")
 _MATROSKA_SEGMENT = b"\x18\x53\x80\x67"
+_ASF_PROPERTIES = bytes.fromhex("a1dcab8c47a9cf118ee400c00c205365")
 _LONGEST_OGG_PAGE = 65_307
 
 # Formats whose header gives a length in time and none in bytes. Elsewhere FFmpeg may only estimate one.
-_TIMED_FORMATS = {"ape", "asf", "caf", "flac", "flv", "mxf", "tta", "wv"}
+_TIMED_FORMATS = {"ape", "flac", "flv", "mxf", "tta", "wv"}
 
 
 def cut_short(name: str, evidence: str) -> InputError:
@@ -32,7 +34,7 @@ def declared_size(path: Path) -> int | None:
     """The fewest bytes that the file's own structure calls for, if it says."""
     size = path.stat().st_size
     with path.open("rb") as file:
-        head = file.read(256)
+        head = file.read(8192)
         if head[:4] == b"RIFF":
             return _chunk_end(head[4:8], "little")
         if head[:4] == b"FORM":
@@ -40,9 +42,14 @@ def declared_size(path: Path) -> int | None:
         if head[:4] in (b"RF64", b"BW64"):
             return _chunk_end(head[20:28], "little")
         if head[:4] == b"riff":  # Wave64
-            return _chunk_end(head[16:24], "little")
+            return _chunk_end(head[16:24], "little", 0)
         if head[:4] == b"\x1a\x45\xdf\xa3":
             return _matroska_end(head)
+        if head[:4] == b"caff":
+            before, _, after = head.partition(b"data")
+            return _chunk_end(after[:8], "big", len(before) + 12)
+        if head[:4] == b"\x30\x26\xb2\x75":
+            return _chunk_end(head.partition(_ASF_PROPERTIES)[2][24:32], "little", 0)
         if head[4:8] in _MP4_BOXES:
             return _mp4_end(file, size)
         if head[:4] == b"OggS":
@@ -58,13 +65,17 @@ def declares_duration(path: Path, format_name: str) -> bool:
         head = file.read(10)
         tag_size = sum(byte << 7 * place for place, byte in enumerate(reversed(head[6:])))
         file.seek(10 + tag_size if head[:3] == b"ID3" else 0)
-        first_frame = file.read(44)
-    return any(mark in first_frame for mark in (b"Xing", b"Info", b"VBRI"))
+        rest = path.stat().st_size - file.tell()
+        header = re.search(
+            rb"(?:Xing|Info)\0\0\0[\x03\x07\x0b\x0f].{4}(.{4})|VBRI.{6}(.{4})", file.read(64), re.S
+        )
+    # A file with more bytes than its header counts has had another joined on.
+    return header is not None and rest < int.from_bytes(header[1] or header[2])
 
 
-def _chunk_end(field: bytes, order: Literal["little", "big"]) -> int | None:
+def _chunk_end(field: bytes, order: Literal["little", "big"], start: int = 8) -> int | None:
     size = int.from_bytes(field, order)
-    return size + 8 if 0 < size < _UNKNOWN_SIZE << 8 * max(len(field) - 4, 0) else None
+    return start + size if 0 < size < _UNKNOWN_SIZE << 8 * max(len(field) - 4, 0) else None
 
 
 def _matroska_end(head: bytes) -> int | None:

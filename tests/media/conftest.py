@@ -1,0 +1,39 @@
+import shlex
+import shutil
+
+import pytest
+
+from captioner.backends import silero
+from captioner.core.protocols import ModelRequest
+from tests.speech import ffmpeg, music, speech_file, write_wav
+
+
+@pytest.fixture(scope="session")
+def detector():
+    return silero.load(ModelRequest())
+
+
+@pytest.fixture(scope="session")
+def ingredients(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("ingredients")
+    shutil.copy(speech_file(), folder / "s.wav")
+    shutil.copy(speech_file(voice="john"), folder / "john.wav")
+    write_wav(folder / "m.wav", music(12))
+    ffmpeg("-f", "lavfi", "-i", "color=s=64x64:r=25:d=20", "-c:v", "mpeg4", folder / "v.mp4")
+    return folder
+
+
+@pytest.fixture
+def make(ingredients, tmp_path):
+    """Runs ffmpeg arguments that end in a file name, and returns that file.
+
+    They can use s.wav and john.wav (12 s of speech), m.wav (music) and v.mp4 (20 s of black).
+    """
+    shutil.copytree(ingredients, tmp_path, dirs_exist_ok=True)
+
+    def run(recipe):
+        arguments = shlex.split(recipe)
+        ffmpeg(*arguments, cwd=tmp_path)
+        return tmp_path / arguments[-1]
+
+    return run

@@ -1,0 +1,121 @@
+import io
+import os
+import sys
+
+import av
+import numpy as np
+import pysubs2
+import pytest
+
+from captioner.core.errors import OutputError
+from captioner.media.audio import open_audio
+from captioner.media.burn import burn, check_burn
+from captioner.media.probe import probe
+from tests.media.measures import assert_speech, ffprobe, turn
+from tests.speech import SAMPLE
+
+SHORT = "-i v.mp4 -i s.wav -t 3.5 -s 160x96 -aspect 5:3"
+
+
+def script(text=r"{\k50}HHH{\k50}HHH", font="sans-serif", size=(160, 96)):
+    ass = pysubs2.SSAFile()
+    ass.info.update(PlayResX=str(size[0]), PlayResY=str(size[1]))
+    red, green = pysubs2.Color(255, 0, 0), pysubs2.Color(0, 255, 0)
+    ass.styles["Default"] = pysubs2.SSAStyle(font, 22, red, green, marginl=0, marginr=0)
+    ass.append(pysubs2.SSAEvent(1000, 2000, text))
+    return ass.to_string("ass")
+
+
+def burned(source, extension="mp4", **choices):
+    target = source.with_name("-it's [1], a:b.tmp" if os.name == "posix" else "-it's [1], a.tmp")
+    burn(source, target, script(**choices), container=extension)
+    return target
+
+
+def pictures(path):
+    with av.open(str(path)) as video:
+        return {
+            round(frame.time * 25): frame.to_ndarray(format="rgb24").astype(int)
+            for frame in video.decode(video=0)
+        }
+
+
+def assert_karaoke(path):
+    frames = pictures(path)
+    assert [number for number, pixels in frames.items() if pixels.max() > 100] == list(range(25, 50))
+    assert [
+        number for number, pixels in frames.items() if (pixels[..., 1] - pixels[..., 0]).max() > 100
+    ] == list(range(25, 38))
+
+
+@pytest.mark.parametrize(
+    ("output", "extension", "codec"),
+    [
+        ("o.mp4", "mp4", "aac"),
+        ("-c:a pcm_s16le o.mov", "mp4", "aac"),
+        ("-c:a flac -output_ts_offset 9 o.mkv", "mkv", "flac"),
+        ("-c:a ac3 -ar 48000 -output_ts_offset 600 o.ts", "mov", "ac3"),
+        ("o.mp4", "webm", "opus"),
+    ],
+)
+def test_words_light_on_time_and_the_sound_is_kept(make, output, extension, codec):
+    source = make(f"{SHORT} {output}")
+    target = burned(source.rename(source.with_name("it's [1], %d;.x")), extension)
+    assert_karaoke(target)
+    assert ffprobe(target)["streams"][1]["codec_name"] == codec
+    with open_audio(target) as audio:
+        assert_speech(audio, sentences=[0], within_ms=10)
+
+
+def test_a_turned_video_gets_upright_captions_at_the_bottom(make):
+    target = burned(turn(make(f"{SHORT} o.mp4")), size=(96, 160))
+    rows, columns = np.nonzero(pictures(target)[30].max(axis=2) > 100)
+    assert (probe(target).width, probe(target).height) == (96, 160)
+    assert rows.min() > 120 and np.ptp(columns) > 3 * np.ptp(rows)
+
+
+def test_odd_sizes_sparse_frames_and_other_streams_are_handled(make, tmp_path):
+    (tmp_path / "old.srt").write_text("1\n00:00:01,000 --> 00:00:02,000\nalt\n")
+    source = make(
+        "-i v.mp4 -i old.srt -t 4 -s 161x97 -r 0.5 -c:v ffv1 -c:s srt -metadata timecode=10:00:00:00 o.mkv"
+    )
+    target = burned(source, "mov")
+    assert pictures(target)[30].max() > 100
+    assert probe(target).timecode == "10:00:00:00"
+    assert ffprobe(target)["streams"][1]["codec_name"] == "mov_text"
+
+
+def test_high_dynamic_range_is_kept(make):
+    tags = "-color_trc arib-std-b67 -color_primaries bt2020 -colorspace bt2020nc"
+    source = make(f"{SHORT} -t 0.4 -pix_fmt yuv420p10le -c:v ffv1 {tags} o.mkv")
+    video = ffprobe(burned(source))["streams"][0]
+    assert (video["pix_fmt"], video["color_transfer"]) == ("yuv420p10le", "arib-std-b67")
+
+
+def test_piped_audio_is_given_a_black_picture_and_reports_progress(make, tmp_path):
+    steps, source = [], io.BytesIO(make("-i s.wav -t 1.3 o.wav").read_bytes())
+    burn(source, tmp_path / "o.mp4", script(), container="mp4", progress=steps.append)
+    assert probe(tmp_path / "o.mp4").duration_ms == pytest.approx(1300, abs=100)
+    assert steps[0].done < steps[-1].done == steps[-1].total
+
+
+def test_a_missing_font_is_named_and_an_installed_one_is_not(make, caplog):
+    source = make(f"{SHORT} -t 0.2 o.mp4")
+    burned(source, font="Noto Sans")
+    assert not caplog.text
+    burned(source, font="Zorblat Gothic")
+    assert "The font Zorblat Gothic is not installed" in caplog.text
+
+
+def test_a_character_that_no_font_has_is_refused(make):
+    with pytest.raises(OutputError, match=r"no installed font has . \(U\+10FF00\)"):
+        burned(make(f"{SHORT} -t 0.2 o.mp4"), text="a\u2060\U0010ff00")
+
+
+def test_the_burn_extra_stands_in_for_a_system_ffmpeg(make, monkeypatch):
+    source = make(f"{SHORT} o.mp4")
+    monkeypatch.setenv("PATH", "")
+    assert_karaoke(burned(source))
+    monkeypatch.setitem(sys.modules, "imageio_ffmpeg", None)
+    with pytest.raises(OutputError, match="needs an ffmpeg program"):
+        check_burn(SAMPLE, "mp4")
