@@ -1,5 +1,7 @@
 """A small ONNX graph builder that serves every model family. Weights stream to disk as they are added."""
 
+from collections.abc import Callable
+from itertools import count
 from pathlib import Path
 from types import TracebackType
 from typing import Any, Literal, Self, TypeAlias
@@ -40,6 +42,9 @@ class Graph:
         self._data_path = path.with_name(path.name + ".data")
         self._data = self._data_path.open("wb")
         self._nodes: list[NodeProto] = []
+        self._numbers = count()
+        self._named: dict[str, Value] = {}
+        self._read: set[Value] = set()
         self._constants: list[TensorProto] = []
         self._inputs: list[ValueInfoProto] = []
         self._outputs: list[ValueInfoProto] = []
@@ -50,10 +55,19 @@ class Graph:
     def __exit__(self, kind: type[BaseException] | None, error: object, trace: TracebackType | None) -> None:
         self._data.close()
         if kind is None:
+            self._name_outputs()
             graph = helper.make_graph(self._nodes, "graph", self._inputs, self._outputs, self._constants)
             opsets = [helper.make_opsetid("", _OPSET), helper.make_opsetid(MICROSOFT, 1)]
             model = helper.make_model(graph, opset_imports=opsets, ir_version=_IR_VERSION)
             self._path.write_bytes(model.SerializeToString())
+
+    def _name_outputs(self) -> None:
+        makers = {value: node for node in self._nodes for value in node.output}
+        for name, value in self._named.items():
+            if value in self._read or value not in makers or list(self._named.values()).count(value) > 1:
+                self._nodes.append(helper.make_node("Identity", [value], [name]))  # This copies it.
+            else:
+                makers[value].output[list(makers[value].output).index(value)] = name
 
     def input(self, name: str, dtype: DTypeLike, shape: list[int | str] | None = None) -> Value:
         self._inputs.append(helper.make_tensor_value_info(name, element_type(dtype), shape))
@@ -62,7 +76,7 @@ class Graph:
     def output(
         self, name: str, value: Value, dtype: DTypeLike = np.float32, shape: list[int | str] | None = None
     ) -> None:
-        self._nodes.append(helper.make_node("Identity", [value], [name]))
+        self._named[name] = value
         self._outputs.append(helper.make_tensor_value_info(name, element_type(dtype), shape))
 
     def constant(self, array: Array) -> Value:
@@ -90,9 +104,41 @@ class Graph:
 
     def ops(self, kind: str, outputs: int, *operands: Operand, **attributes: Any) -> list[Value]:
         inputs = [self._value(operand) for operand in operands]
-        names = [f"v{len(self._nodes)}_{index}" for index in range(outputs)]
+        self._read.update(inputs)
+        names = [f"v{next(self._numbers)}" for _ in range(outputs)]
         self._nodes.append(helper.make_node(kind, inputs, names, **attributes))
         return names
+
+    def choose(self, condition: Value, if_true: Callable[[], Value], if_false: Callable[[], Value]) -> Value:
+        """One of two float32 values. Only the nodes that the chosen function adds are run."""
+        branches, outer = {}, self._nodes
+        for name, build in (("then_branch", if_true), ("else_branch", if_false)):
+            self._nodes = []
+            result = helper.make_tensor_value_info(build(), TensorProto.FLOAT, None)
+            branches[name] = helper.make_graph(self._nodes, name, [], [result])
+        self._nodes = outer
+        return self.op("If", condition, **branches)
+
+    def by_rows(self, parts: int, build: Callable[..., list[Value]], *values: Value) -> list[Value]:
+        """`build` on float32 values [1, rows, width], a share of the rows at a time. `parts` must divide them.
+
+        Over all rows at once, the results between the steps would not fit in the processor's cache.
+        """
+        outer, self._nodes = self._nodes, []
+        names = [f"v{next(self._numbers)}" for _ in values]
+        results = build(*names)
+        inputs, outputs = (
+            [helper.make_tensor_value_info(name, TensorProto.FLOAT, None) for name in group]
+            for group in (names, results)
+        )
+        body = helper.make_graph(self._nodes, "rows", inputs, outputs)
+        self._nodes = outer
+        split = [self._regrouped(value, parts) for value in values]
+        joined = self.ops("Scan", len(results), *split, body=body, num_scan_inputs=len(values))
+        return [self._regrouped(value, 1) for value in joined]
+
+    def _regrouped(self, value: Value, parts: int) -> Value:
+        return self.op("Reshape", value, [parts, -1, 0])
 
     def _value(self, operand: Operand) -> Value:
         if operand is None:

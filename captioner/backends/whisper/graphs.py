@@ -5,6 +5,8 @@ hands those over as int8, laid out for the matrix-vector kernel, and the decoder
 """
 
 from collections.abc import Callable
+from functools import partial
+from itertools import zip_longest
 from pathlib import Path
 
 import numpy as np
@@ -23,18 +25,16 @@ MEMORY = {
     "value_steps": np.float32,
     "value_means": np.float32,
 }
+_ROW_PARTS = 4
 
 
 def build_encoder(path: Path, weights: Weights, layers: int, readers: int, tick: Callable[[], None]) -> None:
     """Log-mel in; out comes the MEMORY of each of the `readers` decoder layers."""
     with Graph(path) as graph:
-        x = _embed_sound(graph, weights)
-        for layer in range(layers):
-            x = _encoder_layer(graph, weights, f"model.encoder.layers.{layer}", x)
-            tick()
+        x = _encoder_layers(graph, weights, layers, _embed_sound(graph, weights), tick)
         x = graph.layer_norm(x, *weights.affine("model.encoder.layer_norm"))
         # Softmax ignores the keys' mean and the values' is added back, so neither spends any int8 range.
-        mean = graph.op("ReduceMean", x, [1])
+        mean = graph.op("MatMul", graph.input("shares", np.float32, [1, 1, "frames"]), x)
         centred = graph.op("Sub", x, mean)
         for layer in range(readers):
             _remember(graph, weights, layer, centred, mean)
@@ -55,12 +55,33 @@ def _embed_sound(graph: Graph, weights: Weights) -> Value:
     return graph.op("Add", x, graph.op("Gather", weights["model.encoder.embed_positions.weight"], positions))
 
 
-def _encoder_layer(graph: Graph, weights: Weights, name: str, x: Value) -> Value:
-    query, key, value = _self_projections(graph, weights, name, x)
-    heads = len(weights[f"{name}.self_attn.q_proj.bias"]) // HEAD_SIZE
-    attended = graph.attention(query, key, value, heads)
-    x = graph.op("Add", x, graph.linear(attended, *weights.affine(f"{name}.self_attn.out_proj")))
-    return _feed_forward(graph, weights, name, x)
+def _encoder_layers(graph: Graph, weights: Weights, layers: int, x: Value, tick: Callable[[], None]) -> Value:
+    weighted = graph.input("weighted", np.bool_, [])  # frames.attention_feeds explains these three.
+    bias = graph.input("bias", np.float32)
+    sources = graph.input("sources", np.int64, ["window"])
+    heads = len(weights["model.encoder.layer_norm.weight"]) // HEAD_SIZE
+    names = [f"model.encoder.layers.{layer}" for layer in range(layers)]
+
+    def attend(query: Value, *memory: Value) -> Value:
+        def repeated() -> Value:
+            key, value = (graph.op("Gather", part, sources, axis=1) for part in memory)
+            return graph.attention(query, key, value, heads)
+
+        return graph.choose(
+            weighted, lambda: graph.attention(query, memory[0], memory[1], heads, bias), repeated
+        )
+
+    def until_next_attention(name: str, following: str | None, x: Value, attended: Value) -> list[Value]:
+        x = graph.op("Add", x, graph.linear(attended, *weights.affine(f"{name}.self_attn.out_proj")))
+        x = _feed_forward(graph, weights, name, x)
+        return [x, *(_self_projections(graph, weights, following, x) if following else ())]
+
+    projections = _self_projections(graph, weights, names[0], x)
+    for name, following in zip_longest(names, names[1:]):
+        rest = partial(until_next_attention, name, following)
+        x, *projections = graph.by_rows(_ROW_PARTS, rest, x, attend(*projections))
+        tick()
+    return x
 
 
 def _self_projections(graph: Graph, weights: Weights, name: str, x: Value) -> list[Value]:
@@ -121,9 +142,10 @@ def build_decoder(path: Path, weights: Weights, layers: int, tick: Callable[[], 
         x = graph.op("Mul", x, graph.op("Gather", steps[:, None], tokens))
         positions = graph.input("positions", np.int64, ["new"])
         x = graph.op("Add", x, graph.op("Gather", weights["model.decoder.embed_positions.weight"], positions))
+        bias = graph.input("frame_weights", np.float32, ["batch", 1, 1, "frames"])  # As logarithms.
         queries = []
         for layer in range(layers):
-            x, query = _decoder_layer(graph, weights, layer, x, embedding.shape[1] // HEAD_SIZE)
+            x, query = _decoder_layer(graph, weights, layer, x, bias, embedding.shape[1] // HEAD_SIZE)
             queries.append(query)
             tick()
         graph.output("queries", graph.op("Concat", *queries, axis=1))  # [batch, layers x heads, new, 64]
@@ -133,7 +155,9 @@ def build_decoder(path: Path, weights: Weights, layers: int, tick: Callable[[], 
         graph.output("logits", graph.linear(x, head))
 
 
-def _decoder_layer(graph: Graph, weights: Weights, layer: int, x: Value, heads: int) -> tuple[Value, Value]:
+def _decoder_layer(
+    graph: Graph, weights: Weights, layer: int, x: Value, bias: Value, heads: int
+) -> tuple[Value, Value]:
     name = f"model.decoder.layers.{layer}"
     cache_shape: list[int | str] = ["batch", heads, "past", HEAD_SIZE]
     past = [graph.input(f"past_{part}.{layer}", np.float32, cache_shape) for part in ("keys", "values")]
@@ -148,17 +172,17 @@ def _decoder_layer(graph: Graph, weights: Weights, layer: int, x: Value, heads: 
     query = _split_heads(graph, graph.linear(normed, *weights.affine(f"{name}.encoder_attn.q_proj")))
     memory = {part: graph.input(f"{part}.{layer}", dtype) for part, dtype in MEMORY.items()}
     query = graph.op("Mul", query, memory["key_steps"])
-    heard = graph.op("Transpose", _cross_attend(graph, query, memory), perm=[0, 2, 1, 3])
+    heard = graph.op("Transpose", _cross_attend(graph, query, memory, bias), perm=[0, 2, 1, 3])
     heard = graph.op("Reshape", heard, [0, 0, heads * HEAD_SIZE])
     x = graph.op("Add", x, graph.linear(heard, *weights.affine(f"{name}.encoder_attn.out_proj")))
     return _feed_forward(graph, weights, name, x), query
 
 
-def _cross_attend(graph: Graph, query: Value, memory: dict[str, Value]) -> Value:
+def _cross_attend(graph: Graph, query: Value, memory: dict[str, Value], bias: Value) -> Value:
     # ONNX Runtime takes its matrix-vector kernel only for a bare MatMulInteger with no zero points.
     levels, step = graph.quantize_rows(query)
     scores = graph.op("Sub", graph.op("MatMulInteger", levels, memory["keys"]), memory["offsets"])
-    shares = graph.op("Softmax", graph.op("Mul", graph.op("Cast", scores, to=1), step))
+    shares = graph.op("Softmax", graph.op("Add", graph.op("Mul", graph.op("Cast", scores, to=1), step), bias))
     step = graph.op("Mul", graph.op("ReduceMax", shares, [-1]), 1 / 255)
     levels = graph.op("QuantizeLinear", graph.op("Div", shares, step), 1.0, np.uint8(0))
     mixed = graph.op("Mul", graph.op("Cast", graph.op("MatMulInteger", levels, memory["values"]), to=1), step)

@@ -11,17 +11,13 @@ import numpy as np
 from captioner.backends.mel import HOP, whisper_mel
 from captioner.backends.sessions import Array, Session
 from captioner.backends.whisper.engine import WINDOW_FRAMES, Reading
+from captioner.backends.whisper.frames import attention_feeds, kept_positions, log_weights, stand_ins
 from captioner.backends.whisper.vocabulary import Head, Settings, Vocabulary
 from captioner.core.clip import Samples
 from captioner.core.protocols import ModelRequest
 
 _FRAME_SAMPLES = 2 * HOP
-# Whisper needs its window's silent tail to know that the speech is over, but not every frame of it.
-_FULL_TAIL_FRAMES = 50
-_SPARSE_TAIL_STEP = 1
-# Padding a batch by whole vector registers keeps each row's sums, and so its text, exactly the same.
-_FRAME_MULTIPLE = 64
-_MASKED = 1 << 30
+_MASKED = -1e9
 _FORCED_TOKENS = 64  # At a time, so that the attention scores stay in the processor's cache.
 
 
@@ -67,7 +63,7 @@ def _stack(name: str, encodings: Sequence[Encoding]) -> Array:
     if len(arrays) == 1:
         return arrays[0]
     stacked = np.zeros((len(arrays), *shape[1:]), arrays[0].dtype)
-    if name.startswith("offsets"):
+    if name == "frame_weights":
         stacked[:] = _MASKED
     for row, array in zip(stacked, arrays, strict=True):
         row[:, : array.shape[2], : array.shape[3]] = array[0]
@@ -78,15 +74,6 @@ def _log_softmax(logits: Array) -> Array:
     shifted = logits - logits.max(axis=-1, keepdims=True)
     result: Array = shifted - np.log(np.exp(shifted).sum(axis=-1, keepdims=True))
     return result
-
-
-def _kept_frames(frames: int) -> Array:
-    """The positions to encode: the clip, the start of its silent tail, and a sample of the rest."""
-    whole = min(frames + _FULL_TAIL_FRAMES, WINDOW_FRAMES)
-    count = whole + (WINDOW_FRAMES - whole) // _SPARSE_TAIL_STEP
-    count = min(count + -count % _FRAME_MULTIPLE, WINDOW_FRAMES)
-    tail = np.linspace(whole, WINDOW_FRAMES - 1, count - whole).round().astype(np.int64)
-    return np.concatenate([np.arange(whole), tail])
 
 
 class OnnxEngine:
@@ -109,13 +96,18 @@ class OnnxEngine:
             np.pad(samples[:length], (0, max(length - len(samples), 0))), self._settings.mel_bands
         )
         rows = np.concatenate([np.zeros_like(mel.T[:1]), mel.T, mel.T[-1:]])
-        positions = _kept_frames(frames)[None]
+        positions = kept_positions(frames)
+        sources = stand_ins(positions)
+        weights = log_weights(sources)
         feeds = {
             "patches": np.concatenate([rows[:-2], rows[1:-1], rows[2:]], axis=1),
-            "taps": np.minimum(2 * positions[..., None] + np.arange(3), len(rows) - 2),
-            "positions": positions,
+            "taps": np.minimum(2 * positions[None, :, None] + np.arange(3), len(rows) - 2),
+            "positions": positions[None],
+            "shares": np.exp(weights)[None, None] / WINDOW_FRAMES,
+            **attention_feeds(sources),
         }
-        return Encoding(dict(zip(self._encoder.outputs, self._encoder.run(feeds), strict=True)), frames)
+        memory = dict(zip(self._encoder.outputs, self._encoder.run(feeds), strict=True))
+        return Encoding(memory | {"frame_weights": weights[None, None, None]}, frames)
 
     def identify(self, encodings: Sequence[Encoding]) -> list[dict[str, float]]:
         batch = _Batch(self._decoder, self._settings, encodings)

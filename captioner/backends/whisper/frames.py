@@ -1,0 +1,50 @@
+"""Chooses the encoder frames that a clip needs.
+
+Whisper always sees 30 s, and goes astray if the silence after a short clip is simply cut off. But that
+silence is nearly uniform: a sample of its frames, each counted in attention for all those that it stands
+for, gives the same text for a fraction of the work.
+"""
+
+import numpy as np
+
+from captioner.backends.sessions import Array
+from captioner.backends.whisper.engine import WINDOW_FRAMES
+
+# Padding a batch by whole vector registers keeps each row's sums, and so its text, exactly the same.
+_FRAME_MULTIPLE = 32
+
+_WHOLE_TAIL_FRAMES = 24
+_TAIL_STEP = 24
+# Adding weights to the scores rules out the fast attention kernel. Above this many frames, it is
+# quicker to repeat the keys.
+_MOST_WEIGHTED_FRAMES = 960
+
+
+def kept_positions(clip_frames: int) -> Array:
+    """The clip's frames, the first of the silence, and a sample of the rest."""
+    whole = min(clip_frames + _WHOLE_TAIL_FRAMES, WINDOW_FRAMES)
+    count = whole + (WINDOW_FRAMES - whole) // _TAIL_STEP
+    count = min(count + -count % _FRAME_MULTIPLE, WINDOW_FRAMES)
+    edges = np.linspace(whole, WINDOW_FRAMES, count - whole + 1)
+    return np.concatenate([np.arange(whole), ((edges[:-1] + edges[1:]) / 2).astype(np.int64)])
+
+
+def stand_ins(positions: Array) -> Array:
+    """For each frame of the whole window, the index of the nearest one that is kept."""
+    return np.searchsorted((positions[:-1] + positions[1:]) / 2, np.arange(WINDOW_FRAMES))
+
+
+def log_weights(sources: Array) -> Array:
+    return np.log(np.bincount(sources), dtype=np.float32)
+
+
+def attention_feeds(sources: Array) -> dict[str, Array]:
+    """The inputs with which the encoder counts each frame for all that it stands for."""
+    weights = log_weights(sources)
+    weighted = len(weights) <= _MOST_WEIGHTED_FRAMES
+    size = len(weights) if weighted else 0
+    return {
+        "weighted": np.array(weighted),
+        "bias": np.tile(weights[:size], (1, 1, size, 1)),
+        "sources": sources,
+    }
