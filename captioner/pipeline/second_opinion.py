@@ -19,7 +19,7 @@ Sentence = Sequence[ScriptWord]
 _QUICKEST_LETTER_MS = 35
 _SHORTEST_MS = 150
 _FEWEST_LETTERS = 10  # Fewer are too few to be told from other speech.
-_ENOUGH_EVIDENCE = 4.0  # Nats. The wrong text for a sound scores far below 0.
+_ENOUGH_EVIDENCE = 8.0  # Nats. The wrong text for a sound scores far below 0.
 _MOST_BYTES = 400  # So that a text fits in the decoder, even at a token a byte.
 _MOST_READINGS = 12  # A gap that needs more is not a mishearing.
 

@@ -1,12 +1,11 @@
 """Times a text in a recording that fits in one clip, with the aligner alone."""
 
 import logging
-from collections import Counter
 from dataclasses import replace
 
 from captioner.alignment.script.text import letter_count, words_of_text
 from captioner.alignment.timing import time_words
-from captioner.backends.whisper.loading import open_whisper
+from captioner.backends.parakeet.languages import written_language
 from captioner.backends.whisper.model import WhisperModel
 from captioner.config.presets import load_preset
 from captioner.core.clip import MAX_CLIP_MS, Clip
@@ -26,7 +25,6 @@ log = logging.getLogger(__name__)
 _FAST_LETTER_MS = 45
 _IMPOSSIBLE_LETTER_MS = 10
 _LONGEST_TEXT = 3000  # Characters. No clip holds more.
-_LATIN = ("en", "de", "es", "fr", "it", "pt")  # Their presets list their commonest words.
 _LOW_CONFIDENCE = 0.3
 
 
@@ -56,7 +54,7 @@ def time_in(
 ) -> tuple[str, list[Word]]:
     """The language, and the timed words."""
     clip = read_clip(recording.audio, window)
-    tag = options.language or guess_language(text) or _by_common_words(text) or _by_sound(models, clip)
+    tag = options.language or _by_common_words(text) or guess_language(text) or _by_sound(models, clip)
     language = base_language(tag)
     script = words_of_text(text, language)
     tokens = [Token(word.text, word.space_after) for word in script]
@@ -71,14 +69,11 @@ def time_in(
 
 
 def _by_common_words(text: str) -> str | None:
-    """The one language whose word lists hold much of the text."""
+    """A few words are enough to know English by, since its preset lists so many."""
     words = [word.strip(".,;:!?\"'") for word in text.lower().split()]
-    votes: Counter[str] = Counter()
-    for language in _LATIN:
-        known = set(" ".join(load_preset(language).grammar.words.values()).split())
-        votes[language] = sum(word in known for word in words)
-    (best, most), (_, next_most) = votes.most_common(2)
-    return best if most >= 0.45 * len(words) and most >= 2 * next_most else None
+    english = set(" ".join(load_preset("en").grammar.words.values()).split())
+    is_english = text.isascii() and 2 * sum(word in english for word in words) >= len(words)
+    return written_language(text) or ("en" if is_english else None)
 
 
 def _by_sound(models: Models, clip: Clip) -> str:
@@ -86,7 +81,7 @@ def _by_sound(models: Models, clip: Clip) -> str:
     try:
         model = getattr(models.aligners.named(), "model", None)
         if not isinstance(model, WhisperModel):
-            model = unless_refused(SCREEN, lambda: open_whisper(replace(models.request, model=SCREEN)))
+            model = unless_refused(SCREEN, lambda: models.whisper(SCREEN))
     except DownloadError as error:
         log.info("Taking the text for English, since no --language was given. %s", error)
         return "en"

@@ -171,15 +171,26 @@ def _trusted(chain: Sequence[Anchor], script: Sequence[ScriptWord], hearing: Hea
     for _, group in groupby(chain, key=lambda anchor: script[anchor[0]].sentence):
         anchors = list(group)
         cuts = [i + 1 for i, (a, b) in enumerate(pairwise(anchors)) if max(b[0] - a[0], b[1] - a[1]) > _NEAR]
+        islands = [anchors[first:last] for first, last in pairwise([0, *cuts, len(anchors)])]
         whole = _sentence_letters(script, anchors[0][0])
-        for first, last in pairwise([0, *cuts, len(anchors)]):
-            island = anchors[first:last]
-            letters = letter_count(script[written] for written, _ in island)
-            covered = hearing.letters(range(island[0][1], island[-1][1] + 1))
-            dense = letters >= max(_LEAST_ISLAND, 0.6 * covered) or letters >= 2 * _LEAST_ISLAND
-            if dense or letters >= max(_LEAST_SHARE * whole, min(0.7 * whole, _LEAST_ISLAND)):
+        firm = [_is_firm(island, script, hearing, whole) for island in islands]
+        # A weak island counts if it touches a firm one in either text, as when a clause was skipped.
+        touch = [
+            False,
+            *(min(b[0][0] - a[-1][0], b[0][1] - a[-1][1]) == 1 for a, b in pairwise(islands)),
+            False,
+        ]
+        for i, island in enumerate(islands):
+            if firm[i] or (touch[i] and firm[i - 1]) or (touch[i + 1] and firm[i + 1]):
                 trusted += island
     return trusted
+
+
+def _is_firm(island: Sequence[Anchor], script: Sequence[ScriptWord], hearing: Hearing, whole: int) -> bool:
+    letters = letter_count(script[written] for written, _ in island)
+    covered = hearing.letters(range(island[0][1], island[-1][1] + 1))
+    is_dense = letters >= max(_LEAST_ISLAND, 0.6 * covered) or letters >= 2 * _LEAST_ISLAND
+    return is_dense or letters >= max(_LEAST_SHARE * whole, min(0.7 * whole, _LEAST_ISLAND))
 
 
 def _sentence_letters(script: Sequence[ScriptWord], index: int) -> int:

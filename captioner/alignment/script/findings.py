@@ -10,7 +10,7 @@ from captioner.text.words import join_words
 _QUOTED = 60
 
 
-def unspoken_lines(entries: Sequence[Entry]) -> Iterator[Finding]:
+def unspoken_lines(entries: Sequence[Entry], verdict: str) -> Iterator[Finding]:
     """One finding for each passage that was left out. A label in the middle does not divide it."""
     for role, group in groupby((e for e in entries if e.role != "note"), key=lambda entry: entry.role):
         if role == "unspoken":
@@ -18,7 +18,8 @@ def unspoken_lines(entries: Sequence[Entry]) -> Iterator[Finding]:
             lines = [entry.source.line for entry in run if entry.source]
             words = [entry.word for entry in run]
             span = words[0].start_ms, max(word.end_ms for word in words)
-            yield Finding("unspoken", *span, f"Not spoken{through(lines)}: {quote(words)}", lines[0])
+            through = f" (through line {lines[-1]})" if lines[-1] != lines[0] else ""
+            yield Finding("unspoken", *span, f"{verdict}{through}: {quote(words)}", lines[0])
 
 
 def ad_libs(entries: Sequence[Entry]) -> Iterator[tuple[int | None, list[Word]]]:
@@ -35,10 +36,6 @@ def ad_lib_finding(line: int | None, words: Sequence[Word]) -> Finding:
     return Finding(
         "ad-lib", words[0].start_ms, words[-1].end_ms, f"Not in the script: {quote(words)}", line or 1
     )
-
-
-def through(lines: Sequence[int]) -> str:
-    return f", through line {lines[-1]}" if lines[-1] != lines[0] else ""
 
 
 def quote(words: Sequence[Word]) -> str:

@@ -1,15 +1,16 @@
 """Explains what lies between two anchors: a mishearing, a line that was not spoken, or an ad-lib."""
 
+from bisect import bisect_left
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
-from itertools import groupby
+from itertools import accumulate, groupby, pairwise
 from typing import Literal, NamedTuple
 
 from rapidfuzz.distance import LCSseq
 
 from captioner.alignment.script.anchors import PAUSE_MS, Hearing
 from captioner.alignment.script.text import ScriptWord
-from captioner.core.types import Span
+from captioner.core.types import Span, Word
 
 Role = Literal["same", "changed", "unspoken", "note", "ad-lib", "filler"]
 """same      A script word that was heard as it is written.
@@ -22,6 +23,8 @@ filler    Likewise, but too little to trust the recogniser over the author.
 
 Judge = Callable[[Span, Sequence[Sequence[ScriptWord]]], Sequence[Span | None]]
 """Listens for some sentences in a span, and tells for each roughly where it is said, if it is."""
+
+LEAST_WORD_MS = 30
 
 # In letters. A "few words" of a sentence are kept whatever was heard.
 _FEW = 24
@@ -125,17 +128,19 @@ class Gaps:
             return
         room, words = self._room(heard), self.hearing.words
         done = heard.start
-        verdicts = zip(pieces, self._verdicts(pieces, heard, room), strict=True)
-        # Each span takes the words that were heard in it, and shares them among its pieces.
-        for span, group in groupby(verdicts, key=lambda verdict: verdict[1]):
-            own = [piece for piece, _ in group]
+        for own, span in _claims(pieces, self._verdicts(pieces, heard, room)):
             if span is None:
                 yield from (Block("note" if p.is_note else "unspoken", p.words, range(0), room) for p in own)
                 continue
-            first = next((i for i in range(done, heard.stop) if words[i].end_ms > span.start_ms), heard.stop)
-            last = next((i for i in range(first, heard.stop) if words[i].start_ms >= span.end_ms), heard.stop)
+            # The pieces take the words that were heard in their span, and leave the others their time.
+            first, last = (
+                bisect_left(words, ms, done, heard.stop, key=middle_ms) for ms in (span.start_ms, span.end_ms)
+            )
+            start_ms = max(span.start_ms, words[first - 1].end_ms if first > heard.start else 0)
+            end_ms = min(span.end_ms, words[last].start_ms) if last < heard.stop else span.end_ms
             yield from self._extra(range(done, first), inside)
-            yield Block("changed", [word for piece in own for word in piece.words], range(first, last), span)
+            said = [word for piece in own for word in piece.words]
+            yield Block("changed", said, range(first, last), Span(start_ms, end_ms))
             done = last
         yield from self._extra(range(done, heard.stop), inside)
 
@@ -182,6 +187,33 @@ class Gaps:
         yield Block("ad-lib" if hearing.letters(heard) >= least else "filler", (), heard)
 
 
+def middle_ms(word: Word) -> int:
+    return (word.start_ms + word.end_ms) // 2
+
+
+def share_out(span: Span, sizes: Sequence[int]) -> list[Span]:
+    """The span in parts of these sizes. Each gets a least length first, as far as there is room."""
+    least = min(LEAST_WORD_MS, span.duration_ms // len(sizes))
+    spare, total = span.duration_ms - least * len(sizes), sum(sizes)
+    marks = accumulate(sizes if total else [1] * len(sizes), initial=0)
+    edges = (
+        span.start_ms + least * i + spare * mark // (total or len(sizes)) for i, mark in enumerate(marks)
+    )
+    return [Span(start, end) for start, end in pairwise(edges)]
+
+
+def _claims(pieces: Sequence[_Piece], spans: Sequence[Span | None]) -> list[tuple[list[_Piece], Span | None]]:
+    """Runs of pieces with one verdict. Runs that were given the same span share it."""
+    groups = groupby(zip(pieces, spans, strict=True), key=lambda verdict: verdict[1])
+    claims = [([piece for piece, _ in group], span) for span, group in groups]
+    for span, group in groupby([i for i, claim in enumerate(claims) if claim[1]], key=lambda i: claims[i][1]):
+        places = list(group)
+        sizes = [sum(len(piece.key) for piece in claims[place][0]) for place in places]
+        for place, part in zip(places, share_out(span, sizes) if span else (), strict=True):
+            claims[place] = claims[place][0], part
+    return claims
+
+
 def _pieces(words: Sequence[ScriptWord], before: ScriptWord | None, after: ScriptWord | None) -> list[_Piece]:
     runs: list[list[ScriptWord]] = []
     for word in words:
@@ -207,5 +239,4 @@ def _even_parts(run: list[ScriptWord]) -> list[list[ScriptWord]]:
 
 
 def _together(first: ScriptWord, second: ScriptWord) -> bool:
-    """A line that is sung twice running is two sentences."""
-    return first.sentence == second.sentence and first.number < second.number
+    return first.sentence == second.sentence

@@ -3,7 +3,7 @@
 from bisect import bisect_left
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
-from itertools import groupby, pairwise
+from itertools import accumulate, groupby, pairwise
 
 from captioner.alignment.script.anchors import Anchor, Hearing, find_anchors
 from captioner.alignment.script.text import ScriptWord, letter_count
@@ -33,7 +33,16 @@ def performed_order(
         if len(more) <= len(anchors):
             break
         performed, anchors = changed, more
-    return performed, anchors
+    return (_renumbered(performed) if repeats else performed), anchors
+
+
+def _renumbered(words: Sequence[ScriptWord]) -> list[ScriptWord]:
+    """Each singing of a line as a sentence of its own."""
+    steps = (a.sentence != b.sentence or a.number >= b.number for a, b in pairwise(words))
+    return [
+        word._replace(number=number, sentence=sentence)
+        for number, (word, sentence) in enumerate(zip(words, accumulate(steps, initial=0), strict=True))
+    ]
 
 
 def _found_elsewhere(

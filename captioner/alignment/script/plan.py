@@ -9,7 +9,7 @@ from typing import NamedTuple
 from rapidfuzz.distance import Levenshtein
 
 from captioner.alignment.script.anchors import Anchor, Hearing
-from captioner.alignment.script.gaps import Block, Gaps, Role
+from captioner.alignment.script.gaps import LEAST_WORD_MS, Block, Gaps, Role, share_out
 from captioner.alignment.script.text import ScriptWord, letter_count
 from captioner.core.types import ESTIMATED, Span, Word
 
@@ -18,7 +18,6 @@ ABSENT: tuple[Role, ...] = ("unspoken", "note")
 
 LETTER_MS = 70
 """An ordinary pace."""
-_LEAST_WORD_MS = 30
 
 
 class Entry(NamedTuple):
@@ -49,7 +48,22 @@ def lay_over(script: Sequence[ScriptWord], anchors: Sequence[Anchor], gaps: Gaps
             entries.append(
                 Entry("same", after.at(word.start_ms, word.end_ms, word.timed_by, word.confidence), after)
             )
+    _make_way(
+        entries, [i for i, entry in enumerate(entries) if i not in untimed and entry.role not in ABSENT]
+    )
     return fit_in(entries, untimed, gaps.duration_ms)
+
+
+def _make_way(entries: list[Entry], timed: Sequence[int]) -> None:
+    """Shorten the heard words that were stretched over words that the recogniser missed."""
+    for left, right in pairwise(timed):
+        a, b = entries[left].word, entries[right].word
+        if a.end_ms <= b.start_ms:
+            continue
+        if a.timed_by == ESTIMATED != b.timed_by and a.end_ms < b.end_ms:
+            entries[right] = entries[right]._replace(word=replace(b, start_ms=a.end_ms))
+        elif b.timed_by == ESTIMATED and a.start_ms < b.start_ms:
+            entries[left] = entries[left]._replace(word=replace(a, end_ms=b.start_ms))
 
 
 def keep_every_word(entries: Sequence[Entry], duration_ms: int) -> list[Entry]:
@@ -85,30 +99,21 @@ def _spread(words: Sequence[ScriptWord], span: Span) -> list[Word]:
     return [word.at(own.start_ms, own.end_ms, ESTIMATED, 0.0) for word, own in zip(words, spans, strict=True)]
 
 
-def share_out(span: Span, sizes: Sequence[int]) -> list[Span]:
-    """The span in parts of these sizes. Each gets a least length first, as far as there is room."""
-    least = min(_LEAST_WORD_MS, span.duration_ms // len(sizes))
-    spare, total = span.duration_ms - least * len(sizes), sum(sizes)
-    marks = accumulate(sizes if total else [1] * len(sizes), initial=0)
-    edges = (
-        span.start_ms + least * i + spare * mark // (total or len(sizes)) for i, mark in enumerate(marks)
-    )
-    return [Span(start, end) for start, end in pairwise(edges)]
-
-
 def _transfer(words: Sequence[ScriptWord], heard: range, hearing: Hearing) -> list[Word]:
     """The heard words' times, letter by letter. A word that matches no letters gets no length."""
     theirs = [hearing.words[index] for index in heard if hearing.keys[index]]
     keys = [hearing.keys[index] for index in heard if hearing.keys[index]]
     bounds = [0, *accumulate(map(len, keys))]
-    marks = bounds if len(words) == len(keys) else _marks([word.key for word in words], "".join(keys), bounds)
+    written, letters = [word.key for word in words], "".join(keys)
+    is_reworded = len(words) == len(keys) and Levenshtein.normalized_distance("".join(written), letters) > 0.5
+    extents = list(pairwise(bounds)) if is_reworded else _extents(written, letters, bounds)
 
     def moment(index: int, mark: int) -> int:
         word = theirs[index]
         return word.start_ms + (word.end_ms - word.start_ms) * (mark - bounds[index]) // len(keys[index])
 
     timed = []
-    for word, (start, end) in zip(words, pairwise(marks), strict=True):
+    for word, (start, end) in zip(words, extents, strict=True):
         if start >= end:
             timed.append(word.at(0, 0, ESTIMATED, 0.0))
             continue
@@ -118,21 +123,27 @@ def _transfer(words: Sequence[ScriptWord], heard: range, hearing: Hearing) -> li
     return timed
 
 
-def _marks(keys: Sequence[str], heard: str, bounds: Sequence[int]) -> list[int]:
-    """Where each key starts among the heard letters, and then where the last ends."""
+def _extents(keys: Sequence[str], heard: str, bounds: Sequence[int]) -> list[tuple[int, int]]:
+    """Where each key starts and ends among the heard letters. A heard word that no key touches is skipped."""
     places: list[int] = []
     for step in Levenshtein.opcodes("".join(keys), heard):
         size = step.src_end - step.src_start
         places += (step.dest_start + (step.dest_end - step.dest_start) * i // size for i in range(size))
-    places.append(len(heard))
-    marks = [0]
-    for offset in accumulate(map(len, keys[:-1])):
-        mark = places[offset]
-        # Spelling moves a boundary by a letter or so. It is still the same boundary.
-        nearest = min(bounds[max(bisect_left(bounds, mark) - 1, 0) :][:2], key=lambda at: abs(at - mark))
-        snaps = abs(nearest - mark) <= 1 and marks[-1] < nearest < len(heard)
-        marks.append(max(nearest if snaps else mark, marks[-1]))
-    return [*marks, len(heard)]
+    extents, done = [], 0
+    for first, last in pairwise(accumulate(map(len, keys), initial=0)):
+        if first == last:
+            extents.append((done, done))
+            continue
+        start = max(done, bounds[bisect_right(bounds, places[first]) - 1])
+        end = bounds[bisect_left(bounds, min(places[last - 1] + 1, len(heard)))]
+        if last < len(places) and places[last] < end:  # The next key starts in the same heard word.
+            mark = places[last]
+            # Spelling moves a boundary by a letter or so. It is still the same boundary.
+            near = [at for at in (bounds[bisect_right(bounds, mark) - 1], end) if start < at < len(heard)]
+            end = next((at for at in near if abs(at - mark) <= 1), mark)
+        done = max(end, start)
+        extents.append((start, done))
+    return extents
 
 
 def fit_in(entries: Sequence[Entry], untimed: set[int], duration_ms: int) -> list[Entry]:
@@ -175,17 +186,17 @@ def _fit_run(entries: list[Entry], order: Sequence[int], run: range, pending: se
         following = next((place for place in range(last, len(order)) if order[place] not in pending), None)
         start = entries[order[first - 1]].word.end_ms if first else 0
         if following is None:
-            return Span(start, max(end_ms, start + _LEAST_WORD_MS * (last - first)))
-        return Span(start, entries[order[following]].word.start_ms - _LEAST_WORD_MS * (following - last))
+            return Span(start, max(end_ms, start + LEAST_WORD_MS * (last - first)))
+        return Span(start, entries[order[following]].word.start_ms - LEAST_WORD_MS * (following - last))
 
     first, last = run.start, run.stop
     span = room(first, last)
-    wanted_ms = sum(max(_size(entries[order[place]]) * LETTER_MS, _LEAST_WORD_MS) for place in run)
+    wanted_ms = sum(max(_size(entries[order[place]]) * LETTER_MS, LEAST_WORD_MS) for place in run)
     if span.duration_ms > wanted_ms:
         trails = first and _sentence(entries[order[first]]) == _sentence(entries[order[first - 1]])
         start = span.start_ms if trails or last == len(order) else span.end_ms - wanted_ms
         span = Span(start, start + wanted_ms)
-    while span.duration_ms < _LEAST_WORD_MS * (last - first):
+    while span.duration_ms < LEAST_WORD_MS * (last - first):
         if first:
             first -= 1
             span = Span(entries[order[first]].word.start_ms, span.end_ms)

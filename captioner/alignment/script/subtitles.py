@@ -7,6 +7,7 @@ from itertools import accumulate, groupby, pairwise
 from statistics import median
 
 from captioner.alignment.script.findings import ad_libs, quote
+from captioner.alignment.script.gaps import middle_ms
 from captioner.alignment.script.plan import ABSENT, SPOKEN, Entry, fit_in
 from captioner.core.captions import Cue, slice_source
 from captioner.core.types import ESTIMATED, Finding, Span, Word
@@ -175,13 +176,9 @@ def _moved(cue: Cue, shift_ms: int) -> Span:
     return Span(cue.start_ms + shift_ms, max(cue.end_ms, cue.start_ms + 1) + shift_ms)
 
 
-def _middle(word: Word) -> int:
-    return (word.start_ms + word.end_ms) // 2
-
-
 def _under(span: Span, words: Sequence[Word]) -> Sequence[Word]:
     return words[
-        bisect_left(words, span.start_ms, key=_middle) : bisect_left(words, span.end_ms, key=_middle)
+        bisect_left(words, span.start_ms, key=middle_ms) : bisect_left(words, span.end_ms, key=middle_ms)
     ]
 
 
@@ -249,8 +246,8 @@ def _outside(entries: Sequence[Entry], cues: Sequence[Cue]) -> list[tuple[int | 
     starts, ends = [cue.start_ms for cue in cues], list(accumulate((cue.end_ms for cue in cues), max))
 
     def is_covered(word: Word) -> bool:
-        place = bisect_right(starts, _middle(word))
-        return place > 0 and ends[place - 1] > _middle(word)
+        place = bisect_right(starts, middle_ms(word))
+        return place > 0 and ends[place - 1] > middle_ms(word)
 
     runs = (
         (line, list(run))

@@ -1,0 +1,118 @@
+import subprocess
+import sys
+
+import pytest
+
+from captioner.core.captions import Transcript
+from captioner.core.errors import InputError
+from captioner.core.types import ESTIMATED
+from captioner.pipeline import script_file
+from captioner.pipeline.from_edits import carry_over
+from captioner.text.words import join_words
+from tests.alignment.script.hearing import LINES, heard
+from tests.cli.fakes import word_file
+
+SRT = "1\n00:00:00,900 --> 00:00:04,400\n{}\n\n2\n00:00:04,600 --> 00:00:08,000\n{}\n"
+
+
+@pytest.fixture
+def carried(tmp_path):
+    def carry(text, *lines, language="en", encoding="utf-8"):
+        (tmp_path / "script").write_bytes(text.encode(encoding))
+        saved = Transcript(language, tuple(heard(*lines, language=language)), models={"aligner": "ctc"})
+        return carry_over(saved, tmp_path / "script")
+
+    return carry
+
+
+def times(transcript):
+    return [(word.text, word.start_ms, word.end_ms) for word in transcript.words]
+
+
+def test_a_corrected_name_keeps_its_time(carried):
+    result = carried(
+        "Please ask Siobhán Nguyen about the tickets.", "please ask shove on win about the tickets"
+    )
+    assert times(result)[2:5] == [("Siobhán", 1600, 2200), ("Nguyen", 2200, 2500), ("about", 2500, 2800)]
+    assert {word.timed_by for word in result.words} == {"ctc"}
+
+
+def test_words_are_joined_divided_and_removed(carried):
+    result = carried(
+        "We can not go anywhere for 25 days.", "We cannot go, um, any where for twenty five days."
+    )
+    assert times(result) == [
+        ("We", 1000, 1300),
+        ("can", 1300, 1450),
+        ("not", 1450, 1600),
+        ("go", 1600, 1900),
+        ("anywhere", 2200, 2800),
+        ("for", 2800, 3100),
+        ("25", 3100, 3700),
+        ("days.", 3700, 4000),
+    ]
+
+
+def test_an_added_word_is_estimated_and_moves_no_other_start(carried):
+    result = carried(LINES[1].replace("green", "soft green"), LINES[1])
+    assert [word.text for word in result.words if word.timed_by == ESTIMATED] == ["soft"]
+    assert [w.start_ms for w in result.words if w.text != "soft"] == [w.start_ms for w in heard(LINES[1])]
+
+
+def test_chinese(carried):
+    result = carried("我们明天去见章先生。", "我们明天去见张先生", language="zh")
+    assert times(result)[6] == ("章", 2800, 3100)
+
+
+def test_the_editors_cues_stand(carried):
+    edited = SRT.format(LINES[0].replace("train", "tram\n"), "Something else entirely was said here.")
+    result = carried(edited + "\n3\n00:00:08,100 --> 00:00:08,900\n[whistle]\n", *LINES[:2])
+    assert [(cue.start_ms, cue.end_ms, len(cue.lines)) for cue in result.cues] == [
+        (900, 4400, 2),
+        (4600, 8000, 1),
+        (8100, 8900, 1),
+    ]
+    assert times(result)[2] == ("tram", 1600, 1900)
+    assert (result.cues[1].words[0].start_ms, result.cues[1].words[-1].end_ms) == (4600, 7600)
+
+
+def test_cues_on_another_clock_take_their_words_times(carried):
+    result = carried(SRT.format(*LINES[:2]).replace("00:00:0", "01:00:0"), *LINES[:2])
+    assert [(cue.start_ms, cue.end_ms) for cue in result.cues] == [(1000, 4000), (4600, 7600)]
+
+
+@pytest.mark.parametrize(
+    ("encoding", "newline"), [("utf-8-sig", "\r\n"), ("utf-16", "\r"), ("cp1252", "\r\n\r\n")]
+)
+def test_a_script_as_people_save_it(carried, encoding, newline):
+    lines = ["“We didn’t see the café,” she said.", *LINES]
+    result = carried(newline.join(lines), "We didn't see the cafe, she said.", *LINES, encoding=encoding)
+    assert join_words(result.words) == " ".join(lines)
+    assert sum(word.ends_line for word in result.words) == len(lines)
+
+
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [
+        (" ".join(LINES[3:]), "does not match the saved words"),
+        (" \n---\n", "has no words"),
+        ("{\\rtf1\\ansi The morning train}", "Save it as plain text"),
+        ("word " * 300, "limit for a script is 1,000"),
+    ],
+)
+def test_scripts_that_cannot_be_used(carried, monkeypatch, text, message):
+    monkeypatch.setattr(script_file, "MAX_CHARACTERS", 1000)
+    with pytest.raises(InputError, match=message):
+        carried(text, *LINES[:3])
+
+
+def test_carrying_over_loads_no_numpy(tmp_path):
+    word_file(tmp_path / "words.json", "Hello there, Jon Smith.")
+    (tmp_path / "fixed.txt").write_text("Hello there, John Smyth.")
+    code = (
+        "import sys, captioner; "
+        "captioner.caption('words.json', 'out.srt', options=captioner.Options(script='fixed.txt')); "
+        "sys.exit('numpy' in sys.modules)"
+    )
+    subprocess.run([sys.executable, "-c", code], cwd=tmp_path, check=True)
+    assert "John Smyth." in (tmp_path / "out.srt").read_text()
