@@ -4,12 +4,14 @@ import re
 from collections import Counter
 from collections.abc import Iterator
 from dataclasses import dataclass
+from itertools import pairwise
 
 from pysubs2 import Color, SSAFile
 
 from captioner.core.captions import Captions, Cue, Effect
 from captioner.formats import ass_styles
 from captioner.formats.ass_styles import color_code, parse_color
+from captioner.formats.fitting import largest_size
 from captioner.formats.markup import (
     WORD_JOINER,
     Beat,
@@ -130,6 +132,8 @@ def _converted_marks(cue: Cue, job: _Job) -> Iterator[Mark]:
     """Override tags for the styling of a cue that has no ASS styles of its own."""
     if cue.source and cue.source.placement not in (None, 2):
         yield Mark(0, 0, f"{{\\an{placement(cue, job.captions)}}}")
+    if not job.is_authored:
+        yield from _fitting_marks(cue, job)
     for word, offset, before, after in look_changes(cue):
         was, now = emphasis(before), emphasis(after)
         codes = [f"\\{letter}1" for letter in now if letter not in was]
@@ -137,6 +141,18 @@ def _converted_marks(cue: Cue, job: _Job) -> Iterator[Mark]:
         if after.color != before.color:
             codes.append(color_code(1, parse_color(after.color)) if after.color else "\\1c")
         yield Mark(word, offset, "{" + "".join(codes) + "}")
+
+
+def _fitting_marks(cue: Cue, job: _Job) -> Iterator[Mark]:
+    """A cue with an over-long line is wrapped where it has spaces, and shrunk where it has none."""
+    size = job.document.styles["Default"].fontsize - 0.1
+    if all(largest_size(line, job.captions) >= size for line in cue.lines):
+        return
+    largest = size
+    for line in cue.lines:
+        cuts = [0, *(index for index, word in enumerate(line, 1) if word.space_after), len(line)]
+        largest = min(largest, *(largest_size(line[a:b], job.captions) for a, b in pairwise(cuts)))
+    yield Mark(0, 0, "{\\q0" + f"\\fs{max(int(largest), 1)}" * (largest < size) + "}")
 
 
 def _color_unlit(markup: str, job: _Job) -> str:

@@ -1,12 +1,16 @@
 """The head of an ASS document, through pysubs2: a preset's look, or an author's styles."""
 
+import logging
 import warnings
 
 from pysubs2 import Alignment, Color, SSAFile, SSAStyle
 
 from captioner.core.captions import Captions
+from captioner.formats.fitting import fitted_size
 from captioner.formats.markup import PLACES
 from captioner.formats.timeline import frame_size
+
+logger = logging.getLogger(__name__)
 
 DETECT_DIRECTION = -1
 """As a style's Encoding, this makes libass order a line's words by their script, across karaoke tags."""
@@ -16,7 +20,13 @@ def preset_document(captions: Captions, karaoke: bool) -> SSAFile:
     """A document with no events and one style, Default, scaled to the video."""
     look = captions.preset.style
     width, height = frame_size(captions.transcript.media)
-    size = min(width, height) * look.size / 100
+    size = fitted_size(captions)
+    if (percent := size / min(width, height) * 100) < 0.9 * look.size:
+        logger.info(
+            "The font size is %.1f, not %g, so that the lines fit the frame. A lower --max-chars allows more.",
+            percent,
+            look.size,
+        )
     side_margin = round(width * look.margin_horizontal / 100)
     document = SSAFile()
     document.info = {

@@ -1,5 +1,6 @@
 """Writes a Final Cut Pro project (FCPXML 1.9) that holds the cues as iTT captions over a gap."""
 
+import logging
 from collections.abc import Iterator
 from fractions import Fraction
 from itertools import count
@@ -11,10 +12,14 @@ from captioner.formats.markup import row_name, styled_runs
 from captioner.formats.timeline import frame_clock, frame_size, frame_spans, refuse_overlaps, visible_cues
 from captioner.text.words import join_words
 
+logger = logging.getLogger(__name__)
+
 
 def write(captions: Captions) -> str:
     clock, cues = frame_clock(captions, "FCPXML"), visible_cues(captions)
     refuse_overlaps(cues, "A Final Cut caption role")
+    if cues and captions.transcript.language == "und":
+        logger.warning("Final Cut files captions under their language, which is not known. Give --language.")
     media, spans = captions.transcript.media, frame_spans(cues, clock)
     frames = max(frame_at(media.duration_ms, clock.fps), spans[-1][1] - clock.first_frame if spans else 1)
     origin, duration = _seconds(clock.first_frame, clock.fps), _seconds(frames, clock.fps)

@@ -11,6 +11,8 @@ from captioner.text.words import join_words
 
 REST_CS = 50
 """A word gets a closing stamp before a pause this long. Players stretch it over a shorter one."""
+BLINK_CS = 20
+"""A gap this short gets no empty line, which would make a lyrics display jump."""
 
 _LIKE_A_STAMP = re.compile(r"[\[<]\d+:\d\d(?:[.:]\d+)?[\]>]")
 
@@ -29,7 +31,7 @@ def write(captions: Captions) -> str:
         # Players take every bracket that touches the line's time for another tag.
         lines.append(f"[{_clock(start_cs)}]{WORD_JOINER * text.startswith('[')}{text}\n")
         # A line has no end of its own: an empty one clears it.
-        if number == len(cues) or spans[number][0] > end_cs:
+        if number == len(cues) or spans[number][0] - end_cs > BLINK_CS:
             lines.append(f"[{_clock(end_cs)}]\n")
     return "".join(lines)
 

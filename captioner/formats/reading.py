@@ -20,6 +20,9 @@ logger = logging.getLogger(__name__)
 
 MAX_BYTES = 100_000_000
 
+_LEAST_SAMPLE = 500
+"""Letter statistics often mistake the language of fewer characters than this."""
+
 SUFFIXES = frozenset({".json", ".srt", ".vtt", ".ass", ".ssa", ".lrc", ".ttml", ".itt", ".dfxp"})
 
 _SIGNATURES = {
@@ -30,6 +33,10 @@ _SIGNATURES = {
     "srt": r"^[ \t]*(\d{1,9} )?-?\d{1,9}: ?\d[\d:.,; ]{0,20}([-–—]{1,3} ?(>|&gt;)|→)",
     "lrc": r"^[ \t]*\[\d{1,4}:\d\d[.:]\d{2,3}\]",
 }
+
+
+class EmptyFileError(InputError):
+    """A failed export leaves such a file, but so does SRT of a recording with no speech."""
 
 
 def read_text(path: Path, encoding: str | None = None) -> str:
@@ -49,9 +56,7 @@ def parse_transcript(
     suffix = Path(name).suffix.lower()
     kind = timed_format(text) or (suffix[1:] if suffix in (".json", ".lrc") else None)
     if not text.strip():
-        if suffix in (".srt", ".lrc"):  # These have no header, so a recording with no speech gives this.
-            return Transcript(language or "und", ())
-        raise InputError(f"{name} is empty.")
+        raise EmptyFileError(f"{name} is empty.")
     if kind is None:
         raise InputError(f"{name} has no timed text that captioner reads: SRT, VTT, ASS, TTML, LRC or JSON.")
     try:
@@ -65,9 +70,11 @@ def parse_transcript(
 
 def timed_format(text: str) -> str | None:
     """The format that the text is in, or None for text without times."""
-    found = {kind: re.search(signature, text, re.M | re.I) for kind, signature in _SIGNATURES.items()}
-    starts = {kind: match.start() for kind, match in found.items() if match}
-    return min(starts, key=starts.__getitem__, default=None)
+    kind, earliest = None, len(text)
+    for candidate, signature in _SIGNATURES.items():
+        if match := re.compile(signature, re.MULTILINE | re.IGNORECASE).search(text, 0, earliest):
+            kind, earliest = candidate, match.start()
+    return kind
 
 
 def _read_bytes(path: Path) -> bytes:
@@ -91,6 +98,7 @@ def _decode(data: bytes, name: str, encoding: str | None) -> str:
             max_bytes=MAX_BYTES,
         )["encoding"]
         if encoding and not encoding.lower().startswith("utf") and not data.isascii():
+            _refuse_damaged_utf8(data, name)
             logger.info("Reading %s as %s. If its letters come out wrong, give --encoding.", name, encoding)
     if encoding is None:
         raise InputError(f"{name} is not text in a known encoding. If it is text, give --encoding.")
@@ -111,13 +119,20 @@ def _decode(data: bytes, name: str, encoding: str | None) -> str:
     return unicodedata.normalize("NFC", text)
 
 
+def _refuse_damaged_utf8(data: bytes, name: str) -> None:
+    """One stray byte makes UTF-8 pass for a code page, which would garble every other accent."""
+    text = data.decode(errors="replace")
+    bad = text.count("\ufffd")
+    if bad and len(text) - len(text.encode("ascii", "ignore")) > 4 * bad:
+        line = text.count("\n", 0, text.index("\ufffd")) + 1
+        raise InputError(f"{name}, line {line}: not UTF-8, as the rest is. Mend it, or give --encoding.")
+
+
 def _choose_language(given: str | None, stated: object, sample: str) -> str:
-    return (
-        given
-        or (find_language(stated) if isinstance(stated, str) else None)
-        or guess_language(sample)
-        or "und"
-    )
+    language = given or (find_language(stated) if isinstance(stated, str) else None) or guess_language(sample)
+    if language is None and len(sample) >= _LEAST_SAMPLE:
+        language = find_language(chardet.detect(sample.encode(errors="replace"))["language"] or "")
+    return language or "und"
 
 
 def _from_json(text: str, language: str | None) -> Transcript:
@@ -131,7 +146,7 @@ def _from_json(text: str, language: str | None) -> Transcript:
     if not isinstance(document, dict) or not ({"words", "segments", "version"} & document.keys()):
         raise InputError("this JSON has neither 'words' nor 'segments', so it is not a word file.")
     segments, words = rows(document, "segments", "the file"), rows(document, "words", "the file")
-    sample = "".join(str(row.get("word", row.get("text", ""))) for row in (words or segments)[:200])
+    sample = " ".join(str(row.get("word", row.get("text", ""))) for row in (words or segments)[:800])
     language = _choose_language(language, document.get("language"), sample)
     if "version" in document and "segments" not in document:
         return wordfile.read(document, language)

@@ -113,6 +113,27 @@ def test_the_style_is_scaled_to_the_video():
     assert default.primarycolor == pysubs2.Color(0x11, 0x22, 0x33, 127)
 
 
+@pytest.mark.parametrize(
+    "text",
+    [
+        "WHEN WE CAME HOME MUM WAS WAITING FOR US",
+        "the cat sat on a mat " * 6,
+        "Donaudampfschiff" * 4,
+        "東京" * 25,
+    ],
+    ids=["capitals", "over-long", "one-word", "unspaced"],
+)
+def test_no_line_leaves_the_frame(tmp_path, text):
+    (frame,) = render(tmp_path, write("ass", cue(text, 0, 1000), style={"font": "Arial", "size": 14}), [500])
+    columns = np.flatnonzero(ink(frame).any(axis=0))
+    assert 10 < columns.min() < 130 and 510 < columns.max() < 630
+
+
+def test_one_over_long_line_does_not_shrink_the_rest():
+    text = write("ass", cue("Short", 0, 1000), cue("the cat sat on a mat " * 6, 1000, 2000))
+    assert pysubs2.SSAFile.from_string(text).styles["Default"].fontsize == 28.8
+
+
 def test_an_authors_style_gains_karaoke_without_changing_its_plain_colour(tmp_path):
     source = write("ass", cue("one two three", 0, 3000)).replace(
         "&H00FFFFFF,&H00FFFFFF", "&H00FFFFFF,&H000000FF"

@@ -74,6 +74,18 @@ def test_legacy_code_pages_and_their_languages(text, encoding, language):
     assert (summary(transcript.cues), transcript.language) == ([(1000, 2000, text)], language)
 
 
+def test_a_language_in_latin_script_is_guessed_only_from_enough_text():
+    block = "00:00:01,000 --> 00:00:02,000\nWij gaan morgen met zijn allen naar het strand.\n\n"
+    assert read(block).language == "und"
+    assert read(block * 12).language == "nl"
+    assert read(block * 12, language="af").language == "af"
+
+
+def test_one_stray_byte_does_not_garble_a_utf8_file():
+    with pytest.raises(InputError, match="line 12: not UTF-8"):
+        read(SRT.encode().replace("À".encode(), b"\xc0"))
+
+
 def test_a_named_encoding_wins_and_is_checked():
     data = SRT.replace("’", "'").encode("cp850")
     assert read(data, encoding="cp850").words[0].text == "Voilà,"
@@ -121,7 +133,7 @@ def test_files_that_cannot_be_read(tmp_path, monkeypatch):
     with pytest.raises(InputError, match="not text"):
         read(bytes(range(256)) * 4)
     with pytest.raises(InputError, match="is empty"):
-        read(b"", "in.vtt")
+        read(b"\n")
     monkeypatch.setattr(reading, "MAX_BYTES", 2_000_000)
     (tmp_path / "big.txt").write_bytes(b"a" * 2_000_001)
     with pytest.raises(InputError, match="limit of 2 MB"):

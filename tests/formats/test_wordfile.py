@@ -66,6 +66,10 @@ def test_what_later_releases_add_is_ignored():
     assert load(document) == SAVED
 
 
+def test_numbers_may_be_written_as_other_tools_do():
+    assert read(VERSION_1.replace('"version": 1', '"version": "1"').replace("1080", "1080.0")) == SAVED
+
+
 def test_spacing_follows_the_script_when_it_is_not_stated():
     entries = words(("今日", 0, 1), ("は", 1, 2), ("good", 2, 3), ("day", 3, 4))
     assert join_words(load({"version": 1, "words": entries}).words) == "今日はgood day"

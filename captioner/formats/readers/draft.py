@@ -1,8 +1,6 @@
 """A cue as a reader collects it, and its conversion to words with the markup beside them."""
 
-from bisect import bisect_right
 from dataclasses import dataclass, field, replace
-from itertools import accumulate
 from typing import NamedTuple
 
 from captioner.core.captions import Cue, CueSource, Effect, Look, Sheet, Syllable, Tag
@@ -74,9 +72,13 @@ class Draft:
         source = self.source
         if self._tags or self._stamps:
             words = [word for line in lines for word in line]
-            starts = [0, *accumulate(count_ink(word.text) for word in words)]
-            tags, syllables = self._place_tags(words, starts), self._place_stamps(words, starts)
-            source = replace(source, tags=tags, syllables=syllables)
+            # The word and offset at each position.
+            places = [
+                (i, at) for i, word in enumerate(words) for at, c in enumerate(word.text) if not c.isspace()
+            ]
+            source = replace(
+                source, tags=self._place_tags(places), syllables=self._place_stamps(words, places)
+            )
         return Cue(self.start_ms, self.end_ms, tuple(lines), source)
 
     def _spans(self) -> list[tuple[_Stamp, _Stamp]]:
@@ -89,16 +91,16 @@ class Draft:
         timed_by = FROM_SUBTITLES if self._stamps else ESTIMATED
         return [Stretch(b.position - a.position, a.start_ms, b.start_ms, timed_by) for a, b in self._spans()]
 
-    def _place_stamps(self, words: list[Word], starts: list[int]) -> tuple[Syllable, ...]:
+    def _place_stamps(self, words: list[Word], places: list[tuple[int, int]]) -> tuple[Syllable, ...]:
         syllables = []
         for stamp, _ in self._spans() if self._stamps else ():
-            index, offset = _locate(words, starts, stamp.position, backwards=False)
+            index, offset = places[stamp.position]
             word = words[index]
             share = (stamp.start_ms - word.start_ms) / (word.end_ms - word.start_ms) if offset else 0.0
             syllables.append(Syllable(index, offset, min(max(share, 0.0), 1.0), stamp.effect))
         return tuple(syllables)
 
-    def _place_tags(self, words: list[Word], starts: list[int]) -> tuple[Tag, ...]:
+    def _place_tags(self, places: list[tuple[int, int]]) -> tuple[Tag, ...]:
         tags, place = [], (0, 0)
         for tag in self._tags:
             touches_word = tag.part > 0 and not self.parts[tag.part - 1][-1].isspace()
@@ -106,19 +108,10 @@ class Draft:
                 tag.raw.startswith("</") or tag.part == len(self.parts) or self.parts[tag.part][0].isspace()
             )
             backwards = tag.position == self.size or (touches_word and closes)
-            place = max(place, _locate(words, starts, tag.position, backwards))
+            word, offset = places[tag.position - backwards]
+            place = max(place, (word, offset + backwards))
             tags.append(Tag(*place, tag.raw, tag.look))
         return tuple(tags)
-
-
-def _locate(words: list[Word], starts: list[int], position: int, backwards: bool) -> tuple[int, int]:
-    """A position's word and offset: just after the character before it, or just before the one at it."""
-    index = bisect_right(starts, position - backwards) - 1
-    text, offset = words[index].text, position - backwards - starts[index]
-    if starts[index + 1] - starts[index] < len(text):
-        inked = [at for at, char in enumerate(text[: 2 * offset + 2]) if not char.isspace()]
-        offset = inked[offset]
-    return index, offset + backwards
 
 
 @dataclass(slots=True)

@@ -38,7 +38,9 @@ def parse_json(text: str) -> Any:
 
 
 def optional(row: Row, key: str, kind: type[T], where: str) -> T | None:
-    value = row.get(key)
+    value: Any = row.get(key)
+    if kind is int and type(value) in (float, str) and re.fullmatch(r"\d{1,9}(\.0)?", str(value)):
+        value = int(float(value))
     if value is not None and type(value) is not kind:
         raise InputError(f"'{key}' in {where} must be {_KINDS[kind]}, not {json.dumps(value)[:40]}.")
     if isinstance(value, str) and not value.isascii() and _SURROGATE.search(value):

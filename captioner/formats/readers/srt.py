@@ -55,8 +55,9 @@ def _refuse_lost_cue(body: list[str], first_line: int, expected: int | None) -> 
     """A counter in the middle of a cue's text opens a cue whose timing line is damaged or missing."""
     for index, (line, following) in enumerate(pairwise([*body, ""])):
         opens_block = not body[index - 1] if index else first_line == 0
-        is_expected = line == str(expected) and any(body[:index])
-        if opens_block and line.isdigit() and (is_expected or _TIME_LIKE.match(following)):
+        if not (opens_block and line.isdigit()):
+            continue
+        if _TIME_LIKE.match(following) or (line == str(expected) and any(body[:index])):
             raise damaged_timing(first_line + index + 2, following)
 
 

@@ -20,10 +20,10 @@ _BREAKING_SPACE = re.compile(r"[^\S\xa0\u2007\u202f]+")
 
 
 def read(document: Row, language: str) -> Transcript:
-    version = document.get("version", VERSION)
+    version = optional(document, "version", int, "the file")
     if version != VERSION:
         raise InputError(
-            f"this release reads word files of version {VERSION}, not {str(version)[:20]}. Upgrade captioner."
+            f"this release reads word files of version {VERSION}, not {version}. Upgrade captioner."
         )
     if "words" not in document:
         raise InputError("it has no 'words'.")

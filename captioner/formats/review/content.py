@@ -11,6 +11,7 @@ from urllib.parse import quote
 from captioner.core.captions import WAVEFORM_STEP_MS, Captions, Cue
 from captioner.core.types import ESTIMATED, Word
 from captioner.formats.doubts import find_doubtful
+from captioner.formats.fitting import fitted_size
 from captioner.formats.markup import row_name
 from captioner.formats.timeline import frame_size
 from captioner.text.languages import is_right_to_left
@@ -48,7 +49,8 @@ def page_content(captions: Captions) -> dict[str, object]:
         "frame": frame_size(media),
         "fps": float(captions.fps or media.fps or 25),
         "duration": max(media.duration_ms, len(captions.waveform) * WAVEFORM_STEP_MS, *ends, 1),
-        "style": asdict(captions.preset.style),
+        "style": asdict(captions.preset.style)
+        | {"size": fitted_size(captions) / min(frame_size(media)) * 100},
         "cues": [_cue(number, cue, captions, doubtful) for number, cue in numbered],
         "issues": [issue._asdict() for issue in issues],
         "shots": media.shot_changes_ms,

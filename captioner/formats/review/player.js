@@ -1,6 +1,6 @@
 // The recording and its clock. When the browser cannot play it, the captions run on a clock of their own.
 
-const CONVERT = "Make a copy with “ffmpeg -i INPUT -c:v libx264 -pix_fmt yuv420p -c:a aac copy.mp4”, and choose it here.";
+const CONVERT = "“ffmpeg -i INPUT -pix_fmt yuv420p copy.mp4” makes a copy that plays, which you can choose here.";
 
 class Player {
   constructor(video, onChange) {
@@ -51,7 +51,7 @@ class Player {
     this.say(
       isCodec
         ? `This browser cannot play the codec or container of ${this.name}. ${CONVERT}`
-        : `Cannot play ${this.name}: it has moved, or this browser lacks its codec. Choose the file, or a copy in MP4.`,
+        : `Cannot play ${this.name}: it has moved, or this browser lacks its codec or container. ${CONVERT}`,
     );
   }
 
