@@ -78,7 +78,7 @@ class _ChangeMeter:
         for index, change in enumerate(self._lasting):
             if change > _LEAST_CHANGE:
                 around = changes[max(index - _CONTEXT, 1) : index] + changes[index + 1 : index + 1 + _CONTEXT]
-                # The largest may be another cut. A mean would take animation that holds its drawings for cuts.
+                # The largest may be another cut. A mean is too low where frames are repeated.
                 usual = sorted([0.0, *around])[-2 if len(around) == 2 * _CONTEXT else -1]
                 if change > _LEAST_RATIO * usual:
                     yield index

@@ -43,7 +43,7 @@ def ffprobe(path, *options):
 
 
 def turn(path):
-    """Flag an MP4's first track as filmed upright, as a phone does. ffmpeg's option for it varies by version."""
+    """Flag an MP4's first track as turned, as a phone does. ffmpeg's option varies by version."""
     data = bytearray(path.read_bytes())
     matrix = data.rindex(b"tkhd", 0, data.index(b"vide", data.rindex(b"moov"))) + 44
     data[matrix : matrix + 20] = struct.pack(">5i", 0, 1 << 16, 0, -1 << 16, 0)

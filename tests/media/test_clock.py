@@ -157,7 +157,7 @@ def test_sound_that_drops_out_while_the_picture_goes_on_is_not_a_join():
 @pytest.mark.parametrize("output", ["o.mkv", "-live 1 unsized.mkv"])
 def test_a_timestamp_beyond_the_limit_is_refused(make, output):
     path = make(f"-i s.wav {HOLE.format(1000 * 3600)} -c:a flac {output}")
-    with pytest.raises(InputError, match="1,000 hours.*limit is 100"), open_audio(path):
+    with pytest.raises(InputError, match=r"1,000 hours.*limit is 100"), open_audio(path):
         pass
 
 

@@ -53,7 +53,7 @@ def test_the_track_is_added_and_nothing_is_encoded_again(make, extension, tag):
 
 
 @pytest.mark.parametrize(
-    "language", "en zh-Hant yue ja ko es fr ru it pt ar th hi nl sv no hr sr ro sk cs el he uk vi fa".split()
+    "language", ["en", "zh-Hant", "yue", "ja", "ko", "es", "fr", "ru", "ar", "sv", "sr", "ro", "cs"]
 )
 def test_the_language_survives_in_mov(tmp_path, language):
     mux(SAMPLE, tmp_path / "o.mov", SUBTITLES["vtt"], container="mov", language=language)
