@@ -64,8 +64,8 @@ def lens_examples(aligner: WhisperAligner, sample: Sample) -> tuple[Array, ...]:
     """For every other frame: the attention of the tokens near it, its pause cues, and the right choices."""
     settings = aligner.model.settings
     heads = list(product(range(settings.layers), range(settings.heads)))
-    script = aligner.script(sample.clip, sample.tokens, sample.language, by_character=False)
-    looks = attention.log_attention(aligner.read(sample.clip, script, sample.language, heads))
+    script = aligner.script(sample.clip, sample.tokens, sample.language)
+    looks = attention.log_attention(aligner.read(sample.clip, script, sample.language)(heads))
     owners = {
         token: word
         for word, place in enumerate(script.places)
@@ -235,9 +235,9 @@ def _rounded(values: Array) -> list:
     return (values.astype(float).round(2) + 0).tolist()
 
 
-def save_lens(data: Path, model: str) -> None:
+def save_lens(data: Path, model: str, conditions: Sequence[str]) -> None:
     aligner = load_aligner(model)
-    samples = (sample.fresh() for condition in LENS_CONDITIONS for sample in load(data, condition=condition))
+    samples = (sample.fresh() for condition in conditions for sample in load(data, condition=condition))
     lens = fit_lens([lens_examples(aligner, sample) for sample in samples], aligner.model.settings.heads)
     family = attention.family(aligner.model.settings)
     entry = {
@@ -277,10 +277,13 @@ def main() -> None:
     )
     parser.add_argument("data", type=Path, help="the folder that holds en-timit and nospeech")
     parser.add_argument("--lens", action="append", default=[], metavar="MODEL")
+    parser.add_argument(
+        "--conditions", nargs="+", choices=CONDITIONS, default=LENS_CONDITIONS, help="for --lens"
+    )
     parser.add_argument("--edges", action="store_true")
     arguments = parser.parse_args()
     for model in arguments.lens:
-        save_lens(arguments.data, model)
+        save_lens(arguments.data, model, arguments.conditions)
     if arguments.edges:
         save_edges(arguments.data)
 

@@ -31,6 +31,7 @@ from captioner.alignment import edges
 from captioner.alignment.timing import time_words
 from captioner.alignment.viterbi import Array
 from captioner.backends.whisper.aligner import WhisperAligner
+from captioner.backends.whisper.recognizer import WhisperRecognizer
 from captioner.core.clip import MAX_CLIP_MS, Clip, Utterance
 from captioner.core.types import SAMPLE_RATE, SAMPLES_PER_MS, Span, Token
 from captioner.text.words import split_words
@@ -110,8 +111,8 @@ def measure_cost(name: str, aligner, sample: Sample) -> None:
     """What timing adds to recognition. Whisper is given the words that it wrote itself."""
     clip, tokens = sample.fresh().clip, sample.tokens
     if isinstance(aligner, WhisperAligner):
-        (reading,) = aligner.model.transcribe([Utterance(clip, "en")])
-        tokens = split_words(aligner.model.vocabulary.decode(reading.tokens), "en")
+        (heard,) = WhisperRecognizer(aligner.model).recognize([Utterance(clip, "en")])
+        tokens = split_words(heard.text, "en")
     started = time.process_time()
     time_words(clip, tokens, "en", [aligner])
     cost = (time.process_time() - started) * 1000 / clip.duration_ms

@@ -1,7 +1,7 @@
 """The `whisper` aligner: word times in any of Whisper's languages, from its cross-attention."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from itertools import accumulate
 
@@ -53,45 +53,42 @@ class WhisperAligner:
 
     def evidence(self, clip: Clip, words: Sequence[Token], language: str) -> tuple[Array, Array, Places]:
         """How well each frame fits each token, [tokens + 1, frames], and a pause; and the words' tokens."""
-        script = self.script(clip, words, language, by_character=not self.lens)
+        script = self.script(clip, words, language)
+        look = self.read(clip, script, language)
         if self.lens:
-            scores = self.lens.token_scores(self.read(clip, script, language, self.lens.heads))
-            pause = self.lens.pause
+            scores, pause = self.lens.token_scores(look(self.lens.heads)), self.lens.pause
         else:
-            heads = self.model.settings.alignment_heads
-            scores = attention.plain_token_scores(self.read(clip, script, language, heads))
-            pause = attention.PLAIN_PAUSE
+            every = self.model.sees_every_head
+            layers = attention.later_heads(self.model.settings) if every else [[(0, 0)]]
+            shares = np.mean([attention.attention(look(heads)).mean(axis=0) for heads in layers], axis=0)
+            scores, pause = attention.plain_token_scores(shares, -1 if every else 1), attention.PLAIN_PAUSE
         pauses = np.einsum("fc,c->f", attention.pause_cues(sound_of(clip), scores.shape[1]), pause)
         return scores, pauses, script.places
 
-    def script(self, clip: Clip, words: Sequence[Token], language: str, *, by_character: bool) -> Script:
-        """The words as Whisper would write them, or as they are said with a token for each character."""
+    def script(self, clip: Clip, words: Sequence[Token], language: str) -> Script:
+        """The words as Whisper wrote them, or else as it would."""
         vocabulary = self.model.vocabulary
         forms = [forms[0] if forms else "" for forms in spoken_forms(words, language)]
-        shown = [form if by_character else word.text for word, form in zip(words, forms, strict=True)]
+        shown = [_shown(word.text, form) for word, form in zip(words, forms, strict=True)]
         said = [_core(text) if form else "" for text, form in zip(shown, forms, strict=True)]
-        reading = None if by_character else self.model.last_transcription(clip)
+        reading = self.model.last_transcription(clip)
         if reading and (places := self._find(said, reading.tokens, whole=True)):
             return Script(reading.tokens, places, reading)
         spaced = (text + " " * word.space_after for text, word in zip(shown, words, strict=True) if text)
-        text = " " + "".join(spaced).rstrip()
-        # Without a lens, single characters give the sharper attention.
-        tokens = [token for part in (text if by_character else [text]) for token in vocabulary.encode(part)]
-        if len(tokens) > _MOST_TOKENS:
-            tokens = vocabulary.encode(text)
+        tokens = vocabulary.encode(" " + "".join(spaced).rstrip())
         return Script(tokens, self._find(said, tokens) or [None] * len(words))
 
-    def read(self, clip: Clip, script: Script, language: str, heads: Sequence[Head]) -> Array:
-        """The heads' scores, [heads, tokens + 1, frames]."""
+    def read(self, clip: Clip, script: Script, language: str) -> Callable[[Sequence[Head]], Array]:
+        """A function from heads to their scores, [heads, tokens + 1, frames]."""
         if script.reading:
-            return script.reading.scores(heads)
+            return script.reading.scores
         parts, done = [], 0
         while done <= len(script.tokens):
             first = max(done - _LEAD_IN, 0)
             reading = self.model.read(clip, script.tokens[first : first + _MOST_TOKENS], language)
-            parts.append(reading.scores(heads)[:, done - first :])
-            done += parts[-1].shape[1]
-        return np.concatenate(parts, axis=1)
+            parts.append((reading, done - first))
+            done = first + len(reading.tokens) + 1
+        return lambda heads: np.concatenate([part.scores(heads)[:, skip:] for part, skip in parts], axis=1)
 
     def _find(self, said: Sequence[str], tokens: list[int], *, whole: bool = False) -> Places | None:
         """The words' places in the tokens. None if one is missing, or if `whole` and the tokens say more."""
@@ -111,6 +108,13 @@ class WhisperAligner:
             first, last = np.interp([start, done], offsets, range(len(offsets))).tolist()
             places.append((first, last) if word else None)
         return None if whole and re.search(r"\w", text[done:].decode()) else places
+
+
+def _shown(text: str, spoken: str) -> str:
+    """Attention follows a short number, but loses its way in an amount, a date or a code."""
+    core = _core(text)
+    plain = not re.search(r"\d", core) or re.fullmatch(r"\d{1,4}(%|[^\W\d]*)", core)
+    return text if plain else text.replace(core, spoken)
 
 
 def _core(text: str) -> str:

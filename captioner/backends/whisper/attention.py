@@ -1,7 +1,6 @@
 """Reads from Whisper's cross-attention which token each frame of sound belongs to."""
 
 import json
-from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
@@ -16,6 +15,10 @@ from captioner.backends.whisper.vocabulary import Head, Settings
 TABLE = Path(__file__).with_name("attention.json")
 
 _FAINT = 3e-4  # A share of attention under this says nothing.
+_LEADING = 0.2  # A head with this weight on its own token follows the speech by itself.
+
+PLAIN_PAUSE = np.array([5, -2, -2, 0, 0], np.float32)
+"""Lens.pause for a model without a lens."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -70,15 +73,28 @@ def pause_cues(sound: Sound, frames: int) -> Array:
     loudness = np.pad(sound.loudness, (3 * steps, 4 * steps), "edge")[: (frames + 6) * steps]
     framed = loudness.reshape(-1, steps).mean(axis=1)
     near, wide = framed[3:-3], np.convolve(framed, np.full(7, 1 / 7), "valid")
-    cues: Sequence[Array] = [np.ones(frames), np.minimum(5 * near, 1), near, np.minimum(5 * wide, 1), wide]
+    cues = [np.ones(frames), np.minimum(5 * near, 1), near, np.minimum(5 * wide, 1), wide]
     return np.column_stack(cues).astype(np.float32)
 
 
-def plain_token_scores(scores: Array) -> Array:
-    """For a model without a lens: each token's share of the attention that a frame gets, from 0 upward."""
-    shares = attention(scores).mean(axis=0)
-    result: Array = np.log(1000 * shares / (shares.sum(axis=0) + 0.02) + 1)
+def later_heads(settings: Settings) -> list[list[Head]]:
+    """The later half of the decoder, layer by layer. Its mean is more exact than the publisher's heads."""
+    layers = range(settings.layers // 2, settings.layers)
+    return [[(layer, head) for head in range(settings.heads)] for layer in layers]
+
+
+def path_heads(settings: Settings) -> list[Head]:
+    """The heads for a runtime that can only average a fixed set."""
+    if lens := load_lens(family(settings)):
+        return [head for head, own in zip(lens.heads, lens.weights[:, 1], strict=True) if own > _LEADING]
+    return settings.alignment_heads
+
+
+def plain_token_scores(shares: Array, lag: int) -> Array:
+    """Without a lens: each token's share of each frame's attention, as a score from 0 upward.
+
+    The attention runs `lag` frames behind the sound.
+    """
+    timely = shares.take(np.arange(shares.shape[1]) + lag, axis=1, mode="clip")
+    result: Array = np.log(1000 * timely / (timely.sum(axis=0) + 0.02) + 1)
     return result
-
-
-PLAIN_PAUSE = np.array([5, -2, -2, 0, 0], np.float32)
