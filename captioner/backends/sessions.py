@@ -76,7 +76,9 @@ def providers(device: str) -> list[str]:
         cuda = _ACCELERATORS["cuda"][0]
         return [cuda, _CPU] if cuda in available else [_CPU]
     if device not in _ACCELERATORS:
-        raise OptionError(f"Unknown device '{device}'. Choose from: auto, cpu, {', '.join(_ACCELERATORS)}, mlx.")
+        raise OptionError(
+            f"Unknown device '{device}'. Choose from: auto, cpu, {', '.join(_ACCELERATORS)}, mlx."
+        )
     provider, package = _ACCELERATORS[device]
     if provider not in available:
         raise ModelError(f"--device {device} needs {package} in place of the installed onnxruntime package.")

@@ -11,7 +11,7 @@ from captioner.core.progress import Progress, no_progress
 if TYPE_CHECKING:
     from captioner.core.captions import Captions
     from captioner.core.clip import Clip, Recognition, Samples, Utterance, WordTime
-    from captioner.core.types import Token
+    from captioner.core.types import Span, Token
 
 SPEECH_FRAME_MS = 32
 
@@ -60,6 +60,14 @@ class LanguageIdentifier(Protocol):
 
     def identify(self, clips: Sequence[Clip]) -> list[Mapping[str, float]]:
         """For each clip, the probability of each language."""
+
+
+@runtime_checkable
+class PassageIdentifier(Protocol):
+    """Optional for a LanguageIdentifier. With it, a change of language inside a clip is noticed."""
+
+    def identify_passages(self, clip: Clip, passages: Sequence[Span]) -> list[Mapping[str, float]]:
+        """For each stretch of the clip, in the clip's own time, the probability of each language."""
 
 
 class Aligner(Protocol):

@@ -1,23 +1,39 @@
 """Works out the language of a recording, and of each window in it."""
 
-import logging
 import threading
 from collections.abc import Mapping, Sequence
 from concurrent.futures import Future
+from dataclasses import dataclass
+from itertools import accumulate, groupby, pairwise
 
 from captioner.core.activity import Activity
 from captioner.core.clip import Clip
 from captioner.core.errors import OptionError
-from captioner.core.protocols import Audio
+from captioner.core.protocols import Audio, PassageIdentifier
+from captioner.core.types import Span
 from captioner.pipeline.models import Models
-from captioner.recognition import coverage
-from captioner.recognition.language import elect, foreign_language, related, voters
-from captioner.speech.windows import Window, duration_ms, read_clip
+from captioner.recognition.coverage import speech_ms
+from captioner.recognition.language import elect, foreign_language, related, suspects, voters
+from captioner.speech.windows import Window, duration_ms, joined, passages, read_clip
 from captioner.text.languages import language_name
 
-log = logging.getLogger(__name__)
+_CLEAR_VOTE = 0.7
 
-Identified = tuple[Clip, Mapping[str, float]]
+
+@dataclass(frozen=True, slots=True)
+class Part:
+    """A window, or as much of it as is in one language."""
+
+    window: Window
+    clip: Clip
+    language: str
+
+
+@dataclass(frozen=True, slots=True)
+class _Identified:
+    clip: Clip
+    passages: list[Window]
+    shares: list[Mapping[str, float]]
 
 
 class Languages:
@@ -28,50 +44,77 @@ class Languages:
     ) -> None:
         self._models = models
         self._audio = audio
+        self._activity = activity
         self._given = given
         self._lock = threading.Lock()
         self._detected: str | None = None
-        chosen = [windows[index] for index in voters(len(windows))]
-        # Singing and noise count for less than clear speech.
-        self._weights = {
-            window: duration_ms(window) / 4 + sum(coverage.speech_ms(piece, activity) for piece in window)
-            for window in chosen
-        }
-        self._ahead: dict[Window, Future[Identified]] = {
-            window: models.scheduler.submit(self._identify, window) for window in chosen
+        self._ahead: dict[Window, Future[_Identified]] = {
+            windows[index]: models.scheduler.submit(self._identify, windows[index])
+            for index in voters(len(windows))
         }
 
     @property
     def home(self) -> str:
-        detected = self._elected()
-        return self._given or detected
+        return self._given or self._elected()
 
-    def prepare(self, window: Window) -> tuple[Clip, str]:
-        """The window's clip, and the language to transcribe it in."""
-        ahead = self._ahead.get(window) or self._models.scheduler.submit(self._identify, window)
-        clip, shares = ahead.result()
-        home = self.home
+    def parts(self, window: Window) -> list[Part]:
+        run = self._models.scheduler.run
+        ahead = self._ahead.get(window)
+        found = ahead.result() if ahead else run(self._identify, window)
+        elected, home = self._elected(), self.home
         self._ahead.pop(window, None)
-        # A language that was given against the identifier's opinion of the whole file is simply obeyed.
-        trusted = related(self._elected(), home)
-        return clip, (trusted and foreign_language(shares, home, clip.duration_ms)) or home
+        whole = [Part(window, found.clip, home)]
+        if not related(elected, home):  # A language given against the whole file's vote is simply obeyed.
+            return whole
+        labels = suspects(found.shares, home)
+        if set(labels) == {home}:
+            return whole
+        parts = []
+        for language, part in _grouped(labels, found.passages):
+            clip = found.clip if part == window else read_clip(self._audio, part)
+            parts.append(Part(part, clip, home if language == home else run(self._confirm, part, clip, home)))
+        return whole if all(part.language == home for part in parts) else parts
 
-    def _identify(self, window: Window) -> Identified:
+    def _identify(self, window: Window) -> _Identified:
         clip = read_clip(self._audio, window)
         identifier = self._models.identifier(required=self._given is None)
-        return clip, identifier.identify([clip])[0] if identifier else {str(self._given): 1.0}
+        if not isinstance(identifier, PassageIdentifier):
+            return _Identified(clip, [window], [self._shares(clip)])
+        # Asked about a whole window, Whisper lets a few foreign seconds outweigh the rest.
+        parts = passages(window, self._activity)
+        spans = [Span(*edges) for edges in pairwise(accumulate(map(duration_ms, parts), initial=0))]
+        return _Identified(clip, parts, identifier.identify_passages(clip, spans))
+
+    def _shares(self, clip: Clip) -> Mapping[str, float]:
+        identifier = self._models.identifier(required=self._given is None)
+        return identifier.identify([clip])[0] if identifier else {str(self._given): 1.0}
+
+    def _confirm(self, window: Window, clip: Clip, home: str) -> str:
+        return foreign_language(self._shares(clip), home, clip.duration_ms, self._speech_ms(window)) or home
+
+    def _speech_ms(self, window: Window) -> int:
+        return sum(speech_ms(piece, self._activity) for piece in window)
 
     def _elected(self) -> str:
         with self._lock:
             if self._detected is None:
-                votes = [
-                    (self._ahead[window].result()[1], weight) for window, weight in self._weights.items()
-                ]
-                detected = elect(votes)
-                if self._given is None:
+                # Singing and noise count for less than clear speech.
+                detected, share = elect(
+                    [
+                        (shares, duration_ms(passage) / 4 + self._speech_ms(passage))
+                        for found in (vote.result() for vote in self._ahead.values())
+                        for passage, shares in zip(found.passages, found.shares, strict=True)
+                    ]
+                )
+                if self._given is None or (share >= _CLEAR_VOTE and not related(detected, self._given)):
                     require_language(self._models, detected, "The speech is in")
                 self._detected = detected
         return self._detected
+
+
+def _grouped(labels: Sequence[str], windows: Sequence[Window]) -> list[tuple[str, Window]]:
+    groups = groupby(zip(labels, windows, strict=True), key=lambda pair: pair[0])
+    return [(label, joined(window for _, window in group)) for label, group in groups]
 
 
 def require_language(models: Models, language: str, opening: str) -> None:

@@ -62,7 +62,11 @@ class Models:
     @property
     def recognizer(self) -> Recognizer:
         model = self._model
-        return self._loader.once(("recognizer", model), lambda: self._load(model)) if isinstance(model, str) else model
+        return (
+            self._loader.once(("recognizer", model), lambda: self._load(model))
+            if isinstance(model, str)
+            else model
+        )
 
     def identifier(self, *, required: bool) -> LanguageIdentifier | None:
         recognizer = self.recognizer

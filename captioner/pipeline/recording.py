@@ -11,6 +11,7 @@ from functools import partial
 from captioner.core.activity import Activity
 from captioner.core.options import ListenOptions
 from captioner.core.progress import Step
+from captioner.core.protocols import Audio
 from captioner.core.types import MediaInfo
 from captioner.media.audio import MediaAudio, open_audio
 from captioner.media.source import Source, local_file
@@ -74,29 +75,30 @@ def plan_windows(models: Models, recording: Recording, *, singing: bool) -> list
     """The windows to transcribe: detected speech, and other sound in which a second listener hears words."""
     activity = recording.activity
     speech, sound = spans.speech_mask(activity), spans.sound_mask(activity)
-    doubtful = spans.doubtful_mask(spans.with_short_gaps(speech, sound), sound)
+    doubtful = spans.doubtful_mask(spans.with_margins(speech, sound), sound)
     if not singing:
         doubtful = spans.mask_of(
             (piece for w in _with_words(models, recording, doubtful) for piece in w), speech
         )
-    return pack(spans.with_short_gaps(speech | doubtful, sound), activity)
+    return pack(spans.with_margins(speech | doubtful, sound), activity)
 
 
 def _with_words(models: Models, recording: Recording, doubtful: spans.Mask) -> list[Window]:
     windows = pack(doubtful, recording.activity, _SCREENED_MS)
-    screen = models.screen if windows else None
-    if screen is None:
-        return []
-
-    def has_words(window: Window) -> bool:
-        evidence = screen.evidence_of_words(read_clip(recording.audio, window))
-        log.debug("Evidence of words is %.1f in %s", evidence, window)
-        return evidence >= _HINT_OF_WORDS
-
     verdicts = []
-    for verdict in models.scheduler.follow(partial(models.scheduler.run, has_words), windows):
+    for verdict in models.scheduler.follow(partial(holds_words, models, recording.audio), windows):
         verdicts.append(verdict)
         models.report(Step(f"Listening to other sound in {recording.name}", len(verdicts), len(windows)))
     # The small model misses some hard singing, so what lies between two hits is kept too.
     padded = [False, *verdicts, False]
     return [window for i, window in enumerate(windows) if padded[i + 1] or (padded[i] and padded[i + 2])]
+
+
+def holds_words(models: Models, audio: Audio, window: Window) -> bool:
+    """A second opinion on sound that the speech detector does not vouch for."""
+    screen = models.screen
+    if screen is None:
+        return False
+    evidence = models.scheduler.run(lambda: screen.evidence_of_words(read_clip(audio, window)))
+    log.debug("Evidence of words is %.1f in %s", evidence, window)
+    return evidence >= _HINT_OF_WORDS

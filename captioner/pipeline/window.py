@@ -8,10 +8,11 @@ from captioner.core.activity import Activity
 from captioner.core.clip import Clip, Recognition, Utterance
 from captioner.core.protocols import Audio
 from captioner.core.types import Finding, Span, Word
-from captioner.pipeline.languages import Languages
+from captioner.pipeline.languages import Languages, Part
 from captioner.pipeline.models import Models
+from captioner.pipeline.recording import holds_words
 from captioner.recognition import coverage, faults
-from captioner.speech.windows import Window, duration_ms, halves, read_clip, within
+from captioner.speech.windows import Window, duration_ms, halves, within
 from captioner.text.languages import language_name
 from captioner.text.words import join_words, split_words
 
@@ -19,6 +20,7 @@ log = logging.getLogger(__name__)
 
 _SHORTEST_TO_HALVE_MS = 6000
 _SHORTEST_UNSURE_MS = 16_000  # Low confidence earns one more try; a loop earns several.
+_SHORTEST_SUNG_GAP_MS = 4000
 # In nats. Text over music stays under this, and a sung line is far above it.
 _ENOUGH_EVIDENCE = 8.0
 
@@ -44,21 +46,31 @@ class WindowListener:
 
     def hear(self, window: Window) -> Heard:
         heard = self._transcribe(window)
-        extent = Span(window[0].start_ms, window[-1].end_ms)
-        for gap in coverage.omissions(heard.words, extent, self.activity):
-            heard = self._recover(heard, window, gap)
-        missing = [
-            Finding("untranscribed", part[0].start_ms, part[-1].end_ms, "Speech was detected, but no words")
-            for gap in coverage.omissions(heard.words, extent, self.activity)
-            if (part := within(window, gap))
+        for gap in coverage.gaps(heard.words, _extent(window)):
+            part = within(window, gap)
+            if self._lacks_words(part, heard) or self._may_be_sung(part):
+                heard = self._recover(heard, window, gap)
+        parts = (within(window, gap) for gap in coverage.gaps(heard.words, _extent(window)))
+        missing = [_extent(part) for part in parts if self._lacks_words(part, heard)]
+        message = "Speech was detected, but no words"
+        return heard + Heard([], [Finding("untranscribed", s.start_ms, s.end_ms, message) for s in missing])
+
+    def _lacks_words(self, part: Window, heard: Heard) -> bool:
+        """Whether a stretch with no words holds speech that no finding already explains."""
+        explained = [item for item in heard.findings if item.kind == "untranscribed"]
+        unexplained = [
+            piece
+            for piece in part
+            if not any(item.start_ms < piece.end_ms and piece.start_ms < item.end_ms for item in explained)
         ]
-        return heard + Heard([], missing)
+        return coverage.is_omission(unexplained, self.activity)
+
+    def _may_be_sung(self, part: Window) -> bool:
+        return duration_ms(part) >= _SHORTEST_SUNG_GAP_MS and holds_words(self.models, self.audio, part)
 
     def _recover(self, heard: Heard, window: Window, gap: Span) -> Heard:
         """Decode on its own a stretch of speech that got no words."""
         part = within(window, gap)
-        if not part:
-            return heard
         log.debug("Decoding %s again: it has speech but no words.", gap)
         parts = halves(part, self.activity) if part == window and duration_ms(part) > 2000 else [part]
         found = sum(map(self._transcribe, parts), Heard())
@@ -72,7 +84,10 @@ class WindowListener:
         return Heard(kept, heard.findings) + Heard(words, found.findings)
 
     def _transcribe(self, window: Window) -> Heard:
-        clip, language = self.languages.prepare(window)
+        return sum(map(self._transcribe_part, self.languages.parts(window)), Heard())
+
+    def _transcribe_part(self, part: Part) -> Heard:
+        window, clip, language, home = part.window, part.clip, part.language, self.languages.home
         extent = clip.pieces[0].start_ms, clip.pieces[-1].end_ms
         if not self.models.recognizer.covers(language):
             message = (
@@ -80,6 +95,12 @@ class WindowListener:
             )
             return Heard([], [Finding("untranscribed", *extent, message)])
         result = self._recognize(clip, language)
+        if language != home:
+            # A strong accent can pass for its speaker's first language, and would come out translated.
+            twin = replace(clip, memo=dict(clip.memo))  # The aligner must find the chosen reading's work.
+            at_home = self._recognize(twin, home)
+            if faults.reads_better(at_home, result):
+                clip, result, language = twin, at_home, home
         shortest_ms = _SHORTEST_TO_HALVE_MS if faults.loops(result) else _SHORTEST_UNSURE_MS
         if (faults.loops(result) or faults.unsure(result)) and clip.duration_ms >= shortest_ms:
             log.debug("Decoding %s again in halves. It gave: %s", extent, result.text)
@@ -87,7 +108,7 @@ class WindowListener:
         if result.cut_off:
             result = replace(result, text=faults.without_loop(result.text), timed=None)
         words = self.models.scheduler.run(self._timed, clip, result, language)
-        if words and language != self.languages.home:
+        if words and language != home:
             message = f"A passage in {language_name(language)}"
             return Heard(words, [Finding("foreign", words[0].start_ms, words[-1].end_ms, message)])
         return Heard(words)
@@ -131,3 +152,7 @@ class WindowListener:
             if evidence.get(i, _ENOUGH_EVIDENCE) >= _ENOUGH_EVIDENCE
         ]
         return [word for phrase in kept for word in phrase]
+
+
+def _extent(window: Window) -> Span:
+    return Span(window[0].start_ms, window[-1].end_ms)

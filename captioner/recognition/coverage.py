@@ -25,14 +25,18 @@ _SURE_SPEECH = 0.8
 _SURE_SHARE = 0.4
 
 
-def omissions(words: Sequence[Word], extent: Span, activity: Activity) -> list[Span]:
-    """The stretches between words that hold speech. Parts of them may lie outside the window."""
+def gaps(words: Sequence[Word], extent: Span) -> list[Span]:
+    """The stretches without words that are long enough to hold an omission."""
     edges = [extent.start_ms]
     for word in words:
         longest_ms = _WORD_MS + sum(_SPOKEN_DIGIT_MS if c.isdigit() else _CHARACTER_MS for c in word.text)
         edges += [word.start_ms, min(word.end_ms, word.start_ms + longest_ms)]
-    gaps = map(Span, edges[0::2], [*edges[1::2], extent.end_ms])
-    return [gap for gap in gaps if speech_ms(gap, activity) >= _SHORTEST_OMISSION_MS]
+    between = map(Span, edges[0::2], [*edges[1::2], extent.end_ms])
+    return [gap for gap in between if gap.duration_ms >= _SHORTEST_OMISSION_MS]
+
+
+def is_omission(pieces: Sequence[Span], activity: Activity) -> bool:
+    return sum(speech_ms(piece, activity) for piece in pieces) >= _SHORTEST_OMISSION_MS
 
 
 def speech_ms(span: Span, activity: Activity) -> int:

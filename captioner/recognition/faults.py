@@ -13,6 +13,7 @@ from captioner.core.clip import Recognition
 _LOW_CONFIDENCE = math.exp(-1)
 _LOOP_COMPRESSION = 2.4
 
+_CLEARLY_SURER = 0.1
 _REPEATS = re.compile(r"(.{1,200}?)(?:\s*\1){3,}", re.DOTALL)
 _KEPT_REPEATS = 2
 _SAME_SPEECH = 60  # Percent of characters in common.
@@ -27,6 +28,12 @@ def loops(result: Recognition) -> bool:
 
 def unsure(result: Recognition) -> bool:
     return result.confidence < _LOW_CONFIDENCE
+
+
+def reads_better(first: Recognition, second: Recognition) -> bool:
+    """Whether the first is clearly the more fluent reading, without being a stub of the second."""
+    whole = len(first.text.encode()) >= len(second.text.encode()) / 3 and not loops(first)
+    return whole and first.confidence > second.confidence + _CLEARLY_SURER
 
 
 def without_loop(text: str) -> str:

@@ -18,6 +18,7 @@ _SPEECH_LASTS = 0.25
 _SHORTEST_SPEECH_MS = 96
 _LEAD_MS = 192
 _TAIL_MS = 256
+_MASKED_EDGE_MS = 384
 _KEPT_PAUSE_MS = 320  # Beyond the lead and the tail.
 _KEPT_SOUND_MS = 1500
 
@@ -71,9 +72,12 @@ def doubtful_mask(speech: Mask, sound: Mask) -> Mask:
     return _bridged(_padded(rest, speech), _KEPT_SOUND_MS) & ~speech
 
 
-def with_short_gaps(kept: Mask, sound: Mask) -> Mask:
-    """Fill the gaps that are too short to be worth the risk of cutting a word."""
-    kept = _bridged(kept, _KEPT_PAUSE_MS)
+def with_margins(kept: Mask, sound: Mask) -> Mask:
+    """Add what is too near to be worth the risk of cutting a word."""
+    # Under music or noise, the detector misses the first and last syllables.
+    wider = (Span(span.start_ms - _MASKED_EDGE_MS, span.end_ms + _MASKED_EDGE_MS) for span in runs(kept))
+    kept = _bridged(kept | (mask_of(wider, kept) & sound), _KEPT_PAUSE_MS)
+    kept = mask_of((span for span in runs(kept) if span.duration_ms >= _SHORTEST_SOUND_MS // 2), kept)
     for gap in runs(_bridged(kept, _KEPT_SOUND_MS) & ~kept):
         kept[frames(gap)] = sound[frames(gap)].mean() > 0.5
     return kept

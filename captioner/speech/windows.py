@@ -1,5 +1,6 @@
 """Packs the frames that are kept into windows, cut at the best pauses."""
 
+from collections.abc import Iterable
 from itertools import pairwise
 from typing import TypeAlias
 
@@ -15,6 +16,9 @@ from captioner.speech.spans import Mask, frames, runs
 Window: TypeAlias = tuple[Span, ...]
 
 _SHORTEST_LAST_MS = 4000  # A scrap on its own lacks the context to be recognised well.
+_SHORTEST_PASSAGE_MS = 1800
+_LONGEST_PASSAGE_MS = 9000
+_PAUSE = 0.35
 _TARGET_PEAK = 0.25
 _MOST_GAIN = 30.0
 _PAUSE_REACH_FRAMES = (2, 6, 16)
@@ -36,9 +40,33 @@ def pack(kept: Mask, activity: Activity, longest_ms: int = MAX_CLIP_MS) -> list[
 
 
 def halves(window: Window, activity: Activity) -> list[Window]:
-    indices = np.concatenate([np.arange(frames(piece).start, frames(piece).stop) for piece in window])
+    indices = _indices(window)
     cut = _best_cut(indices, activity, len(indices) // 3, len(indices) * 2 // 3)
     return [_window(indices[:cut]), _window(indices[cut:])]
+
+
+def passages(window: Window, activity: Activity) -> list[Window]:
+    """The window cut at its pauses, the longest first, into stretches long enough to tell their language."""
+    indices = _indices(window)
+    joints = np.flatnonzero(np.diff(indices) > 1) + 1
+    pauses = sorted(runs(activity.speech[indices] < _PAUSE), key=lambda pause: -pause.duration_ms)
+    middles = [(pause.start_ms + pause.end_ms) // (2 * SPEECH_FRAME_MS) for pause in pauses]
+    cuts = [0, len(indices)]
+    for cut in [*joints.tolist(), *middles]:
+        if min(abs(cut - other) for other in cuts) * SPEECH_FRAME_MS >= _SHORTEST_PASSAGE_MS:
+            cuts.append(cut)
+    parts = [_window(indices[first:last]) for first, last in pairwise(sorted(cuts))]
+    return [half for part in parts for half in _shortened(part, activity)]
+
+
+def _shortened(window: Window, activity: Activity) -> list[Window]:
+    if duration_ms(window) <= _LONGEST_PASSAGE_MS:
+        return [window]
+    return [part for half in halves(window, activity) for part in _shortened(half, activity)]
+
+
+def joined(windows: Iterable[Window]) -> Window:
+    return _window(np.concatenate([_indices(window) for window in windows]))
 
 
 def within(window: Window, span: Span) -> Window:
@@ -73,6 +101,10 @@ def _best_cut(indices: np.ndarray, activity: Activity, first: int, last: int) ->
     # Where audio was left out, the cut is already made; the more of it, the likelier a sentence's end.
     total = np.asarray(cost)[indices[places] - start] - 3 * (removed_ms > 0) - np.log1p(removed_ms / 1000)
     return int(places[np.argmin(total - np.linspace(0, 0.5, len(places)))])
+
+
+def _indices(window: Window) -> np.ndarray:
+    return np.concatenate([np.arange(frames(piece).start, frames(piece).stop) for piece in window])
 
 
 def _window(indices: np.ndarray) -> Window:

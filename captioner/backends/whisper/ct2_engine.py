@@ -68,10 +68,14 @@ class Ct2Engine:
             hidden = self._model.encode(ctranslate2.StorageView.from_array(mel[None]), to_cpu=True)
         return Encoding(np.array(hidden), -(-len(samples) // (2 * HOP)))
 
-    def identify(self, encodings: Sequence[Encoding]) -> list[dict[str, float]]:
+    def identify(self, encoding: Encoding, passages: Sequence[slice]) -> list[dict[str, float]]:
         codes = {self._vocabulary.spelling(token): code for code, token in self._vocabulary.languages.items()}
+        # CTranslate2 takes no mask, so a passage is repeated over the rest of the clip.
+        rows = np.repeat(encoding.hidden, len(passages), axis=0)
+        for row, passage in zip(rows, passages, strict=True):
+            row[: encoding.frames] = np.resize(row[passage], row[: encoding.frames].shape)
         with _explained():
-            results = self._model.detect_language(_stack(encodings))
+            results = self._model.detect_language(ctranslate2.StorageView.from_array(rows))
         return [{codes[token]: share for token, share in result if token in codes} for result in results]
 
     def generate(

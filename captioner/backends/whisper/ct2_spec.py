@@ -9,6 +9,7 @@ from ctranslate2.specs import WhisperSpec
 from tokenizers import Tokenizer
 
 from captioner.backends.weights import Weights
+from captioner.backends.whisper.attention import path_heads
 from captioner.backends.whisper.vocabulary import Settings, Vocabulary
 
 
@@ -55,7 +56,7 @@ def write(
     spec.register_vocabulary([f"<|unused{i}|>" if token is None else token for i, token in enumerate(tokens)])
     spec.config.suppress_ids = settings.suppressed
     spec.config.suppress_ids_begin = [vocabulary.space]
-    spec.config.alignment_heads = settings.alignment_heads
+    spec.config.alignment_heads = path_heads(settings)
     spec.config.lang_ids = list(vocabulary.languages.values())
     spec.validate()
     spec.optimize(quantization="float16")

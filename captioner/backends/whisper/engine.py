@@ -36,7 +36,8 @@ class Reading:
 class Engine(Protocol):
     def encode(self, samples: Samples) -> Any: ...
 
-    def identify(self, encodings: Sequence[Any]) -> list[dict[str, float]]: ...
+    def identify(self, encoding: Any, passages: Sequence[slice]) -> list[dict[str, float]]:
+        """The probability of each language, with the decoder hearing only each slice of frames in turn."""
 
     def generate(
         self, encodings: Sequence[Any], prompts: Sequence[list[int]], limits: Sequence[int]

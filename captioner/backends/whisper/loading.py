@@ -31,6 +31,7 @@ PUBLISHED = {
     "turbo": store.Source("openai/whisper-large-v3-turbo", "41f01f3fe87f28c78e2fbf8b568835947dd65ed9"),
 }
 _BUILDER_VERSION = 3
+_SPEC_VERSION = 4
 # large-v3 also has a float32 copy, as model.fp32-*.safetensors, which these leave out.
 _FILES = [
     "config.json",
@@ -129,8 +130,8 @@ def _converted(name: str, source: store.Source, request: ModelRequest, *, to_ctr
 
         convert(files, target, name=name, to_ctranslate2=to_ctranslate2, progress=request.progress)
 
-    kind = "float16" if to_ctranslate2 else f"int8-{weight_limit()}"
-    return store.converted(source, _FILES, f"{kind}-v{_BUILDER_VERSION}", convert, request.progress)
+    recipe = f"float16-v{_SPEC_VERSION}" if to_ctranslate2 else f"int8-{weight_limit()}-v{_BUILDER_VERSION}"
+    return store.converted(source, _FILES, recipe, convert, request.progress)
 
 
 def _describe(folder: Path) -> tuple[Settings, Vocabulary]:

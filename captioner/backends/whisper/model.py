@@ -5,10 +5,11 @@ from dataclasses import dataclass
 from itertools import groupby
 from typing import Any
 
-from captioner.backends.whisper.engine import Engine, Reading
+from captioner.backends.whisper.engine import FRAME_MS, Engine, Reading
 from captioner.backends.whisper.punctuation import EXAMPLES
 from captioner.backends.whisper.vocabulary import MAX_TOKENS, Settings, Vocabulary
 from captioner.core.clip import Clip, Utterance
+from captioner.core.types import Span
 
 # Scripts that the vocabulary spells byte by byte need about this many; a loop needs more.
 _MOST_TOKENS_A_SECOND = 24
@@ -30,10 +31,14 @@ class WhisperModel:
         return clip.memo[self]
 
     def identify(self, clips: Sequence[Clip]) -> list[Mapping[str, float]]:
-        encodings = [self.encoding(clip) for clip in clips]
+        return [self.identify_passages(clip, [Span(0, clip.duration_ms)])[0] for clip in clips]
+
+    def identify_passages(self, clip: Clip, passages: Sequence[Span]) -> list[Mapping[str, float]]:
+        encoding = self.encoding(clip)
         if not self.vocabulary.multilingual:
-            return [{"en": 1.0} for _ in clips]
-        return list(self.engine.identify(encodings))
+            return [{"en": 1.0} for _ in passages]
+        frames = [slice(span.start_ms // FRAME_MS, -(-span.end_ms // FRAME_MS)) for span in passages]
+        return list(self.engine.identify(encoding, frames))
 
     def transcribe(self, utterances: Sequence[Utterance], *, punctuated: bool = False) -> list[Reading]:
         prompts = [self.vocabulary.prompt(item.language, _hint(item, punctuated)) for item in utterances]

@@ -36,7 +36,7 @@ class _Batch:
         self._length = 0
         self._state = {name: _stack(name, encodings) for name in encodings[0].memory}
         self._caches = [f"{part}.{layer}" for layer in range(settings.layers) for part in ("keys", "values")]
-        empty = np.zeros((len(encodings), settings.heads, 0, 64), np.float32)
+        empty = np.zeros((len(self._state["frame_weights"]), settings.heads, 0, 64), np.float32)
         self._state |= {f"past_{name}": empty for name in self._caches}
         self._outputs = ["logits", "queries", *(f"present_{name}" for name in self._caches)]
 
@@ -109,9 +109,14 @@ class OnnxEngine:
         memory = dict(zip(self._encoder.outputs, self._encoder.run(feeds), strict=True))
         return Encoding(memory | {"frame_weights": weights[None, None, None]}, frames)
 
-    def identify(self, encodings: Sequence[Encoding]) -> list[dict[str, float]]:
-        batch = _Batch(self._decoder, self._settings, encodings)
-        logits, _ = batch.feed(np.full((len(encodings), 1), self._vocabulary.start), [0])
+    def identify(self, encoding: Encoding, passages: Sequence[slice]) -> list[dict[str, float]]:
+        weights = np.repeat(encoding.memory["frame_weights"], len(passages), axis=0)
+        for row, passage in zip(weights, passages, strict=True):
+            row[..., : passage.start] = row[..., passage.stop : encoding.frames] = _MASKED
+        # The rest of the memory is broadcast over the rows.
+        masked = Encoding(encoding.memory | {"frame_weights": weights}, encoding.frames)
+        batch = _Batch(self._decoder, self._settings, [masked])
+        logits, _ = batch.feed(np.full((len(passages), 1), self._vocabulary.start), [0])
         languages = self._vocabulary.languages
         shares = np.exp(_log_softmax(logits[:, 0, list(languages.values())]))
         return [dict(zip(languages, row.tolist(), strict=True)) for row in shares]

@@ -11,6 +11,7 @@ from captioner.backends.whisper.model import WhisperModel
 from captioner.backends.whisper.punctuation import EXAMPLES, is_bare
 from captioner.core.clip import Clip, Recognition, Utterance
 from captioner.core.protocols import ModelRequest
+from captioner.core.types import Span
 
 _SAME_WORDS = 85  # Percent of characters in common. An example can also make the model skip speech.
 
@@ -25,6 +26,9 @@ class WhisperRecognizer:
 
     def identify(self, clips: Sequence[Clip]) -> list[Mapping[str, float]]:
         return self.model.identify(clips)
+
+    def identify_passages(self, clip: Clip, passages: Sequence[Span]) -> list[Mapping[str, float]]:
+        return self.model.identify_passages(clip, passages)
 
     def recognize(self, utterances: Sequence[Utterance]) -> list[Recognition]:
         return [
