@@ -1,6 +1,7 @@
 """Writes the JSON word file, from which any other format can be made again with no model."""
 
 import json
+import math
 
 from captioner.core.captions import Captions, Cue
 from captioner.core.types import Finding, MediaInfo, Word
@@ -35,7 +36,7 @@ def _word(word: Word, following: str) -> dict[str, object]:
     row: dict[str, object] = {"word": word.text, "start": word.start_ms / 1000, "end": word.end_ms / 1000}
     if not word.space_after or not usually_spaced(word.text, following):
         row["space_after"] = word.space_after
-    if word.confidence is not None:
+    if word.confidence is not None and math.isfinite(word.confidence):
         row["confidence"] = round(float(word.confidence), 3)
     if word.timed_by:
         row["timed_by"] = word.timed_by

@@ -88,7 +88,7 @@ class Timeline {
     const [from, to] = [this.from, this.from + this.span];
     const view = new View(this.detail, this.width, from, this.span);
     const tick = TICKS_MS.find((step) => (step / this.span) * this.width >= 90) ?? TICKS_MS.at(-1);
-    for (let at = Math.floor(from / tick) * tick; at < to; at += tick) {
+    for (let at = Math.ceil(from / tick) * tick; at < to; at += tick) {
       view.line(at, colors.raised, 1);
       view.label({ start: at, end: at + tick }, LANES.ruler, formatTime(at, tick < 1000 ? 1 : 0), colors.quiet);
     }
@@ -154,11 +154,11 @@ class View {
     const stepAt = (x) => Math.floor((this.from + (x / this.width) * this.span) / content.waveformStep);
     this.pen.fillStyle = colors.wave;
     for (let x = 0; x < this.width && stepAt(x) < peaks.length; x++) {
-      let peak = peaks[stepAt(x)];
-      for (let step = stepAt(x), last = Math.min(stepAt(x + 1), peaks.length); step < last; step++) {
-        peak = Math.max(peak, peaks[step]);
-      }
-      const size = Math.max((peak / loudest) * height, 1);
+      // A mean of squares, since over seconds the highest peak is the same everywhere.
+      const [first, last] = [stepAt(x), clamp(stepAt(x + 1), stepAt(x) + 1, peaks.length)];
+      let power = 0;
+      for (let step = first; step < last; step++) power += peaks[step] ** 2;
+      const size = Math.max((Math.sqrt(power / (last - first)) / loudest) * height, 1);
       this.pen.fillRect(x, top + (height - size) / 2, 1, size);
     }
   }
