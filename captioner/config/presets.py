@@ -4,6 +4,7 @@ import tomllib
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from functools import cache
+from json import detect_encoding
 from pathlib import Path
 from typing import Any
 
@@ -132,7 +133,7 @@ def _read(path: Path) -> Layer:
     if len(data) > MAX_PRESET_BYTES:
         raise OptionError(f"{path}: a preset may hold {MAX_PRESET_BYTES:,} bytes at most.")
     try:
-        table = tomllib.loads(data.decode("utf-8-sig"))
+        table = tomllib.loads(data.decode(detect_encoding(data)))
     except UnicodeError:
         raise
     except ValueError as error:

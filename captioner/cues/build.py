@@ -3,13 +3,13 @@
 from collections.abc import Sequence
 from dataclasses import replace
 from fractions import Fraction
-from itertools import islice, pairwise
+from itertools import pairwise
 
 from captioner.core.captions import Cue, Transcript, slice_source
 from captioner.core.preset import Layout, Preset
 from captioner.core.types import Word
 from captioner.cues.search import find_cues
-from captioner.cues.spelling import finish_line, respell
+from captioner.cues.spelling import finish_line, punctuate, unify_script
 from captioner.cues.tidy import order_words, split_long_words
 from captioner.cues.timing import time_cues
 from captioner.cues.units import UnitMaker
@@ -26,13 +26,11 @@ def build_cues(transcript: Transcript, preset: Preset, fps: Fraction | None = No
     fps = fps or transcript.media.fps
     shots_ms = sorted(transcript.media.shot_changes_ms) if preset.timing.snap_to_shots else []
     breaker = _Breaker(preset, shots_ms)
+    transcript = punctuate(unify_script(transcript, preset.text), preset.text)
     if transcript.cues:
         return _keep_cues(transcript, preset, fps, breaker)
     has_lines = any(word.ends_line for word in transcript.words)
-    words = respell(
-        order_words(transcript.words), preset.text, has_lines or "recognizer" not in transcript.models
-    )
-    cues = breaker.break_words(words, keep_whole=has_lines and preset.layout.keep_lines)
+    cues = breaker.break_words(order_words(transcript.words), has_lines and preset.layout.keep_lines)
     return tuple(time_cues(_finish(cues, preset), preset, fps, transcript.media))
 
 
@@ -78,10 +76,9 @@ class _Breaker:
 def _keep_cues(
     transcript: Transcript, preset: Preset, fps: Fraction | None, breaker: _Breaker
 ) -> tuple[Cue, ...]:
-    words = iter(respell([word for cue in transcript.cues for word in cue.words], preset.text, True))
     cues = []
     for cue in transcript.cues:
-        cue = replace(cue, lines=tuple(tuple(islice(words, len(line))) for line in cue.lines if line))
+        cue = replace(cue, lines=tuple(filter(None, cue.lines)))
         if cue.lines:
             cues += breaker.refit(cue) if preset.layout.refit and not _fits(cue, preset.layout) else [cue]
     cues = _finish(cues, preset)

@@ -29,7 +29,7 @@ class Choices(NamedTuple):
 def weigh_lines(units: Sequence[Unit], scores: Sequence[float], preset: Preset) -> Choices:
     """The forward-backward algorithm. At least one way through the whole text is always among the choices."""
     lengths = _tabulate_lengths(preset.grammar.weights)
-    marks = [SENTENCE, *(SENTENCE if unit.ends_cue else unit.shape.mark for unit in units)]
+    marks = [SENTENCE, *(SENTENCE if unit.ends_cue else unit.shape.mark for unit in units[:-1]), SENTENCE]
     rows = [find_line_kind(mark, "") for mark in marks]
     offsets = [0.0, *accumulate(unit.width + unit.space for unit in units)]
     scale = _STEPS / preset.layout.max_chars

@@ -3,22 +3,48 @@
 import re
 from collections.abc import Sequence
 from dataclasses import replace
+from itertools import islice
 
+from captioner.core.captions import Cue, Transcript
 from captioner.core.preset import Text
 from captioner.core.types import Word
 from captioner.text.chinese import convert_script, count_scripts
 
 
-def respell(words: Sequence[Word], rules: Text, is_authored: bool) -> Sequence[Word]:
+def unify_script(transcript: Transcript, rules: Text) -> Transcript:
+    """The transcript in the preset's Chinese script, if it names one."""
+    if rules.chinese_script == "keep":
+        return transcript
+    words = _list_words(transcript)
+    # A word may depend on its neighbours: 发 is 髮 in 头发 and 發 in 发现.
+    text = "".join([word.text + " " * word.space_after for word in words])
+    script: str = rules.chinese_script
+    if script == "auto":
+        is_authored = (
+            transcript.cues or "recognizer" not in transcript.models or any(word.ends_line for word in words)
+        )
+        simplified, traditional = count_scripts(text)
+        script = "traditional" if is_authored and traditional > simplified else "simplified"
+    converted = convert_script(text, script)
+    if converted == text:
+        return transcript
+    unified, offset = [], 0
+    for word in words:
+        unified.append(_retype(word, converted[offset : offset + len(word.text)]))
+        offset += len(word.text) + word.space_after
+    return replace(transcript, words=tuple(unified), cues=_refill(transcript.cues, unified))
+
+
+def punctuate(transcript: Transcript, rules: Text) -> Transcript:
     """The changes that can lengthen a line, which therefore come before the lines are broken."""
-    if rules.chinese_script != "keep":
-        words = _unify_script(words, rules.chinese_script, is_authored)
     if not rules.house_style:
-        return words
+        return transcript
     marks = {old: new for old, new in rules.replace.items() if new.strip()}
-    return [
-        _retype(word, _space_marks(_replace_marks(word.text, marks), rules.space_before)) for word in words
-    ]
+    words = tuple(
+        _retype(word, _space_marks(_replace_marks(word.text, marks), rules.space_before))
+        for word in _list_words(transcript)
+    )
+    return replace(transcript, words=words, cues=_refill(transcript.cues, words))
 
 
 def finish_line(line: Sequence[Word], rules: Text) -> tuple[Word, ...]:
@@ -44,20 +70,15 @@ def _retype(word: Word, text: str) -> Word:
     return replace(word, text=text) if text != word.text and text.strip() else word
 
 
-def _unify_script(words: Sequence[Word], script: str, is_authored: bool) -> Sequence[Word]:
-    # A word may depend on its neighbours: 发 is 髮 in 头发 and 發 in 发现.
-    text = "".join([word.text + " " * word.space_after for word in words])
-    if script == "auto":
-        simplified, traditional = count_scripts(text)
-        script = "traditional" if is_authored and traditional > simplified else "simplified"
-    converted = convert_script(text, script)
-    if converted == text:
-        return words
-    unified, offset = [], 0
-    for word in words:
-        unified.append(_retype(word, converted[offset : offset + len(word.text)]))
-        offset += len(word.text) + word.space_after
-    return unified
+def _list_words(transcript: Transcript) -> Sequence[Word]:
+    return [word for cue in transcript.cues for word in cue.words] or transcript.words
+
+
+def _refill(cues: Sequence[Cue], words: Sequence[Word]) -> tuple[Cue, ...]:
+    supply = iter(words)
+    return tuple(
+        replace(cue, lines=tuple(tuple(islice(supply, len(line))) for line in cue.lines)) for cue in cues
+    )
 
 
 def _replace_marks(text: str, marks: dict[str, str]) -> str:

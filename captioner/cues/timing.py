@@ -13,13 +13,15 @@ from captioner.text.width import measure_lines
 
 _LONGEST_EXTENSION_MS = 2000
 """How far past its speech a cue may stay for the sake of reading speed."""
+_SHORTEST_LEAD_IN_MS = 200
 _NEVER = 1 << 62
 
 
 def time_cues(cues: Sequence[Cue], preset: Preset, fps: Fraction | None, media: MediaInfo) -> list[Cue]:
     """Apply the timing rules to ordered cues. The results have positive length and keep the minimum gap.
 
-    A cue comes with the span that it should cover. Only the gap and a shot change can take from that.
+    A cue comes with the span that it should cover. Only the gap, a shot change and the next cue's
+    lead-in can take from that.
     """
     rules = _Rules(preset, Grid.make(preset.timing, fps), media)
     starts: list[int] = []
@@ -66,6 +68,12 @@ class _Rules:
         earliest = min(due, max(silence, speech_end - self._longest))
         lead_in = grid.floor(_find_speech(cue)[0] - self._timing.lead_in_ms)
         start = min(due, max(lead_in, earliest + (grid.gap if previous else 0)))
+        if previous and self._timing.lead_in_ms:
+            # A singer must see the line coming, even if that takes the tail of the note before.
+            note = previous.lines[-1][-1]
+            warning_ms = min(self._timing.lead_in_ms, _SHORTEST_LEAD_IN_MS)
+            sung_ms = note.end_ms - (note.end_ms - note.start_ms) // 3
+            start = min(start, grid.floor(max(_find_speech(cue)[0] - warning_ms, sung_ms)))
         for shot in sorted(self._find_shots_near(start), key=lambda shot: abs(shot - start)):
             can_wait = shot > start and speech_end - shot >= self._window
             if earliest <= shot <= start or (can_wait and shot - start <= self._window * 2 / 3):
@@ -89,7 +97,9 @@ class _Rules:
             latest = min(latest, max(grid.floor(self._media_ms), speech_end))
         needed = readable = start + grid.ceil(timing.min_duration_ms)
         if timing.reading_speed:
-            reading_ms = int(1000 * measure_lines(cue.lines, self._counting) / timing.reading_speed) + 1
+            reading_ms = (
+                int(min(1000 * measure_lines(cue.lines, self._counting) / timing.reading_speed, _NEVER)) + 1
+            )
             patience = speech_end + grid.ceil(_LONGEST_EXTENSION_MS)
             readable = max(needed, min(start + grid.ceil(reading_ms), patience))
         wanted = grid.floor(max(cue.end_ms, speech_end_ms + timing.lead_out_ms))

@@ -44,7 +44,7 @@ _IN_CONTEXT = {
     **{("article", name): ("noun",) for name in ("verb", "auxiliary", "negation", "unit")},
     **{("article", name): ("adjective",) for name in ("participle", "gerund")},
     **{(one, name): ("verb",) for one in ("subject", "clitic") for name in ("word", "noun", "adjective")},
-    ("clitic", "article"): ("clitic",),
+    **{(one, "article"): ("clitic",) for one in ("subject", "clitic")},
 }
 _MARKS = {
     **dict.fromkeys(".!?。！？؟।॥។៕။།۔", SENTENCE),
@@ -90,7 +90,7 @@ class Lexicon:
         return self._shapes.get(text) or self._shapes.setdefault(text, self._analyse(text))
 
     def settle(self, shapes: Sequence[Shape]) -> list[Shape]:
-        """Correct each word's classes by its neighbours: "use" is a noun after "the" and a verb after "we"."""
+        """Correct each word's classes by its context: "use" is a noun after "the", a verb after "we"."""
         settled = list(shapes)
         for index in range(1, len(settled)):
             before, shape = settled[index - 1], settled[index]

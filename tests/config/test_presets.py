@@ -55,11 +55,12 @@ def test_a_named_language_preset_replaces_the_languages_own():
     assert load_preset("zh", ["netflix", "zh-hant"]) == load_preset("zh-Hant", ["netflix"])
 
 
-def test_later_layers_win_and_word_lists_add_up(tmp_path):
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16"])
+def test_later_layers_win_and_word_lists_add_up(tmp_path, encoding):
     (tmp_path / "house.toml").write_text('extends = "bbc"\n[style]\ncolor = "Yellow"\nsize = 4\n')
     mine = tmp_path / "mine.toml"
     text = 'extends = "house.toml"\n[layout]\nmax_chars = 30\n[languages.ja.layout]\nmax_chars = 9\n'
-    mine.write_bytes((text + '[grammar.words]\ntitle = "cpt"\n').replace("\n", "\r\n").encode("utf-8-sig"))
+    mine.write_bytes((text + '[grammar.words]\ntitle = "cpt"\n').replace("\n", "\r\n").encode(encoding))
     preset = load_preset("en", [mine], {"style.size": 5, "style.font": None})
     assert (preset.layout.max_chars, preset.timing.chain_ms) == (30, 1000)
     assert (preset.style.color, preset.style.size, preset.style.font) == ("#FFFF00", 5, "Arial")
@@ -102,7 +103,7 @@ def test_a_bad_file_is_named_with_the_cause(tmp_path, text, message):
 
 
 def test_a_missing_file_and_a_bad_override():
-    with pytest.raises(OptionError, match="Cannot read the preset absent.toml: No such file"):
+    with pytest.raises(OptionError, match=r"Cannot read the preset absent.toml: No such file"):
         load_preset("en", ["absent.toml"])
-    with pytest.raises(OptionError, match="layout.max_chars must be a number from 1"):
+    with pytest.raises(OptionError, match=r"layout.max_chars must be a number from 1"):
         load_preset("en", overrides={"layout": {"max_chars": 0}})

@@ -28,13 +28,29 @@ def test_what_belongs_together_stays_together(max_chars):
 @pytest.mark.parametrize(
     ("language", "text", "never_last"),
     [
-        ("fr", "Les voitures occupent près de la moitié de la rue parce que nous les laissons faire !", "les près de la parce nous faire"),
-        ("de", "Wir fahren morgen mit dem Zug in die Stadt und besuchen eine alte Freundin von ihm.", "mit dem in die eine von"),
-        ("es", "Los niños de la escuela fueron al parque con sus padres para ver los pájaros del lago.", "de la al con sus para los del"),
-        ("ru", "Мы поехали на поезде в большой город и не нашли там ни одной гостиницы для гостей.", "на в не для и"),
+        (
+            "fr",
+            "Les voitures occupent près de la moitié de la rue parce que nous les laissons faire !",
+            "les près de la parce nous faire",
+        ),
+        (
+            "de",
+            "Wir fahren morgen mit dem Zug in die Stadt und besuchen eine alte Freundin von ihm.",
+            "mit dem in die eine von",
+        ),
+        (
+            "es",
+            "Los niños de la escuela fueron al parque con sus padres para ver los pájaros del lago.",
+            "de la al con sus para los del",
+        ),
+        (
+            "ru",
+            "Мы поехали на поезде в большой город и не нашли там ни одной гостиницы для гостей.",
+            "на в не для и",
+        ),
         ("hi", "हमारे गाँव के बच्चे हर सुबह नदी के किनारे बने स्कूल में पढ़ने के लिए जाते हैं।", "गाँव नदी स्कूल पढ़ने जाते"),
     ],
-)  # fmt: skip
+)
 @pytest.mark.parametrize("max_chars", [26, 32, 42])
 def test_grammar_in_other_languages(language, text, never_last, max_chars):
     ends = {line.split()[-1] for line in lines_of(cues_of(text, language, max_chars=max_chars))}
@@ -54,6 +70,19 @@ def test_unpunctuated_text_breaks_at_its_pauses():
 def test_unpunctuated_text_without_pauses_breaks_by_grammar():
     text = "we wanted to build a bridge across the river but the council said that it would cost too much"
     assert [text.split()[0] for text in texts_of(cues_of(text))] == ["we", "but"]
+
+
+def test_a_capital_marks_a_sentence_whose_full_stop_is_missing():
+    assert lines_of(cues_of("my name is on the list Would you like me to spell that"))[1].startswith("Would")
+
+
+def test_short_sentences_share_a_line_rather_than_flash_by():
+    assert texts_of(cues_of("Yes. No. Oh. Well, fine then.", max_lines=1))[0].startswith("Yes. No. Oh.")
+
+
+def test_shorts_fill_their_narrow_lines():
+    cues = cues_of("Wonderful summer weekend coming", presets=["shorts"])
+    assert texts_of(cues) == ["Wonderful summer\nweekend coming"]
 
 
 def test_a_hesitation_after_an_article_is_no_break_but_a_long_pause_is():

@@ -80,6 +80,15 @@ def test_lyrics_keep_their_lines_and_show_each_before_it_is_sung():
     assert cues[1].end_ms - cues[1].start_ms > 12_000
 
 
+def test_a_line_sung_without_a_breath_still_shows_early():
+    words = [
+        Word("Oh", 0, 3000, ends_line=True),
+        Word("yes", 3000, 3090, ends_line=True),
+        Word("now", 3090, 4000),
+    ]
+    assert [cue.start_ms for cue in cues_of(words, presets=["lyrics"])] == [0, 2800, 3060]
+
+
 def test_a_long_lyric_line_wraps_within_one_cue():
     line = "And all of the stars came out to see the river run down to the sea"
     [cue] = cues_of(line + "\n", presets=["lyrics"])

@@ -35,7 +35,7 @@ def test_every_whisper_language_is_known_by_its_own_code_and_survives_a_track_ta
 
 
 def test_an_unknown_language_gets_a_suggestion():
-    with pytest.raises(OptionError, match="Unknown language 'Frensh'. Did you mean French"):
+    with pytest.raises(OptionError, match=r"Unknown language 'Frensh'. Did you mean French"):
         languages.parse_language("Frensh")
     assert languages.find_language("und") is None
 
