@@ -16,7 +16,7 @@ _FFT_SIZE = 512
 _HANN = np.hanning(400).astype(np.float32)
 _PREEMPHASIS = 0.97
 _FEWEST_MEL_FRAMES = 2  # One has no variance.
-# In nats. Plain greedy decoding can prefer the blank at a new speaker's first word, and then skips the sentence.
+# In nats. Without it, the blank can win at a new speaker's first word, and the whole sentence is skipped.
 _BLANK_PENALTY = 1.5
 
 

@@ -2,7 +2,6 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
-from functools import cached_property
 from pathlib import Path
 
 from captioner.backends import store
@@ -10,11 +9,9 @@ from captioner.backends.cpu import weight_limit
 from captioner.backends.parakeet import words
 from captioner.backends.parakeet.engine import Emission, Engine
 from captioner.backends.parakeet.hints import Hints
-from captioner.backends.parakeet.languages import written_language
+from captioner.backends.parakeet.listener import CAREFUL, QUICK, Listener
 from captioner.backends.parakeet.settings import Settings
 from captioner.backends.sessions import Array
-from captioner.backends.whisper.loading import open_whisper
-from captioner.backends.whisper.model import WhisperModel
 from captioner.core.clip import Clip, Recognition, Utterance
 from captioner.core.errors import ModelError
 from captioner.core.protocols import ModelRequest
@@ -26,49 +23,31 @@ PUBLISHED = store.Source(
 
 _BUILDER_VERSION = 1
 _FILES = ["config.json", "processor_config.json", "tokenizer.json", "README.md", "model*.safetensors"]
-_IDENTIFIER = "base"
-_SURE = 0.9
 
 
 class ParakeetRecognizer:
     def __init__(self, name: str, folder: Path, request: ModelRequest) -> None:
         self.name = name
-        self._request = request
         try:
             self._settings = Settings.load(folder)
         except (OSError, ValueError, TypeError) as error:
             raise ModelError(f"The model in {folder} is damaged ({error}). Remove that folder.") from error
         # The int8 graphs are built for the CPU's kernels, whichever device the aligner is on.
         self._engine = Engine(folder, self._settings, replace(request, device="cpu"))
+        self.listener = Listener(self._settings, request)
 
     def covers(self, language: str) -> bool:
         return language in self._settings.languages
 
     def identify(self, clips: Sequence[Clip]) -> list[Mapping[str, float]]:
-        """The language of the model's own transcript where that is clear, and Whisper's opinion elsewhere.
-
-        The model is never told the language, so the transcript is the one that `recognize` then returns.
-        """
-        return [
-            {language: 1.0} if (language := self._written_in(clip)) else self._whisper.identify([clip])[0]
-            for clip in clips
-        ]
+        return [self.listener.identify(clip, self._read(clip)) for clip in clips]
 
     def recognize(self, utterances: Sequence[Utterance]) -> list[Recognition]:
-        return [
-            words.recognition(self._read(item.clip, item.vocabulary), self._settings.pieces, item.language)
-            for item in utterances
-        ]
+        return [self._recognize(item.clip, item.language, item.vocabulary) for item in utterances]
 
-    @cached_property
-    def _whisper(self) -> WhisperModel:
-        return open_whisper(replace(self._request, model=_IDENTIFIER))
-
-    def _written_in(self, clip: Clip) -> str | None:
-        emissions = self._read(clip)
-        if words.confidence(emissions) < _SURE:
-            return None
-        return written_language("".join(words.spell(emissions, self._settings.pieces)))
+    def _recognize(self, clip: Clip, language: str, vocabulary: tuple[str, ...]) -> Recognition:
+        emissions = self.listener.without_nonsense(clip, self._read(clip, vocabulary), language)
+        return words.recognition(emissions, self._settings.pieces, language)
 
     def _read(self, clip: Clip, vocabulary: tuple[str, ...] = ()) -> list[Emission]:
         if (self, vocabulary) not in clip.memo:
@@ -89,12 +68,20 @@ def load(request: ModelRequest) -> ParakeetRecognizer:
     source = PUBLISHED if name.lower() in (NAME, PUBLISHED.location) else store.Source(name)
     name = NAME if source is PUBLISHED else name
 
+    downloaded = False
+
     def convert(files: Path, target: Path) -> None:
         from captioner.backends.parakeet.convert import convert  # Slow to import, and needed once.
 
+        nonlocal downloaded
         convert(files, target, name=name, progress=request.progress)
+        downloaded = source.folder is None
 
-    recipe = f"int8-{weight_limit()}-v{_BUILDER_VERSION}"
-    return ParakeetRecognizer(
-        name, store.converted(source, _FILES, recipe, convert, request.progress), request
+    folder = store.converted(
+        source, _FILES, f"int8-{weight_limit()}-v{_BUILDER_VERSION}", convert, request.progress
     )
+    recognizer = ParakeetRecognizer(name, folder, request)
+    if downloaded:  # Few recordings need these, so the first that does may come when the network has gone.
+        recognizer.listener.whisper(QUICK)
+        recognizer.listener.whisper(CAREFUL)
+    return recognizer
