@@ -4,6 +4,7 @@
 >>> captions = captioner.caption("video.mp4", "video.srt")  # doctest: +SKIP
 """
 
+import os
 from importlib import import_module
 from typing import TYPE_CHECKING
 
@@ -32,6 +33,9 @@ __all__ = [
     "OutputError", "Step", "Transcript", "Word", "align", "caption", "caption_many", "check", "render",
     "transcribe",
 ]  # fmt: skip
+
+# ONNX Runtime reports to its maker from the moment that it loads, unless this is set first.
+os.environ.setdefault("ORT_DISABLE_TELEMETRY", "1")
 
 # Searched in turn when a name is first used, so that importing the package costs nothing.
 _MODULES = (

@@ -43,6 +43,12 @@ def test_the_api_is_light_and_every_name_resolves():
     assert not imported("-c", "from captioner import *") & HEAVY
 
 
+def test_onnx_runtime_is_told_not_to_report_before_it_can_load():
+    env = {name: value for name, value in os.environ.items() if name != "ORT_DISABLE_TELEMETRY"}
+    code = "import os, captioner; print(os.environ['ORT_DISABLE_TELEMETRY'])"
+    assert subprocess.check_output([sys.executable, "-c", code], env=env, text=True) == "1\n"
+
+
 def test_help_opens_with_examples_and_groups_the_options(run):
     text = run("--help").stdout
     marks = ["captioner video.mp4 -o out.srt", "align ", "Output:", "Words:", "Style:", "Models:", "General:"]
