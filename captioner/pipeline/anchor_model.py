@@ -7,12 +7,13 @@ from captioner.backends.parakeet.languages import LANGUAGES
 from captioner.core.errors import DownloadError
 from captioner.core.options import ListenOptions
 from captioner.pipeline.from_media import Transcriber
+from captioner.pipeline.languages import Languages
 from captioner.pipeline.loader import unless_refused
 from captioner.pipeline.models import IDENTIFIER
 from captioner.pipeline.recording import Recording
-from captioner.recognition.language import elect, voters
+from captioner.recognition.language import voters
 from captioner.speech import spans
-from captioner.speech.windows import pack, read_clip
+from captioner.speech.windows import pack
 from captioner.text.languages import base_language, guess_language
 
 log = logging.getLogger(__name__)
@@ -51,8 +52,7 @@ def _identify(transcriber: Transcriber, recording: Recording) -> str | None:
     windows = pack(spans.speech_mask(recording.activity), recording.activity)
     if not windows:
         return None
-    models = transcriber.models
-    model = unless_refused(IDENTIFIER, lambda: models.whisper(IDENTIFIER))
-    clips = [read_clip(recording.audio, windows[index]) for index in voters(len(windows))[::_EVERY]]
-    votes = [models.scheduler.submit(model.identify, [clip]) for clip in clips]
-    return elect([(vote.result()[0], clip.duration_ms) for vote, clip in zip(votes, clips, strict=True)])
+    models = transcriber.using(IDENTIFIER).models
+    unless_refused(IDENTIFIER, lambda: models.recognizer)
+    chosen = [windows[index] for index in voters(len(windows))[::_EVERY]]
+    return Languages(models, recording.audio, recording.activity, chosen, None).home

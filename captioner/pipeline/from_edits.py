@@ -4,7 +4,10 @@ from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
 
+from rapidfuzz import fuzz, utils
+
 from captioner.alignment.script.anchors import Hearing
+from captioner.alignment.script.findings import unspoken_lines
 from captioner.alignment.script.gaps import Gaps
 from captioner.alignment.script.order import performed_order
 from captioner.alignment.script.plan import keep_every_word, lay_over, matched_share
@@ -39,6 +42,7 @@ def carry_over(transcript: Transcript, script: Path, encoding: str | None = None
     findings = tuple(finding for finding in transcript.findings if finding.line is None)
     if edited.subtitles is None:
         timed = tuple(entry.word for entry in keep_every_word(entries, end_ms))
+        findings += tuple(unspoken_lines(entries, "New text, so the times are a guess"))
         return replace(transcript, words=timed, findings=findings, cues=(), sheet=None)
     retimed = retime_cues(edited.subtitles.cues, entries, end_ms, keep_all=True)
     cues, models = [new for _, new in retimed.pairs], transcript.models
@@ -57,8 +61,6 @@ def carry_over(transcript: Transcript, script: Path, encoding: str | None = None
 
 def _is_respelled(text: str, hearing: Hearing) -> bool:
     """Whether a text too short to share whole words is still a correction, as of one name."""
-    from rapidfuzz import fuzz, utils
-
     saved = " ".join(word.text for word in hearing.words)
     return max(len(text), len(saved)) < 100 and fuzz.ratio(text, saved, processor=utils.default_process) >= 55
 

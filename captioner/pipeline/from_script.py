@@ -95,7 +95,7 @@ class _Job:
     def time(self, *, exact: bool) -> list[Entry]:
         """With `exact`, every word is kept, in the order given."""
         hearing = Hearing.of(self._heard.words, self._language)
-        words: Sequence[ScriptWord] = self._script.words(self._language)
+        words: Sequence[ScriptWord] = self._script.words(self._language, sung=self._singing)
         if exact:
             words = [word._replace(is_note=not word.key) for word in words]
             anchors = find_anchors(words, hearing)

@@ -70,10 +70,13 @@ class Lyrics:
         """Lines that the recogniser missed are timed with the rest, and only then weighed."""
         doubts = _Doubts(judge)
         gaps = Gaps(hearing, self._recording.audio.duration_ms, doubts)
-        entries = self._timed(lay_over(words, anchors, gaps), doubts)
-        if doubts.refuse_unsung(entries):
+        try:
             entries = self._timed(lay_over(words, anchors, gaps), doubts)
-        return entries
+            if doubts.refuse_unsung(entries):
+                entries = self._timed(lay_over(words, anchors, gaps), doubts)
+        finally:
+            self._clip.cache_clear()
+        return [entry for entry in entries if entry.role != "filler"]
 
     def _timed(self, entries: list[Entry], doubts: "_Doubts") -> list[Entry]:
         places = [place for place, entry in enumerate(entries) if entry.role in (*SPOKEN, "ad-lib")]

@@ -31,10 +31,10 @@ class Script:
         if not any(map(str.isalnum, self.text)):
             raise InputError(f"{self.name} has no words.")
 
-    def words(self, language: str) -> list[ScriptWord]:
+    def words(self, language: str, *, sung: bool = False) -> list[ScriptWord]:
         if self.subtitles:
             return words_of_cues(self.subtitles.cues, language)
-        return words_of_text(self.text, language)
+        return words_of_text(self.text, language, sung=sung)
 
 
 def read_script(path: Path, encoding: str | None, language: str | None) -> Script:

@@ -8,6 +8,7 @@ from captioner.core.protocols import SPEECH_FRAME_MS
 from captioner.core.types import Span, Token
 from captioner.pipeline.models import Models
 from captioner.pipeline.recording import Recording
+from captioner.recognition import coverage
 from captioner.speech import spans
 from captioner.speech.windows import Window, duration_ms, pack, read_clip
 from captioner.text.words import join_words
@@ -19,7 +20,8 @@ Sentence = Sequence[ScriptWord]
 _QUICKEST_LETTER_MS = 35
 _SHORTEST_MS = 150
 _FEWEST_LETTERS = 10  # Fewer are too few to be told from other speech.
-_ENOUGH_EVIDENCE = 8.0  # Nats. The wrong text for a sound scores far below 0.
+# In nats. The wrong text for a sound scores around 0, and the right text about 1 a letter.
+_ENOUGH_EVIDENCE, _ENOUGH_A_LETTER = 8.0, 0.25
 _MOST_BYTES = 400  # So that a text fits in the decoder, even at a token a byte.
 _MOST_READINGS = 12  # A gap that needs more is not a mishearing.
 
@@ -31,8 +33,7 @@ class SecondOpinion:
         self._models = models
         self._recording = recording
         self._language = language
-        self._speech = spans.speech_mask(recording.activity)
-        self._sound = self._speech | spans.sound_mask(recording.activity)
+        self._sound = spans.speech_mask(recording.activity) | spans.sound_mask(recording.activity)
         self._singing = singing
 
     def __call__(self, room: Span, sentences: Sequence[Sentence]) -> list[Span | None]:
@@ -61,12 +62,12 @@ class SecondOpinion:
         return pack(spans.mask_of([inner], self._sound) & self._sound, self._recording.activity)
 
     def _heard_in(self, window: Window, sentences: Sequence[Sentence]) -> list[bool]:
-        speech_ms = sum(int((self._recording.activity.speech[spans.frames(p)] > 0.5).sum()) for p in window)
+        speech_ms = sum(coverage.speech_ms(piece, self._recording.activity) for piece in window)
         if len(sentences) == 1 and letter_count(sentences[0]) < _FEWEST_LETTERS and not self._singing:
-            return [speech_ms * SPEECH_FRAME_MS >= _needs_ms(sentences)]
+            return [speech_ms >= _needs_ms(sentences)]
         witness = self._models.witness
         if witness is None:
-            return [speech_ms * SPEECH_FRAME_MS >= _needs_ms(sentences)] * len(sentences)
+            return [speech_ms >= _needs_ms(sentences)] * len(sentences)
         clip, evidence = read_clip(self._recording.audio, window), []
         for texts in _batches(sentences):
             nats = self._models.scheduler.run(
@@ -74,7 +75,8 @@ class SecondOpinion:
             )
             log.debug("Evidence in %s is %s for %s", window, [round(each, 1) for each in nats], texts)
             evidence += nats
-        return [nats >= _ENOUGH_EVIDENCE for nats in evidence]
+        needed = (max(_ENOUGH_EVIDENCE, _ENOUGH_A_LETTER * letter_count(own)) for own in sentences)
+        return [nats >= enough for nats, enough in zip(evidence, needed, strict=True)]
 
 
 def _needs_ms(sentences: Sequence[Sentence]) -> int:

@@ -32,10 +32,10 @@ def find_window(recording: Recording, text: str, *, singing: bool) -> Window | N
     """The sound to align with, from the first speech on. None if it is too long for one clip."""
     speech, sound = spans.speech_mask(recording.activity), spans.sound_mask(recording.activity)
     letters = letter_count(words_of_text(text[:_LONGEST_TEXT], "en"))
-    kept = spans.with_short_gaps(speech, sound)
+    kept = spans.with_margins(speech, sound)
     # Speech that is too short for the text means that the detector missed some.
     if singing or duration_ms(tuple(spans.runs(kept))) < letters * _FAST_LETTER_MS:
-        kept = spans.with_short_gaps(speech | sound, sound)
+        kept = spans.with_margins(speech | sound, sound)
     if not kept.any():
         kept = recording.activity.level_db > SILENCE_DB
     window = tuple(spans.runs(kept))

@@ -31,7 +31,7 @@ def times(transcript):
 
 def test_a_corrected_name_keeps_its_time(carried):
     result = carried(
-        "Please ask Siobhán Nguyen about the tickets.", "please ask shove on win about the tickets"
+        "Please ask Siobhán Nguyen about the tickets.", "please ask shi vaughn nuyen about the tickets"
     )
     assert times(result)[2:5] == [("Siobhán", 1600, 2200), ("Nguyen", 2200, 2500), ("about", 2500, 2800)]
     assert {word.timed_by for word in result.words} == {"ctc"}

@@ -18,6 +18,7 @@ ABSENT: tuple[Role, ...] = ("unspoken", "note")
 
 LETTER_MS = 70
 """An ordinary pace."""
+_REWORDED = 0.65  # With more of its letters different, a text is not a respelling.
 
 
 class Entry(NamedTuple):
@@ -105,8 +106,10 @@ def _transfer(words: Sequence[ScriptWord], heard: range, hearing: Hearing) -> li
     keys = [hearing.keys[index] for index in heard if hearing.keys[index]]
     bounds = [0, *accumulate(map(len, keys))]
     written, letters = [word.key for word in words], "".join(keys)
-    is_reworded = len(words) == len(keys) and Levenshtein.normalized_distance("".join(written), letters) > 0.5
-    extents = list(pairwise(bounds)) if is_reworded else _extents(written, letters, bounds)
+    if Levenshtein.normalized_distance("".join(written), letters) <= _REWORDED:
+        extents = _extents(written, letters, bounds)
+    else:
+        extents = list(pairwise(_in_proportion(written, bounds)))
 
     def moment(index: int, mark: int) -> int:
         word = theirs[index]
@@ -121,6 +124,20 @@ def _transfer(words: Sequence[ScriptWord], heard: range, hearing: Hearing) -> li
         timed_by = theirs[first].timed_by if start == bounds[first] else ESTIMATED
         timed.append(word.at(moment(first, start), moment(last, end), timed_by, theirs[first].confidence))
     return timed
+
+
+def _in_proportion(keys: Sequence[str], bounds: Sequence[int]) -> list[int]:
+    """Bounds for the keys by their lengths. They are the heard words' own, if there are enough of those."""
+    ends = list(accumulate(map(len, keys)))
+    marks = [end * bounds[-1] // max(ends[-1], 1) for end in ends]
+    if len(keys) >= len(bounds):
+        return [0, *marks]
+    places = [0]
+    for left, mark in zip(range(len(keys) - 1, -1, -1), marks, strict=True):
+        nearest = bisect_left(bounds, mark)
+        nearest -= nearest > 0 and mark - bounds[nearest - 1] < bounds[nearest] - mark
+        places.append(min(max(nearest, places[-1] + 1), len(bounds) - 1 - left))
+    return [bounds[place] for place in places]
 
 
 def _extents(keys: Sequence[str], heard: str, bounds: Sequence[int]) -> list[tuple[int, int]]:
@@ -196,7 +213,7 @@ def _fit_run(entries: list[Entry], order: Sequence[int], run: range, pending: se
         trails = first and _sentence(entries[order[first]]) == _sentence(entries[order[first - 1]])
         start = span.start_ms if trails or last == len(order) else span.end_ms - wanted_ms
         span = Span(start, start + wanted_ms)
-    while span.duration_ms < LEAST_WORD_MS * (last - first):
+    while span.duration_ms < LEAST_WORD_MS * (last - first) and (first or last < len(order)):
         if first:
             first -= 1
             span = Span(entries[order[first]].word.start_ms, span.end_ms)

@@ -81,7 +81,8 @@ class Evidence:
     def follow(self, ends_line: Sequence[bool], letters: Array, onsets: Array) -> list[Sung] | None:
         """Times from the first frame. None if there are more words than frames."""
         rests = np.where(self._weights > _UNREAD, self._rests / self._weights, _UNREAD_REST)
-        rows, labels, costs, starts = [], [], [], []
+        rows: list[int] = []
+        labels, costs, starts = [], [], []
         for first, key in zip(self._firsts, self._keys, strict=False):
             codes = [code if 0 <= (code := ord(letter) - ord("a")) < _SPACE else _NOTHING for letter in key]
             starts.append(len(rows))

@@ -25,6 +25,12 @@ _NOTES = re.compile(
     """,
     re.VERBOSE | re.MULTILINE,
 )
+_SONG_PART = (
+    r"(?:(?:pre-?)?chorus|verse|bridge|intro|outro|hook|refrain|instrumental|solo|repeat|[x×] ?\d|\d ?[x×])"
+)
+_SONG_PARTS = re.compile(
+    rf"^{_SONG_PART}[ \dx×]*$|\([^()]{{0,30}}?\b{_SONG_PART}\b[^()]{{0,30}}\)|\b[x×]\d$", re.I | re.M
+)
 _LONGEST_HEADING = 4  # Words in a line of capitals, such as a name above a speech in a screenplay.
 
 
@@ -53,8 +59,10 @@ class _Line(NamedTuple):
     """Its last sentence may go on in the next line."""
 
 
-def words_of_text(text: str, language: str) -> list[ScriptWord]:
+def words_of_text(text: str, language: str, *, sung: bool = False) -> list[ScriptWord]:
     rows = [split_words(row, language) for row in text.split("\n")]
+    if sung:
+        return _describe([_Line(i + 1, row, False) for i, row in enumerate(rows) if row], language, sung)
     inner_ends = [any(_SENTENCE_END.search(token.text[-6:]) for token in row[:-1]) for row in [*rows, []]]
     # Sentences that end in the middle of lines show that the text was wrapped, not broken on purpose.
     lines = (_Line(i + 1, row, inner_ends[i] or inner_ends[i + 1]) for i, row in enumerate(rows) if row)
@@ -74,9 +82,9 @@ def letter_count(words: Iterable[ScriptWord]) -> int:
     return sum(len(word.key) for word in words)
 
 
-def _describe(lines: Sequence[_Line], language: str) -> list[ScriptWord]:
+def _describe(lines: Sequence[_Line], language: str, sung: bool = False) -> list[ScriptWord]:
     keys = sound_keys([token for line in lines for token in line.tokens], language)
-    notes = _find_notes(lines)
+    notes = _find_notes(lines, sung)
     words: list[ScriptWord] = []
     sentence = 0
     for line in lines:
@@ -96,13 +104,15 @@ def ends_sentence(text: str) -> bool:
     return bool(_SENTENCE_END.search(text[-6:])) and not re.fullmatch(r"[A-Z][a-z]{0,2}\.", text)
 
 
-def _find_notes(lines: Sequence[_Line]) -> list[bool]:
+def _find_notes(lines: Sequence[_Line], sung: bool) -> list[bool]:
     spelled = [[token.text + " " * token.space_after for token in line.tokens] for line in lines]
     for row in spelled:
         row[-1] = row[-1].rstrip(" ") + "\n"
     parts = [part for row in spelled for part in row]
     text = "".join(parts)
-    blanked = _NOTES.sub(lambda match: re.sub(".", " ", match[0]), text)
+    # In lyrics, round brackets hold backing vocals, unless they name a part of the song.
+    marked = re.sub("[()（）]", "'", _SONG_PARTS.sub(_blank, text)) if sung else text
+    blanked = _NOTES.sub(_blank, marked)
     if not text.isupper():
         rows = zip(blanked.split("\n"), spelled, strict=False)
         blanked = "\n".join(" " * len(row) if _is_heading(row, len(words)) else row for row, words in rows)
@@ -111,6 +121,10 @@ def _find_notes(lines: Sequence[_Line]) -> list[bool]:
         blanked[end - len(part) : end] != part and not any(map(str.isalnum, blanked[end - len(part) : end]))
         for part, end in zip(parts, ends, strict=True)
     ]
+
+
+def _blank(match: re.Match[str]) -> str:
+    return re.sub(".", " ", match[0])
 
 
 def _is_heading(line: str, words: int) -> bool:

@@ -53,3 +53,8 @@ def test_a_sentence_runs_across_wrapped_lines_but_not_across_verses():
     wrapped = words_of_text("It rained. We stayed at\nhome. Mr. Lee came.", "en")
     assert [word.sentence for word in wrapped] == [0, 0, 1, 1, 1, 1, 2, 2, 2]
     assert [word.sentence for word in words_of_text("hold me\nlet me go", "en")] == [0, 0, 1, 1, 1]
+
+
+def test_in_lyrics_backing_vocals_are_sung_but_the_names_of_parts_are_not():
+    words = words_of_text("[Intro]\nVerse 1\nhold me (hold me) x2\n(Repeat chorus)\n(ooh)", "en", sung=True)
+    assert " ".join(word.text for word in words if not word.is_note) == "hold me (hold me) (ooh)"
