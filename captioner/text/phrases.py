@@ -11,7 +11,7 @@ from typing import Any
 from captioner.core.preset import Text
 from captioner.core.types import Token, Word
 from captioner.text.languages import base_language
-from captioner.text.words import HAN, KANA, find_offsets, has_script, is_unspaced
+from captioner.text.words import HAN, KANA, find_offsets, has_script, is_unspaced, leads_next_word
 
 
 class Bond(IntEnum):
@@ -35,6 +35,14 @@ def find_bonds(words: Sequence[Token | Word], rules: Text, language: str) -> lis
             start = index
         if index < len(words) and _is_forbidden(words[index - 1], words[index].text, rules):
             bonds[index] = Bond.FIRM
+    # Other tools time a dash or a symbol that stands alone as a word. It belongs to one of its neighbours.
+    for index, word in enumerate(words):
+        if not (word.text[0].isalnum() or any(map(str.isalnum, word.text))):
+            before = words[index - 1].text if index else "."
+            after = words[index + 1].text if index + 1 < len(words) else ""
+            leads = word.text[-1] in rules.never_last or leads_next_word(word.text, before, after)
+            if 0 < index + leads < len(words):
+                bonds[index + leads] = Bond.FIRM
     return bonds
 
 

@@ -100,7 +100,7 @@ def _attach_marks(text: str) -> list[str]:
             leads = False
         else:
             after = found[index + 1][1] if index + 1 < len(found) else ""
-            opens = quotes % 2 == 0 if chunk == '"' else _leads(chunk, before, after)
+            opens = quotes % 2 == 0 if chunk == '"' else leads_next_word(chunk, before, after)
             joins = bool(chunks) and (leads or not opens)
             leads = leads or opens or not chunks
         if joins:
@@ -114,7 +114,7 @@ def _attach_marks(text: str) -> list[str]:
     return joined
 
 
-def _leads(mark: str, before: str, after: str) -> bool:
+def leads_next_word(mark: str, before: str, after: str) -> bool:
     """Whether a mark that stands alone belongs to the next word."""
     if mark[0] in _DASHES or mark[0] in ">♪♫":
         opens_turn = bool(_SENTENCE_END.search(before[-4:])) and not after[:1].islower()

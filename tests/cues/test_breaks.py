@@ -128,6 +128,13 @@ def test_a_french_mark_timed_as_a_word_stays_with_its_word():
     assert lines_of(cues_of(words, "fr", max_chars=11)) == ["Bonjour !", "« Salut"]
 
 
+@pytest.mark.parametrize("max_chars", [14, 20, 42])
+def test_marks_timed_apart_from_their_words_break_the_same(max_chars):
+    text = "- Ready? - Yes -- for 20 % more & a room with a view. - Fine."
+    words = [Word(word, 300 * at, 300 * at + 300) for at, word in enumerate(text.split())]
+    assert lines_of(cues_of(words, max_chars=max_chars)) == lines_of(cues_of(text, max_chars=max_chars))
+
+
 def test_a_word_too_long_for_a_line_is_cut_only_where_it_can_be():
     assert lines_of(cues_of("state-of-the-art", max_chars=9)) == ["state-of-", "the-art"]
     assert lines_of(cues_of("an extraordinarily big one", max_chars=9)) == [
