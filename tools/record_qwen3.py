@@ -1,8 +1,8 @@
 """Record what transformers' own Qwen3 code makes of the tests' tiny checkpoints.
 
-It needs torch and transformers (5.27 was used), which nothing else here does, so give it an environment of its
-own and run `python -m tools.record_qwen3` in a checkout. The qwen-asr package would not do as the reference: on a
-CPU it never applies the encoder's window mask.
+It needs torch and transformers (5.27 was used), which nothing else here does, so give it an environment of
+its own and run `python -m tools.record_qwen3` in a checkout. The qwen-asr package would not do as the
+reference: on a CPU it never applies the encoder's window mask.
 """
 
 import tempfile

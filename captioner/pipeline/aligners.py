@@ -9,13 +9,12 @@ from functools import partial
 from captioner import registry
 from captioner.backends import store
 from captioner.backends.qwen3 import sources as qwen3
-from captioner.backends.sessions import providers
 from captioner.backends.whisper.loading import PUBLISHED
 from captioner.core.errors import CaptionerError, DownloadError, ModelError, OptionError
 from captioner.core.options import ModelOptions
 from captioner.core.progress import Progress
 from captioner.core.protocols import Aligner, ModelRequest
-from captioner.pipeline import check
+from captioner.pipeline.check import CheckFailed, check_aligner, verdicts
 from captioner.pipeline.loader import Loader, forget_refusal, unless_refused
 from captioner.text.languages import language_name
 
@@ -28,8 +27,6 @@ _AUTO: dict[str, Callable[[str], bool]] = {
     "whisper": lambda language: True,
 }
 _FOR_SINGING = ("whisper", "ctc")  # Attention follows held notes better. Qwen3 was trained on speech alone.
-_PASSED = "passed"
-_FAILURE_LASTS_S = 24 * 3600
 
 
 def aligner_for(model: str, progress: Progress) -> str:
@@ -103,20 +100,15 @@ class Aligners:
                 reasons.append(f"{name} is not for {spoken}")
                 continue
             try:
-                key = ("auto", name, self._request_for(name).model)
-                aligner = self._loader.once(key, partial(self._load_if_sound, name))
+                aligner = self._load_for_auto(name)
             except CaptionerError as error:
-                failed = isinstance(error, check.CheckFailed)
+                failed = isinstance(error, CheckFailed)
                 reasons.append(_briefly(error) if failed else f"{name} is unavailable ({_briefly(error)})")
                 continue
             if first:
-                why = "; ".join(reasons) or (
-                    self._model if favoured else f"the best for {'singing' if singing else spoken}"
-                )
-                passed_over = self._model is not None and name != favoured
-                self._say(
-                    logging.WARNING if passed_over else logging.INFO, f"Timing words with {name}: {why}."
-                )
+                best = self._model if favoured else f"the best for {'singing' if singing else spoken}"
+                level = logging.WARNING if self._model is not None and name != favoured else logging.INFO
+                self._say(level, f"Timing words with {name}: {'; '.join(reasons) or best}.")
             first = False
             yield aligner
         if first:
@@ -129,44 +121,25 @@ class Aligners:
         def load() -> Aligner:
             aligner: Aligner = registry.load("aligners", name)(request)
             forget_refusal(_key(name, request.model))
-            store.remember(self._failure_key(name), None)
+            if name == "qwen3":
+                verdicts.forget_failure(request)
             return aligner
 
         return self._loader.once(("aligner", name, request.model), load)
 
     def verify(self, name: str) -> str:
         """Check it now, whatever is remembered. `auto` goes by the result from then on."""
-        aligner = self.load(name)
-        try:
-            result = check.check_aligner(aligner)
-        except ModelError as error:
-            if name == "qwen3":
-                store.remember(self._verdict_key(), str(error))
-            raise
         if name == "qwen3":
-            store.remember(self._verdict_key(), _PASSED)
-        return result
+            return verdicts.check_and_remember(self._request_for(name), self.load(name))
+        return check_aligner(self.load(name))
 
-    def _load_if_sound(self, name: str) -> Aligner:
-        """For `auto`, which does not repeat a download, a conversion or a check that has failed."""
-        key = _key(name, self._request_for(name).model)
-        if name != "qwen3":
-            return unless_refused(key, partial(self.load, name))
-        providers(self._request.device)  # Not remembered, since installing a package cures it.
-        if (failure := store.recall(self._failure_key(name), within_s=_FAILURE_LASTS_S)) is not None:
-            raise ModelError(failure)
-        try:
-            verdict = store.recall(unless_refused(key, self._verdict_key))
-            aligner = self.load(name) if verdict in (None, _PASSED) else None
-        except ModelError as error:
-            if not isinstance(error, DownloadError):
-                store.remember(self._failure_key(name), str(error))
-            raise
-        if aligner is None:
-            raise check.CheckFailed(verdict)
-        if verdict is None:
-            log.debug("qwen3 %s.", self.verify(name))
-        return aligner
+    def _load_for_auto(self, name: str) -> Aligner:
+        request = self._request_for(name)
+        load: Callable[[], Aligner] = partial(self.load, name)
+        if name == "qwen3":
+            load = partial(verdicts.load_if_sound, request, load)
+        unless_known_bad = partial(unless_refused, _key(name, request.model), load)
+        return self._loader.once(("auto", name, request.model), unless_known_bad)
 
     def _favoured(self) -> str | None:
         """With `auto`, the aligner that --aligner-model is for."""
@@ -181,17 +154,6 @@ class Aligners:
         except CaptionerError:  # in_turn has said so.
             model = None
         return replace(self._request, model=model or (self._whisper() if name == "whisper" else None))
-
-    def _failure_key(self, name: str) -> str:
-        request = self._request_for(name)
-        folder = store.Source(request.model).folder if request.model else None
-        return f"failed-{_key(name, folder and qwen3.fingerprint(folder) or request.model)}-{request.device}"
-
-    def _verdict_key(self) -> str:
-        """A verdict holds for these very files on this device."""
-        from captioner.backends.qwen3.aligner import locate
-
-        return f"checked-qwen3-{qwen3.fingerprint(locate(self._request_for('qwen3')))}-{self._request.device}"
 
     def _say(self, level: int, message: str) -> None:
         self._loader.once(("said", message), partial(log.log, level, "%s", message))

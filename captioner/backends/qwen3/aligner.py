@@ -29,6 +29,7 @@ _OVERSHOOT_MS = 250  # A time this little past the end means the end.
 _LEAD_IN_MS = 3 * CLASS_MS
 _SHORTEST_INTRO_MS = 400
 _SURE_SPEECH, _MAYBE_SPEECH = 0.5, 0.15
+_SURE_TIME = 0.5
 _NEAR_CLASSES = 2
 
 
@@ -69,14 +70,16 @@ class Qwen3Aligner:
         for retries_left in reversed(range(_MOST_RETRIES + 1 + clip.duration_ms // _LONGEST_PASS_MS)):
             rest = units[len(kept) :]
             found = self._pass_from_onset(clip, start_ms, _onset(speech, start_ms), rest)
-            good = found.index(None) if None in found else len(found)
-            last = found[good - 1] if good else None
-            if last is None or good == len(found) or not retries_left:
+            if None not in found or not retries_left:
                 break
-            start_ms = last.span.end_ms
+            # The last word before a collapse may have lost its own end to it.
+            good = max(found.index(None) - 1, 1)
+            if (last := found[good - 1]) is None:
+                break
+            start_ms = _cut_after(clip, last.span.end_ms)
             if clip.duration_ms - start_ms < _LEAST_MS_A_UNIT * (len(rest) - good):
                 break
-            log.debug("The times collapse at '%s'. Aligning the rest again.", rest[good])
+            log.debug("The times collapse. Aligning again from '%s'.", rest[good])
             kept += found[:good]
         return kept + found
 
@@ -87,11 +90,16 @@ class Qwen3Aligner:
         if onset_ms - _LEAD_IN_MS - start_ms < _SHORTEST_INTRO_MS:
             return self._pass(clip, start_ms, units)
         found = self._pass(clip, onset_ms - _LEAD_IN_MS, units)
-        # Words that are crammed in before the onset were said earlier, too softly for the detector.
-        if any(placed is None or placed.span.end_ms < onset_ms for placed in found[1:2] or found):
-            whole = self._pass(clip, start_ms, units)
-            return max(found, whole, key=lambda times: sum(placed.confidence for placed in times if placed))
-        return found
+        # The words may have begun earlier, too softly for the detector. Then they are lost, or crammed in.
+        credits = [
+            placed.confidence if placed and placed.span.end_ms >= onset_ms - CLASS_MS else 0
+            for placed in found
+        ]
+        if None not in found and credits[0] >= _SURE_TIME:
+            return found
+        whole = self._pass(clip, start_ms, units)
+        gain = sum(placed.confidence for placed in whole if placed) - sum(credits)
+        return whole if gain > _SURE_TIME else found
 
     def _pass(self, clip: Clip, start_ms: int, units: Sequence[str]) -> list[_Placed | None]:
         """Times in the clip, in order. None for the units that the model lost."""
@@ -126,8 +134,17 @@ def _onset(speech: Array, start_ms: int) -> int:
     """Where the first speech after `start_ms` begins, or `start_ms` if the detector hears none."""
     first = start_ms // SPEECH_FRAME_MS
     sure = np.flatnonzero(speech[first:] >= _SURE_SPEECH)
-    quiet = np.flatnonzero(speech[first : first + sure[0]] < _MAYBE_SPEECH) if len(sure) else ()
+    quiet = np.flatnonzero(speech[first:][: sure[0] if len(sure) else 0] < _MAYBE_SPEECH)
     return (first + int(quiet[-1]) + 1) * SPEECH_FRAME_MS if len(quiet) else start_ms
+
+
+def _cut_after(clip: Clip, end_ms: int) -> int:
+    """The quietest moment at which a word may really end, given that its time was rounded to a class."""
+
+    def loudness(ms: int) -> float:
+        return float(np.abs(clip.samples[ms * SAMPLES_PER_MS :][: 10 * SAMPLES_PER_MS]).sum())
+
+    return min(range(end_ms, end_ms + CLASS_MS // 2 + 1, 10), key=loudness)
 
 
 def _confidences(logits: Array, times_ms: Sequence[int]) -> Array:

@@ -182,12 +182,11 @@ class _Decoder:
             scores = op("MatMul", query, op("Transpose", key, perm=[0, 1, 3, 2]))
             return op("MatMul", op("Softmax", op("Add", scores, mask) if mask else scores), value)
 
+        def part(x: Value, first: Value | list[int], last: Value) -> Value:
+            return op("Slice", x, first, last, [2])
+
         blocks = [
-            mixed(
-                op("Slice", query, first, last, [2]),
-                *(op("Slice", x, [0], last, [2]) for x in (key, value)),
-                mask,
-            )
+            mixed(part(query, first, last), part(key, [0], last), part(value, [0], last), mask)
             for first, last, mask in self._blocks
         ]
         joined = op("Concat", *blocks, axis=2) if blocks else mixed(query, key, value)

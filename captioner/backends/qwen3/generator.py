@@ -59,7 +59,7 @@ class Generator:
         return _state(*self._prefill.run(interface.prompt_feeds(prompt, features), _OUTPUTS))
 
     def step(self, state: State, token: int) -> State:
-        feeds = {
+        feeds: dict[str, Array] = {
             "input_embeds": np.array(self._embeddings[token], np.float32)[None, None],
             "position_ids": np.array([[state.keys.shape[3]]], np.int64),
             "past_keys": state.keys,

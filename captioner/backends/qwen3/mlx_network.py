@@ -1,6 +1,6 @@
 """The aligner's network on Apple Silicon, through mlx-qwen3-asr.
 
-Only the network is theirs. Their own aligner would drop combining marks and lose the units' places in the text.
+Only the network is theirs. Their aligner would drop combining marks and lose the units' places in the text.
 """
 
 import platform
@@ -28,7 +28,7 @@ def is_wanted(request: ModelRequest) -> bool:
 
 def checkpoint_folder(request: ModelRequest) -> Path:
     if not _is_installed():
-        raise ModelError("--device mlx needs the mlx extra: pip install 'captioner[mlx]'.")
+        raise OptionError("--device mlx needs the mlx extra: pip install 'captioner[mlx]'.")
     if (request.model or "").lower() in ("4bit", "8bit"):
         raise OptionError(f"The {request.model} aligner is an ONNX build, which --device mlx cannot run.")
     source = sources.aligner_source(request.model or "fp32")

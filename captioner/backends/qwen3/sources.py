@@ -1,6 +1,5 @@
 """Where the Qwen3 models come from: a ready export, or safetensors that are converted once."""
 
-import hashlib
 from collections.abc import Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -66,16 +65,6 @@ def is_aligner(location: str, progress: Progress) -> bool:
     config = store.read_config(source, progress)
     classes = config.get("thinker_config", config).get("classify_num")
     return bool(classes) or "Qwen3ASRForTokenClassification" in config.get("architectures", ())
-
-
-def fingerprint(folder: Path) -> str:
-    """Changes whenever the folder's files do."""
-    files = [
-        (file.name, file.stat().st_size, file.stat().st_mtime_ns)
-        for file in folder.glob("*.*")
-        if file.is_file()
-    ]
-    return hashlib.sha256(repr((folder, sorted(files))).encode()).hexdigest()[:16]
 
 
 def _published(location: str) -> store.Source:

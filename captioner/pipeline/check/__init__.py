@@ -60,9 +60,8 @@ def check_recognizer(recognizer: Recognizer) -> str:
     said = [utils.default_process(token.text) for token in tokens]
     wrong = Levenshtein.distance(said, utils.default_process(heard).split())
     if wrong > _MOST_WRONG_SHARE * len(said):
-        raise CheckFailed(
-            f"{recognizer.name} failed its check, with {wrong} errors in {len(said)} words. It heard: {heard[:200]!r}"
-        )
+        result = f"{wrong} errors in {len(said)} words"
+        raise CheckFailed(f"{recognizer.name} failed its check, with {result}. It heard: {heard[:200]!r}")
     return f"passed: {len(said) - wrong} of {len(said)} words are right"
 
 

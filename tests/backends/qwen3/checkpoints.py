@@ -16,15 +16,13 @@ FRAMES = (50, 100, 101, 800, 801, 3000)
 TEXT = "It's well-known: c'est O'Brien, $3.50 — 50% 我用iPhone 15，好。Cafe\u0301 naïve"
 CONTEXT = "O'Brien, Café"
 GREEDY_STEPS = 12
-WORDS = (
-    "amber bridge candle desert eagle forest garden harbor island jacket kettle lemon meadow needle orange "
-    "pepper quartz river saddle temple uncle valley window yellow zebra anchor butter cotton dragon engine"
-).split()
-_NAMES = (
-    "None Arabic Cantonese Chinese Czech Danish Dutch English Filipino Finnish French German Greek Hindi "
-    "Hungarian Indonesian Italian Japanese Korean Macedonian Malay Persian Polish Portuguese Romanian Russian "
-    "Spanish Swedish Thai Turkish Vietnamese Zanzibar"
-).split()
+_WORDS = """amber bridge candle desert eagle forest garden harbor island jacket kettle lemon meadow needle
+    orange pepper quartz river saddle temple uncle valley window yellow zebra anchor butter cotton dragon
+    engine"""
+_NAMES = """None Arabic Cantonese Chinese Czech Danish Dutch English Filipino Finnish French German Greek
+    Hindi Hungarian Indonesian Italian Japanese Korean Macedonian Malay Persian Polish Portuguese Romanian
+    Russian Spanish Swedish Thai Turkish Vietnamese Zanzibar"""
+WORDS = _WORDS.split()
 
 
 @dataclass(frozen=True)
@@ -86,7 +84,7 @@ def some_of(values):
 def write_vocabulary(folder):
     """Bytes, a few whole words, and merges that tell Qwen's way of cutting text from GPT-2's."""
     merges = [("'", "e"), ("'", "B"), ("'", "s"), ("1", "5"), ("e", "r"), ("l", "l")]
-    words = [(f"Ġ{word[:end]}", word[end]) for word in (*_NAMES, *WORDS) for end in range(len(word))]
+    words = [(f"Ġ{word[:end]}", word[end]) for word in (*_NAMES.split(), *WORDS) for end in range(len(word))]
     merges = list(dict.fromkeys(words + merges))
     tokens = [*sorted(ByteLevel.alphabet()), *map("".join, merges)]
     vocabulary = {token: index for index, token in enumerate(tokens)}

@@ -1,0 +1,39 @@
+"""The published models, wherever they can be downloaded. Together they take about 5 GB."""
+
+import numpy as np
+import pytest
+
+from captioner.alignment.timing import time_words
+from captioner.backends.qwen3 import aligner, recognizer
+from captioner.core.clip import Clip
+from captioner.core.errors import DownloadError
+from captioner.core.protocols import ModelRequest
+from captioner.core.types import Span
+from captioner.pipeline import check
+from tests.speech import music
+
+
+def load(module, name):
+    try:
+        return module.load(ModelRequest(name, "cpu", threads=2))
+    except DownloadError as error:
+        pytest.skip(str(error))
+
+
+@pytest.mark.parametrize("variant", ["4bit", "8bit"])
+def test_the_aligner(variant):
+    model = load(aligner, variant)
+    check.check_aligner(model)
+    speech, tokens, truth = check.known_speech()
+    clip = Clip(np.concatenate([music(5), speech.samples]), (Span(0, 5000 + speech.duration_ms),))
+    words = time_words(clip, tokens, "en", [model])
+    assert {word.timed_by for word in words} == {"qwen3"}
+    errors = [abs(word.start_ms - 5000 - true.start_ms) for word, true in zip(words, truth, strict=True)]
+    assert errors[0] < 200
+    assert np.mean(errors) < 80
+
+
+def test_the_recogniser():
+    model = load(recognizer, "qwen3-0.6b")
+    check.check_recognizer(model)
+    assert model.identify([check.known_speech()[0]])[0]["en"] > 0.5
