@@ -1,0 +1,113 @@
+"""A real Ray cluster of two nodes, on loopback."""
+
+import os
+import signal
+import socket
+import sys
+from importlib.util import find_spec
+from pathlib import Path
+
+import pytest
+
+from captioner import Batch, Captioner, ModelOptions, OptionError, Options
+from captioner.pipeline.cluster import Seat, kept_to_this_machine, seats_for
+from tests.cli.fakes import process, word_file
+from tests.speech import TEXT, speak, write_wav
+
+needs_ray = pytest.mark.skipif(
+    find_spec("ray") is None or sys.platform != "linux", reason="needs the ray extra, on Linux"
+)
+
+
+def node(name, alive=True, **resources):
+    return {"NodeID": name, "Alive": alive, "Resources": resources}
+
+
+NODES = [node("head"), node("cpu", CPU=8.0), node("gpu", CPU=12.0, GPU=2.0), node("gone", False, CPU=4.0)]
+
+
+@pytest.mark.parametrize(
+    ("models", "seats"),
+    [
+        (ModelOptions(), [Seat("cpu", 8, 0), Seat("gpu", 6, 1), Seat("gpu", 6, 1)]),
+        (ModelOptions(device="CUDA"), [Seat("gpu", 6, 1)] * 2),
+        (ModelOptions(device="cpu"), [Seat("cpu", 8, 0), Seat("gpu", 12, 0)]),
+        (ModelOptions(device="cpu", threads=4), [Seat("cpu", 4, 0)] * 2 + [Seat("gpu", 4, 0)] * 3),
+    ],
+)
+def test_actors_follow_what_the_nodes_have(models, seats):
+    assert seats_for(NODES, models) == seats
+
+
+def test_cuda_needs_a_node_with_a_gpu():
+    with pytest.raises(OptionError, match="GPU"):
+        seats_for(NODES[:2], ModelOptions(device="cuda"))
+
+
+def test_without_ray_the_extra_is_named(run, monkeypatch):
+    monkeypatch.setattr("captioner.pipeline.cluster.find_spec", lambda name: None)
+    assert "captioner[ray]" in run(word_file("w.json"), "--ray", "local", code=1).stderr
+
+
+@needs_ray
+def test_a_wrong_address_is_one_quick_message(run):
+    with socket.socket() as closed:
+        closed.bind(("127.0.0.1", 0))
+        address = f"127.0.0.1:{closed.getsockname()[1]}"
+        (message,) = run(word_file("w.json"), "--ray", address, code=1).stderr.splitlines()
+    assert address in message and "refused" in message
+
+
+@needs_ray
+def test_ray_local_runs_the_job(tmp_path):
+    word_file(tmp_path / "a.json")
+    (tmp_path / "narrow.toml").write_text("[layout]\nmax_chars = 12\n")
+    args = ("a.json", "b.json", "-o", "subs", "--preset", "narrow.toml", "--threads", 1)
+    result = process(*args, "--ray", "local", cwd=tmp_path)
+    assert result.returncode == 1 and b"b.json does not exist" in result.stderr
+    assert "Hello there,\n" in (tmp_path / "subs" / "a.srt").read_text()
+
+
+@pytest.fixture
+def cluster():
+    with kept_to_this_machine():
+        from ray.cluster_utils import Cluster
+
+        # So that a lost node is noticed in seconds.
+        health = {"health_check_initial_delay_ms": 0, "health_check_period_ms": 1000}
+        head = {"num_cpus": 1, "include_dashboard": False, "_system_config": health}
+        cluster = Cluster(initialize_head=True, head_node_args=head)
+        try:
+            yield cluster, cluster.add_node(num_cpus=1)
+        finally:
+            cluster.shutdown()
+
+
+@needs_ray
+def test_outputs_outlive_a_worker_and_a_node_and_equal_a_local_run(cluster, tmp_path, monkeypatch):
+    import ray
+
+    monkeypatch.chdir(tmp_path)
+    cluster, second = cluster
+    Path("in").mkdir()
+    for number, sentence in enumerate(TEXT.split(". ")[:3] * 2):
+        write_wav(Path("in", f"{number}.wav"), speak(f"{sentence}."))
+    finished_at_the_kill = []
+
+    def kill_once(report):
+        if not finished_at_the_kill:
+            workers = {a["Address"]["NodeID"]: a["Pid"] for a in ray._private.state.actors().values()}
+            assert len(workers) == 2
+            os.kill(workers[cluster.head_node.node_id], signal.SIGKILL)
+            cluster.remove_node(second, allow_graceful=False)
+            finished_at_the_kill.append(len(list(Path("ray").glob("[!.]*.json"))))
+
+    monkeypatch.setattr("captioner.pipeline.cluster.files_at_once", lambda tasks, threads: 2)
+    formats, options = ("json", "srt"), Options(language="en")
+    with Captioner(ModelOptions(model="tiny", aligner="whisper", threads=1)) as captioner:
+        captioner.caption_many("in", Batch(folder="local", formats=formats), options)
+        there = Batch(folder="ray", formats=formats, ray=cluster.address)
+        assert len(captioner.caption_many("in", there, options, kill_once).having("done")) == 6
+    assert finished_at_the_kill[0] < 6
+    remote, local = ({p.name: p.read_text() for p in Path(name).glob("[!.]*")} for name in ("ray", "local"))
+    assert remote == local and "morning" in local["0.srt"]
