@@ -2,13 +2,18 @@
 
 import logging
 from collections.abc import Iterator, Sequence
+from contextlib import suppress
+from functools import cached_property
 
 from captioner.alignment.script.text import ScriptWord, letter_count
+from captioner.backends.whisper.recognizer import WhisperRecognizer
+from captioner.backends.whisper.witness import Witness
+from captioner.core.errors import DownloadError
 from captioner.core.protocols import SPEECH_FRAME_MS
-from captioner.core.types import Span, Token
+from captioner.core.types import Span, Token, Word
+from captioner.pipeline.loader import unless_refused
 from captioner.pipeline.models import Models
 from captioner.pipeline.recording import Recording
-from captioner.recognition import coverage
 from captioner.speech import spans
 from captioner.speech.windows import Window, duration_ms, pack, read_clip
 from captioner.text.words import join_words
@@ -17,11 +22,14 @@ log = logging.getLogger(__name__)
 
 Sentence = Sequence[ScriptWord]
 
+_WITNESS = "small"
 _QUICKEST_LETTER_MS = 35
 _SHORTEST_MS = 150
-_FEWEST_LETTERS = 10  # Fewer are too few to be told from other speech.
+_SLOWEST = 4  # Times the quickest.
+_SPEECH = 0.5
+_BLUR_MS = 100  # The detector's speech runs on a little past a word.
 # In nats. The wrong text for a sound scores around 0, and the right text about 1 a letter.
-_ENOUGH_EVIDENCE, _ENOUGH_A_LETTER = 8.0, 0.25
+_LEAST_EVIDENCE, _EVIDENCE_A_LETTER = 3.0, 0.3
 _MOST_BYTES = 400  # So that a text fits in the decoder, even at a token a byte.
 _MOST_READINGS = 12  # A gap that needs more is not a mishearing.
 
@@ -29,12 +37,16 @@ _MOST_READINGS = 12  # A gap that needs more is not a mishearing.
 class SecondOpinion:
     """A Judge. A model that cannot write a sentence can still tell it from the wrong one."""
 
-    def __init__(self, models: Models, recording: Recording, language: str, *, singing: bool) -> None:
+    def __init__(self, models: Models, recording: Recording, language: str, heard: Sequence[Word]) -> None:
         self._models = models
         self._recording = recording
         self._language = language
-        self._sound = spans.speech_mask(recording.activity) | spans.sound_mask(recording.activity)
-        self._singing = singing
+        activity = recording.activity
+        self._sound = spans.speech_mask(activity) | spans.sound_mask(activity)
+        written = spans.mask_of(
+            (Span(w.start_ms - _BLUR_MS, w.end_ms + _BLUR_MS) for w in heard), self._sound
+        )
+        self._unwritten = (activity.speech >= _SPEECH) & ~written
 
     def __call__(self, room: Span, sentences: Sequence[Sentence]) -> list[Span | None]:
         found: list[Span | None] = [None] * len(sentences)
@@ -57,17 +69,27 @@ class SecondOpinion:
                 done = chosen[-1] + 1
         return found
 
+    @cached_property
+    def _witness(self) -> Witness | None:
+        """The recogniser's own if it is a Whisper. The one that screens sound is too weak for hard speech."""
+        models = self._models
+        if not isinstance(models.recognizer, WhisperRecognizer):
+            with suppress(DownloadError):
+                return Witness(unless_refused(_WITNESS, lambda: models.whisper(_WITNESS)))
+        return models.witness
+
     def _windows(self, room: Span) -> list[Window]:
         inner = Span(room.start_ms + SPEECH_FRAME_MS, max(room.end_ms - SPEECH_FRAME_MS, 0))
         return pack(spans.mask_of([inner], self._sound) & self._sound, self._recording.activity)
 
     def _heard_in(self, window: Window, sentences: Sequence[Sentence]) -> list[bool]:
-        speech_ms = sum(coverage.speech_ms(piece, self._recording.activity) for piece in window)
-        if len(sentences) == 1 and letter_count(sentences[0]) < _FEWEST_LETTERS and not self._singing:
-            return [speech_ms >= _needs_ms(sentences)]
-        witness = self._models.witness
+        # Speech of the right length for which the recogniser wrote nothing can only be these sentences.
+        speech_ms = SPEECH_FRAME_MS * sum(int(self._unwritten[spans.frames(piece)].sum()) for piece in window)
+        if _needs_ms(sentences) <= speech_ms <= _SLOWEST * _needs_ms(sentences):
+            return [True] * len(sentences)
+        witness = self._witness
         if witness is None:
-            return [speech_ms >= _needs_ms(sentences)] * len(sentences)
+            return [False] * len(sentences)
         clip, evidence = read_clip(self._recording.audio, window), []
         for texts in _batches(sentences):
             nats = self._models.scheduler.run(
@@ -75,7 +97,7 @@ class SecondOpinion:
             )
             log.debug("Evidence in %s is %s for %s", window, [round(each, 1) for each in nats], texts)
             evidence += nats
-        needed = (max(_ENOUGH_EVIDENCE, _ENOUGH_A_LETTER * letter_count(own)) for own in sentences)
+        needed = (_LEAST_EVIDENCE + _EVIDENCE_A_LETTER * letter_count(own) for own in sentences)
         return [nats >= enough for nats, enough in zip(evidence, needed, strict=True)]
 
 
