@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from itertools import pairwise
 
-from pysubs2 import Color, SSAFile
+from pysubs2 import Color, SSAFile, SSAStyle
 
 from captioner.core.captions import Captions, Cue, Effect
 from captioner.formats import ass_styles
@@ -29,6 +29,9 @@ from captioner.text import languages
 
 HOLD_CS = 25
 """The current word stays lit through a pause this short, so that the highlight does not flicker."""
+
+_Colors = tuple[Color, Color]
+"""Lit and unlit."""
 
 _KARAOKE_TAGS = {"sweep": "kf", "switch": "k", "word": "k", "outline": "ko"}
 _ESCAPES = str.maketrans({"\\": "\\" + WORD_JOINER, "{": "\\{", "}": "\\}", "\xa0": "\\h"})
@@ -96,32 +99,23 @@ def _dialogue(cue: Cue, start_cs: int, end_cs: int, job: _Job) -> str:
     if is_right_to_left and (beats or not job.is_authored):
         style.encoding = ass_styles.DETECT_DIRECTION
     if beats:
-        lit, unlit = style.primarycolor, style.secondarycolor
-        if not (job.is_authored and cue.source and cue.source.syllables):
-            marks = [mark._replace(markup=_color_unlit(mark.markup, job)) for mark in marks]
-            if job.is_authored:
-                lit, unlit = parse_color(job.captions.preset.style.highlight_color), style.primarycolor
-                marks.insert(0, Mark(0, 0, "{" + color_code(1, lit) + color_code(2, unlit) + "}"))
+        marks, colors = _karaoke_colors(cue, marks, style, job)
         effect = job.captions.preset.style.effect
         if is_right_to_left and effect == "sweep":
             effect = "switch"  # Renderers sweep from the left, whatever the script.
         if not job.is_authored:
             beats = [beat._replace(effect=None) if beat.effect else beat for beat in beats]
-        marks += _karaoke_marks(beats, start_cs, end_cs, effect, (lit, unlit))
-    if (
-        is_right_to_left
-        and not job.is_authored
-        and languages.is_right_to_left(job.captions.transcript.language)
-    ):
-        marks += _direction_marks(cue)
+        marks += _karaoke_marks(beats, start_cs, end_cs, effect, colors)
+    if is_right_to_left and not job.is_authored:
+        marks += _direction_marks(cue, job.captions.transcript.language)
     text = "\\N".join(compose(cue, marks, lambda text: text.translate(_ESCAPES)))
     return _event(f"Dialogue: {fields},{text}", start_cs, end_cs)
 
 
-def _direction_marks(cue: Cue) -> Iterator[Mark]:
+def _direction_marks(cue: Cue, language: str) -> Iterator[Mark]:
     """libass takes a line's direction from its first letter, which may belong to a foreign name."""
     index = 0
-    for line in cue.lines:
+    for line in cue.lines if languages.is_right_to_left(language) else ():
         first = next((char for word in line for char in word.text if char.isalpha()), "")
         if first and not _RIGHT_TO_LEFT.match(first):
             yield Mark(index, 0, "\N{RIGHT-TO-LEFT MARK}")
@@ -155,6 +149,17 @@ def _fitting_marks(cue: Cue, job: _Job) -> Iterator[Mark]:
     yield Mark(0, 0, "{\\q0" + f"\\fs{max(int(largest), 1)}" * (largest < size) + "}")
 
 
+def _karaoke_colors(cue: Cue, marks: list[Mark], style: SSAStyle, job: _Job) -> tuple[list[Mark], _Colors]:
+    """The cue's marks made fit for karaoke, and its colours. Styles made for karaoke are left alone."""
+    if job.is_authored and cue.source and cue.source.syllables:
+        return marks, (style.primarycolor, style.secondarycolor)
+    marks = [mark._replace(markup=_color_unlit(mark.markup, job)) for mark in marks]
+    if not job.is_authored:
+        return marks, (style.primarycolor, style.secondarycolor)
+    lit, unlit = parse_color(job.captions.preset.style.highlight_color), style.primarycolor
+    return [Mark(0, 0, "{" + color_code(1, lit) + color_code(2, unlit) + "}"), *marks], (lit, unlit)
+
+
 def _color_unlit(markup: str, job: _Job) -> str:
     """Make tags that colour plain text colour the words that karaoke has not reached."""
     markup = _FILL_COLOR.sub(r"\\2c", markup)
@@ -169,7 +174,7 @@ def _color_unlit(markup: str, job: _Job) -> str:
 
 
 def _karaoke_marks(
-    beats: list[Beat], start_cs: int, end_cs: int, default: Effect, colors: tuple[Color, Color]
+    beats: list[Beat], start_cs: int, end_cs: int, default: Effect, colors: _Colors
 ) -> Iterator[Mark]:
     """Each boundary is rounded once and durations are their differences, so errors never add up."""
     starts, cursor = [], start_cs

@@ -23,7 +23,7 @@ def preset_document(captions: Captions, karaoke: bool) -> SSAFile:
     size = fitted_size(captions)
     if (percent := size / min(width, height) * 100) < 0.9 * look.size:
         logger.info(
-            "The font size is %.1f, not %g, so that the lines fit the frame. A lower --max-chars allows more.",
+            "The font size is %.1f, not %g, so that lines fit the frame. A lower --max-chars allows more.",
             percent,
             look.size,
         )

@@ -61,6 +61,12 @@ def encode_caption(lines: Sequence[Sequence[tuple[str, bool]]], row_name: str) -
     return units
 
 
+def without_repeats(units: list[Unit]) -> list[Unit]:
+    """Each code once, to save frames. Two like codes in a row keep theirs, or they would count as one."""
+    padded = [(), *units, ()]
+    return [unit if unit in (padded[i], padded[i + 2]) else unit[:1] for i, unit in enumerate(units)]
+
+
 def _address(row: int, column: int, is_italic: bool) -> list[int]:
     if is_italic and column == 0:
         return [row + 0x0E]

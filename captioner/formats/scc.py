@@ -35,6 +35,8 @@ def write(captions: Captions) -> str:
         units = cea608.encode_caption(_checked_lines(number, cue), row_name(cue, captions))
         if erase_at is not None and start < erase_at + 2:
             erase_at = None  # No room for a gap: the new caption replaces the old one.
+        if min(_load_before(units, start, erase_at)) < free_from:
+            units = cea608.without_repeats(units)
         show_at = start
         while min(load := _load_before(units, show_at, erase_at)) < free_from:
             show_at += 1

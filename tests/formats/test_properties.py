@@ -91,14 +91,15 @@ def damage(data, rng):
     )
 
 
+DAMAGES = 80
 SOURCES = {"srt": SRT, "vtt": VTT, "ass": ASS_HEAD + ASS_EVENTS}
 
 
 @pytest.mark.parametrize("name", [*SOURCES, "json", "lrc", "ttml", "itt"])
-def test_a_damaged_file_is_read_or_refused_and_never_gives_damaged_output(name, seeds=40):
+def test_a_damaged_file_is_read_or_refused_and_never_gives_damaged_output(name):
     whole = (SOURCES.get(name) or rewrite(name, read(VTT), karaoke=True, fps=NTSC)).encode()
     refused = 0
-    for seed in range(seeds):
+    for seed in range(DAMAGES):
         try:
             transcript = read(damage(whole, random.Random(seed)), f"in.{name}")
         except InputError:
@@ -114,4 +115,4 @@ def test_a_damaged_file_is_read_or_refused_and_never_gives_damaged_output(name, 
                 expected = "".join(join_words(cue.words) for cue in shown)
                 found = join_words(read(text, f"out.{output}").words) if text else ""
                 assert found.replace(" ", "") == expected.replace(" ", ""), (seed, output)
-    assert 0 < refused < seeds
+    assert 0 < refused < DAMAGES

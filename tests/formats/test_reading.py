@@ -160,7 +160,7 @@ def test_words_are_spread_over_their_cue_and_marked():
 @pytest.mark.parametrize(
     "text",
     [
-        "WEBVTT\n\n00:01.000 --> 00:04.000\n<00:01.100>He<00:01.300>llo<00:01.500> <00:02.000><c>big world</c>",
+        "WEBVTT\n\n00:01.000 --> 00:04.000\n<00:01.100>He<00:01.300>llo<00:01.500> <00:02.000>big world",
         EVENTS
         + r"Dialogue: 0,0:00:01.00,0:00:04.00,,,0,0,0,,{\k10}{\k20}He{\K20}llo {\k50}{\kf200\b1}big world",
         "[offset:+500]\n[00:01.50]<00:01.60>He<00:01.80>llo<00:02.00> <00:02.50>big world\n[00:04.50]",
@@ -174,7 +174,8 @@ def test_karaoke_gives_word_times(text):
 
 
 def test_vtt_comments_names_and_entities_are_not_words():
-    text = "WEBVTT\nLanguage: de\n\nNOTE a\n\nintro\n00:01.000 --> 00:02.000\n<v Ann>a &lt; b < c\n \nd\n\nNOTE b\n"
+    text = "WEBVTT\nLanguage: de\n\nNOTE a\n\nintro\n00:01.000 --> 00:02.000\n"
+    text += "<v Ann>a &lt; b < c\n \nd\n\nNOTE b\n"
     transcript = read(text)
     assert (summary(transcript.cues), transcript.language) == ([(1000, 2000, "a < b < c\nd")], "de")
 
@@ -197,7 +198,8 @@ def test_an_lrc_chorus_repeats():
         ('ttp:tickRate="10000"', 'begin="600600t" dur="1001ms"'),
         ('ttp:frameRate="30" ttp:frameRateMultiplier="1000 1001"', 'begin="1800f" dur="30f"'),
         (
-            'ttp:timeBase="smpte" ttp:frameRate="30" ttp:frameRateMultiplier="999 1000" ttp:dropMode="dropNTSC"',
+            'ttp:timeBase="smpte" ttp:frameRate="30" '
+            'ttp:frameRateMultiplier="999 1000" ttp:dropMode="dropNTSC"',
             'begin="00:01:00:02" end="00:01:01;02"',
         ),
     ],

@@ -68,6 +68,14 @@ def test_a_cue_with_no_time_to_load_is_late_but_whole(caplog):
         busy_until = parse_timecode(label, NTSC) + len(pairs.split())
 
 
+def test_codes_are_sent_once_to_keep_a_cue_on_time(caplog):
+    cues = [cue("Short", 2000, 2800), cue("♪♪ The sun climbs over hills", 2867, 5000)]
+    text = write("scc", *cues)
+    assert_same(ttconv_reads("scc", text), cues, within_ms=85)
+    assert "\t94ae 9420 " in text
+    assert "late" not in caplog.text
+
+
 def test_italics_take_the_place_of_spaces():
     text = rewrite("scc", read("00:00:02,000 --> 00:00:03,000\nA <i>big</i> cat"))
     assert "c180 91ae 91ae 62e9 6780 9120 9120 e361" in text

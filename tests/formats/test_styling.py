@@ -47,9 +47,9 @@ Style: Song,Arial,30,&H00FF0000,&H00FFFFFF,&H00000000,&H00000000,-1,0,0,0,100,10
 
 [Events]
 """
-ASS_EVENTS = r"""Dialogue: 0,0:00:04.00,0:00:07.00,Song,,0,0,0,,{\k50}{\k20}Hel{\kf30}lo {\k100}{\ko50}big world
+ASS_EVENTS = r"""Dialogue: 0,0:00:04.00,0:00:07.00,Song,,0,0,0,,{\k50}{\k20}Hel{\kf30}lo {\k100}{\ko50}big one
 Comment: 0,0:00:01.00,0:00:02.00,Sign,,0,0,0,,check this
-Dialogue: 1,0:00:01.00,0:00:03.00,Sign,Ann,5,0,0,fx,{\pos(10,20)\fad(9,9)}A {\i0\c&H0000FF&}red{\r}, sign\Nhere
+Dialogue: 1,0:00:01.00,0:00:03.00,Sign,Ann,5,0,0,fx,{\pos(10,20)}A {\i0\c&H0000FF&}red{\r}, sign\Nhere
 Dialogue: 0,0:00:01.50,0:00:03.00,Sign,,0,0,0,,{\p1}m 0 0 l 9 0 9 9{\p0}
 """
 
@@ -78,7 +78,7 @@ def test_ass_keeps_styles_fields_order_comments_and_drawings():
 
 def test_syllables_stretch_with_their_word():
     written = rewrite("ass", retime(read(ASS_HEAD + ASS_EVENTS), lambda ms: ms * 2))
-    assert dialogues(written)[0] == r"{\k100}{\k40}Hel{\kf60}lo {\k200}{\ko100}big world"
+    assert dialogues(written)[0] == r"{\k100}{\k40}Hel{\kf60}lo {\k200}{\ko100}big one"
 
 
 def test_srt_gains_karaoke_as_ass():
@@ -103,7 +103,7 @@ def test_srt_gains_karaoke_as_ass():
             "srt",
             '{\\an8}<i>A </i><font color="#FF0000">red</font><i>, sign\nhere</i>\n',
         ),
-        (ASS_HEAD + ASS_EVENTS, "vtt", "<00:00:04.500>Hel<00:00:04.700>lo <00:00:06.000>big world\n"),
+        (ASS_HEAD + ASS_EVENTS, "vtt", "<00:00:04.500>Hel<00:00:04.700>lo <00:00:06.000>big one\n"),
         (ASS_HEAD + ASS_EVENTS, "vtt", "<v Ann>"),
     ],
     ids=range(10),

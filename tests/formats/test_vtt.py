@@ -30,7 +30,8 @@ LOAD = """async (text) => {
     const walker = document.createTreeWalker(html, NodeFilter.SHOW_PROCESSING_INSTRUCTION);
     const stamps = [];
     while (walker.nextNode()) stamps.push(walker.currentNode.data);
-    return { cue: [Math.round(cue.startTime * 1000), Math.round(cue.endTime * 1000), html.textContent], stamps };
+    const times = [cue.startTime, cue.endTime].map((seconds) => Math.round(seconds * 1000));
+    return { cue: [...times, html.textContent], stamps };
   });
 }"""
 

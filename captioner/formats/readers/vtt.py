@@ -13,7 +13,8 @@ from captioner.formats.readers.html_text import TagStack
 
 # Ruby text glosses the words and is not spoken, so it is kept whole as markup.
 _MARKUP = re.compile(
-    r"(<rt\b[^<>\n]*>[^<>\n]*(?:</rt>)?|</?(?:[biucv]|font|lang|ruby|rt)(?:[. \t][^<>\n]*)?>|<\d+:[\d:.,]+>)",
+    r"(<rt\b[^<>\n]*>.{0,300}?(?:</rt>|(?=</ruby>))"
+    r"|</?(?:[biucv]|font|lang|ruby)(?:[. \t][^<>\n]*)?>|<\d+:[\d:.,]+>)",
     re.IGNORECASE,
 )
 _VOICE = re.compile(r"<v(?:\.\S*)?[ \t]+(.*)>")
