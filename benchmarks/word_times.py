@@ -157,6 +157,7 @@ def main() -> None:
     parser.add_argument("data", type=Path, help="the folder that holds en-timit, en-ami and nospeech")
     parser.add_argument("aligners", nargs="+")
     parser.add_argument("--conditions", nargs="+", choices=CONDITIONS, default=list(CONDITIONS))
+    parser.add_argument("--timit-only", action="store_true", help="leave out AMI and the cost")
     parser.add_argument("--languages", nargs="+", help="compare with ctc in these, instead")
     arguments = parser.parse_args()
     print(f"{'error in ms':37} {'mean':>6} {'median':>6} {'over 200':>8} {'words':>6}")
@@ -167,6 +168,7 @@ def main() -> None:
             compare_with_ctc(name, aligner, ctc, arguments.data, language)
         if not arguments.languages:
             measure_timit(name, aligner, arguments.data, arguments.conditions)
+        if not arguments.languages and not arguments.timit_only:
             measure_ami(name, aligner, arguments.data)
             measure_cost(name, aligner, load(arguments.data)[0])
 

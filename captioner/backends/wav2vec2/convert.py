@@ -62,10 +62,14 @@ def _alphabet(source: Path, config: dict[str, Any], labels: int) -> dict[str, An
     vocabulary, tokenizer = _read(source / "vocab.json"), _read(source / "tokenizer_config.json")
     if "Phoneme" in (tokenizer.get("tokenizer_class") or ""):
         raise ModelError("it writes phonemes, and the ctc aligner needs a model that writes letters")
-    delimiter = tokenizer.get("word_delimiter_token") or "|"
-    delimiter = delimiter["content"] if isinstance(delimiter, dict) else delimiter
-    separator = vocabulary.get(delimiter, vocabulary.get(" "))
-    blank = config.get("pad_token_id", 0)
+
+    def special(role: str, default: str) -> Any:
+        token = tokenizer.get(role) or default
+        return vocabulary.get(token["content"] if isinstance(token, dict) else token)
+
+    # The tokenizer's padding is the blank, even where config.json names another.
+    blank, separator = special("pad_token", "<pad>"), special("word_delimiter_token", "|")
+    blank = config.get("pad_token_id", 0) if blank is None else blank
     letters = {
         letter: label
         for letter, label in vocabulary.items()

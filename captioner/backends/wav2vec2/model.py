@@ -1,6 +1,7 @@
 """Runs a wav2vec2 CTC model: sound in, the probability of each letter in each frame out."""
 
 import json
+from dataclasses import replace
 from itertools import pairwise
 from pathlib import Path
 
@@ -44,6 +45,7 @@ class Wav2Vec2:
         self._normalize = settings["normalize"]
         with np.load(folder / "first.npz") as first:
             self._first = dict(first)
+        request = replace(request, device="cpu")  # The int8 graphs are built for the CPU's kernels.
         self._features = Session(folder / "features.onnx", request, optimize=False)
         self._letters = Session(folder / "letters.onnx", request, optimize=False)
 
