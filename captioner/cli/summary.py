@@ -9,6 +9,7 @@ from captioner.core.captions import Captions
 from captioner.core.job import Output
 from captioner.core.types import Finding
 from captioner.cues.check import summarize
+from captioner.text.languages import UNDETERMINED
 
 
 def report_job(captions: Captions, outputs: Sequence[Output], seconds: float) -> None:
@@ -17,7 +18,10 @@ def report_job(captions: Captions, outputs: Sequence[Output], seconds: float) ->
     report_findings(transcript.findings)
     names = ", ".join(str(o.place) if isinstance(o.place, Path) else "standard output" for o in outputs)
     made = f"{counted(len(captions.cues), 'cue')}, {counted(len(transcript.words), 'word')}"
-    made = f"{made} ({transcript.language})" if transcript.words else "no speech found"
+    if not transcript.words:
+        made = "no speech found"
+    elif transcript.language != UNDETERMINED:
+        made += f" ({transcript.language})"
     left = [summarize(captions.breaches)]
     if transcript.findings:
         left.append(f"{counted(len(transcript.findings), 'passage')} to review")

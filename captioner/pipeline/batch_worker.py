@@ -8,6 +8,7 @@ from collections.abc import Sequence
 from contextlib import suppress
 from contextvars import ContextVar
 from dataclasses import replace
+from queue import Empty, SimpleQueue
 from typing import TYPE_CHECKING
 
 from captioner.core.captions import Captions
@@ -35,9 +36,22 @@ _records: ContextVar[list[logging.LogRecord] | None] = ContextVar("records", def
 class Notices(logging.Handler):
     """While attached to the captioner logger, it puts each file's notices in that file's report."""
 
+    def __init__(self) -> None:
+        super().__init__()
+        self._strays: SimpleQueue[logging.LogRecord] = SimpleQueue()
+
     def emit(self, record: logging.LogRecord) -> None:
-        if (records := _records.get()) is not None:
-            records.append(record)
+        if record.levelno >= logging.INFO:
+            records = _records.get()
+            (self._strays.put if records is None else records.append)(record)
+
+    def add_strays(self, report: FileReport) -> FileReport:
+        """Add what the models' own threads have said. On a cluster, nobody else hears it."""
+        records = []
+        with suppress(Empty):
+            while True:
+                records.append(self._strays.get_nowait())
+        return _with_records(report, records)
 
     @staticmethod
     def takes(record: logging.LogRecord) -> bool:
@@ -54,10 +68,14 @@ def run_task(captioner: Captioner, task: Task, options: Options) -> FileReport:
         report = FileReport(str(task.source), "failed", error=describe(error))
     finally:
         _records.reset(token)
+    return _with_records(report, records)
+
+
+def _with_records(report: FileReport, records: Sequence[logging.LogRecord]) -> FileReport:
     return replace(
         report,
-        notices=tuple(record.getMessage() for record in records if record.levelno == logging.INFO),
-        warnings=tuple(record.getMessage() for record in records if record.levelno > logging.INFO),
+        notices=report.notices + tuple(r.getMessage() for r in records if r.levelno == logging.INFO),
+        warnings=report.warnings + tuple(r.getMessage() for r in records if r.levelno > logging.INFO),
     )
 
 

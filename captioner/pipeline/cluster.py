@@ -47,14 +47,14 @@ class Worker:
     """The actor. It loads the models once, and runs several jobs at a time."""
 
     def __init__(self, models: ModelOptions, options: Options) -> None:
-        self._captioner, self._options = Captioner(models), options
+        self._captioner, self._options, self._notices = Captioner(models), options, Notices()
         logging.getLogger("captioner").setLevel(logging.INFO)
-        logging.getLogger("captioner").addHandler(Notices())
+        logging.getLogger("captioner").addHandler(self._notices)
 
     def run(self, number: int, task: Task) -> tuple[int, FileReport]:
         if not sources.is_named_as_words(task.source):
             self._captioner.load()  # A model that cannot load ends the batch, as it does on one machine.
-        return number, run_task(self._captioner, task, self._options)
+        return number, self._notices.add_strays(run_task(self._captioner, task, self._options))
 
 
 def run_on_cluster(

@@ -14,7 +14,8 @@ from captioner.core.timecode import parse_fps
 from captioner.core.types import MediaInfo
 from captioner.cues.build import build_cues
 from captioner.cues.check import check_cues
-from captioner.formats.reading import MAX_BYTES, parse_transcript, read_transcript
+from captioner.cues.spelling import unify_script
+from captioner.formats.reading import MAX_BYTES, EmptyFileError, parse_transcript, read_transcript
 from captioner.text.languages import UNDETERMINED, parse_language
 
 
@@ -54,13 +55,17 @@ def make_captions(transcript: Transcript, options: Options) -> Captions:
         and asks_for_a_look(options, preset)
     ):
         transcript = replace(transcript, sheet=None)  # Or the author's styles would win.
+    transcript = unify_script(transcript, preset.text)
     cues = build_cues(transcript, preset, _fps(options, transcript.media))
     return _checked(transcript, cues, preset, options)
 
 
 def check(subtitles: StrPath | BinaryIO, options: Options = DEFAULTS) -> Captions:
     """A subtitle file's own cues, with their breaches of the preset in `breaches`."""
-    transcript = read(as_place(subtitles), options)
+    try:
+        transcript = read(as_place(subtitles), options)
+    except EmptyFileError:  # The SRT of a recording with no speech.
+        transcript = Transcript(language_of(options) or UNDETERMINED, ())
     if transcript.words and not transcript.cues:
         raise InputError("A word file has no cues to check. Make subtitles from it first.")
     return _checked(transcript, transcript.cues, preset_for(options, transcript.language), options)

@@ -11,6 +11,7 @@ from captioner.media import burn, mux
 from captioner.media.containers import find_container
 from captioner.media.source import Source
 from captioner.pipeline import atomic, from_words
+from captioner.text.languages import UNDETERMINED
 
 _log = logging.getLogger(__name__)
 
@@ -30,6 +31,8 @@ def write_video(
         _log.warning(
             "Subtitles in %s cannot light words. For karaoke, mux to .mkv or use --burn.", output.path
         )
+    if output.format == MUX and language == UNDETERMINED and captions.cues:
+        _log.info("The subtitle track has no language. Give one with --language.")
     text = registry.load("writers", format)(captions)
     with atomic.staged(output.path, replace=output.replace) as draft:
         if output.format == MUX:

@@ -1,5 +1,6 @@
 """A real Ray cluster of two nodes, on loopback."""
 
+import logging
 import os
 import signal
 import socket
@@ -10,7 +11,8 @@ from pathlib import Path
 import pytest
 
 from captioner import Batch, Captioner, ModelOptions, OptionError, Options
-from captioner.pipeline.cluster import Seat, kept_to_this_machine, seats_for
+from captioner.pipeline.batch_plan import Task
+from captioner.pipeline.cluster import Seat, Worker, kept_to_this_machine, seats_for
 from tests.cli.fakes import process, word_file
 from tests.speech import TEXT, speak, write_wav
 
@@ -42,6 +44,16 @@ def test_actors_follow_what_the_nodes_have(models, seats):
 def test_cuda_needs_a_node_with_a_gpu():
     with pytest.raises(OptionError, match="GPU"):
         seats_for(NODES[:2], ModelOptions(device="cuda"))
+
+
+def test_a_worker_passes_on_what_other_threads_say(tmp_path, monkeypatch):
+    logger = logging.getLogger("captioner")
+    monkeypatch.setattr(logger, "handlers", [])
+    monkeypatch.setattr(logger, "level", logger.level)
+    worker = Worker(ModelOptions(), Options())
+    logger.info("Timing words with ctc.")
+    task = Task(word_file(tmp_path / "w.json"), ())
+    assert [worker.run(0, task)[1].notices for _ in range(2)] == [("Timing words with ctc.",), ()]
 
 
 def test_without_ray_the_extra_is_named(run, monkeypatch):

@@ -48,6 +48,16 @@ def test_check_reports_on_the_files_own_cues(tmp_path):
     assert (breach.cue_number, breach.start_ms, breach.is_error) == (1, 1000, True)
 
 
+def test_the_srt_of_silence_passes_the_check():
+    captioner.caption(recording("a.mp4", ""), "a.srt")
+    assert captioner.check("a.srt").cues == ()
+
+
+def test_the_words_are_in_the_same_chinese_script_as_the_cues():
+    words = captioner.transcribe(word_file("w.json", "头发 後來", "zh"), Options(language="zh-Hant")).words
+    assert "".join(word.text for word in words) == "頭髮後來"
+
+
 def test_one_name_serves_for_a_tuple_of_one():
     assert Options(presets="netflix", vocabulary=["a", "b"]) == Options(
         presets=("netflix",), vocabulary=("a", "b")
