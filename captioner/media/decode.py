@@ -1,5 +1,7 @@
 """Decodes one audio track into a spool, noting where its timestamps jump and where it is damaged."""
 
+import gc
+import itertools
 from collections.abc import Callable, Iterator
 from contextlib import suppress
 from dataclasses import dataclass, field
@@ -26,6 +28,10 @@ _CHECKSUMMED = {"ac3", "eac3", "flac"}
 # These have no timestamps, so only the count of unreadable bytes tells how much is lost.
 _BARE_FORMATS = {"aac", "ac3", "eac3", "mp3"}
 _TAG_MARKS = (b"ID3\x02", b"ID3\x03", b"ID3\x04", b"APETAGEX", b"LYRICSBEGIN")
+
+# PyAV's filter graphs refer to themselves, so their buffers, of several MB each, wait for a full collection.
+_GRAPHS_PER_COLLECTION = 8
+_large_graphs = itertools.count(1)
 
 
 @dataclass(slots=True)
@@ -167,6 +173,8 @@ class _Resampler:
             self._graph.push(self._fifo.read())
         self._graph.push(None)
         self._store()
+        if len(self._blocks) > 1 and next(_large_graphs) % _GRAPHS_PER_COLLECTION == 0:
+            gc.collect()
 
     def _store(self) -> None:
         parts = []

@@ -12,6 +12,7 @@ from typing import TypeAlias
 
 import av
 from av.container import InputContainer, OutputContainer
+from av.rational import AVRational
 from av.stream import Disposition, Stream
 from av.subtitles.stream import SubtitleStream
 from av.subtitles.subtitle import AssSubtitle
@@ -162,7 +163,7 @@ def _copier(stream: Stream, output: OutputContainer, kind: Container) -> Callabl
         nonlocal last
         packet.stream = copy
         unit = copy.time_base or packet.time_base  # The muxer chooses it when it writes the header.
-        packet.rescale_ts(av.AVRational(unit.numerator, unit.denominator))
+        packet.rescale_ts(AVRational(unit.numerator, unit.denominator))
         if packet.dts is not None and stream.type != "subtitle":
             # Muxers refuse a packet that is not later than the last, as happens at a join.
             last = packet.dts = packet.dts if last is None else max(packet.dts, last + kind.is_mp4)

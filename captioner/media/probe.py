@@ -39,7 +39,7 @@ def describe(file: MediaFile, container: InputContainer) -> MediaInfo:
 def declared_duration(container: InputContainer) -> float:
     """In seconds on the player's clock; 0 if the file does not say."""
     seconds = (container.duration or 0) / av.time_base
-    if container.format.name.startswith(("matroska", "nut")):  # These count from timestamp zero.
+    if container.format.name.startswith(("asf", "matroska", "nut")):  # These count from timestamp zero.
         seconds -= origin(container)
     return max(seconds, 0.0)
 

@@ -7,7 +7,7 @@ from typing import BinaryIO, Literal
 from captioner.core.errors import InputError
 
 _SLACK_BYTES = 16  # Some writers count their own header twice.
-_UNKNOWN_SIZE = 0x7F00_0000  # A writer that cannot seek back leaves about 2^31 or 2^32 as the size.
+_PLACEHOLDER_RANGE = 1 << 24
 _MP4_BOXES = (b"ftyp", b"moov", b"mdat", b"moof", b"free", b"wide", b"skip", b"styp")
 _MATROSKA_SEGMENT = b"\x18\x53\x80\x67"
 _ASF_PROPERTIES = bytes.fromhex("a1dcab8c47a9cf118ee400c00c205365")
@@ -36,7 +36,7 @@ def declared_size(path: Path) -> int | None:
     with path.open("rb") as file:
         head = file.read(8192)
         if head[:4] == b"RIFF":
-            return _chunk_end(head[4:8], "little")
+            return _riff_end(file)
         if head[:4] == b"FORM":
             return _chunk_end(head[4:8], "big")
         if head[:4] in (b"RF64", b"BW64"):
@@ -75,7 +75,21 @@ def declares_duration(path: Path, format_name: str) -> bool:
 
 def _chunk_end(field: bytes, order: Literal["little", "big"], start: int = 8) -> int | None:
     size = int.from_bytes(field, order)
-    return start + size if 0 < size < _UNKNOWN_SIZE << 8 * max(len(field) - 4, 0) else None
+    # A writer that cannot seek back leaves zero, or nearly the largest signed or unsigned number.
+    largest = 1 << 8 * len(field)
+    is_unknown = min(abs(size - largest // 2), largest - size) < _PLACEHOLDER_RANGE
+    return None if not size or is_unknown else start + size
+
+
+def _riff_end(file: BinaryIO) -> int | None:
+    """An AVI of more than a gigabyte is a series of RIFF chunks."""
+    end = file.seek(0)
+    while (chunk := file.read(8))[:4] == b"RIFF":
+        next_end = _chunk_end(chunk[4:], "little", end + 8)
+        if next_end is None:
+            return None
+        end = file.seek(next_end)
+    return end
 
 
 def _matroska_end(head: bytes) -> int | None:

@@ -1,3 +1,4 @@
+import gc
 import io
 import os
 import random
@@ -10,6 +11,7 @@ import tracemalloc
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
+import av.filter
 import numpy as np
 import pytest
 
@@ -111,6 +113,19 @@ def test_a_file_cut_short_is_refused_and_the_whole_one_is_not(make, recipe):
     for percent in (40, 90):
         path.write_bytes(data[: len(data) * percent // 100])
         assert "is truncated" in refusal(path)
+
+
+def test_a_later_part_of_a_large_avi_is_measured_too(make):
+    path = make(f"{WITH_PICTURE} o.avi")
+    path.write_bytes(path.read_bytes() + b"RIFF" + (3 << 30).to_bytes(4, "little") + b"AVIX")
+    assert "is truncated" in refusal(path)
+
+
+def test_junk_after_the_last_mp3_frame_is_not_damage(make):
+    path = make("-i s.wav -ar 44100 o.mp3")
+    path.write_bytes(path.read_bytes() + b"left by a tagger" * 4)
+    with open_audio(path) as audio:
+        assert audio.findings == ()
 
 
 def test_a_cut_transport_stream_has_no_declared_length_but_is_reported(make):
@@ -221,6 +236,18 @@ def test_memory_does_not_hold_the_sound(make):
     finally:
         tracemalloc.stop()
     assert peak < path.stat().st_size / 10
+
+
+def test_a_file_with_many_breaks_does_not_pile_up_resamplers(make):
+    path = make("-stream_loop 19 -i s.wav -af \"asetpts='PTS+floor(T/5)/TB'\" -c:a pcm_s16le o.mkv")
+    gc.collect()
+    gc.disable()
+    try:
+        with open_audio(path) as audio:
+            assert len(audio.findings) > 40
+            assert sum(isinstance(item, av.filter.Graph) for item in gc.get_objects()) < 12
+    finally:
+        gc.enable()
 
 
 def test_progress_ends_at_its_total():

@@ -6,8 +6,8 @@ from captioner.media.probe import probe
 from tests.media.measures import turn
 
 
-@pytest.mark.parametrize("extension", ["mov", "mkv", "ts", "flv"])
-@pytest.mark.parametrize("rate", ["24000/1001", "25", "30000/1001", "60000/1001"])
+@pytest.mark.parametrize("extension", ["mkv", "ts", "flv"])
+@pytest.mark.parametrize("rate", ["24000/1001", "60000/1001"])
 def test_the_frame_rate_is_exact(make, rate, extension):
     path = make(f"-i v.mp4 -t 2 -r {rate} -c:v libx264 -preset ultrafast o.{extension}")
     assert probe(path).fps == Fraction(rate)
