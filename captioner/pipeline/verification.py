@@ -9,10 +9,11 @@ from captioner.backends import store
 from captioner.backends.qwen3 import sources as qwen3
 from captioner.backends.whisper.recognizer import WhisperRecognizer
 from captioner.core.errors import DownloadError, ModelError, OptionError
-from captioner.core.options import ModelOptions
+from captioner.core.options import DEFAULT_MODEL, ModelOptions
 from captioner.core.progress import Progress
 from captioner.pipeline import check
 from captioner.pipeline.aligners import aligner_for, forget_model_refusal
+from captioner.pipeline.anchor_model import FOR_SONGS
 from captioner.pipeline.loader import forget_refusal
 from captioner.pipeline.models import SCREEN, Models
 
@@ -32,6 +33,8 @@ def download(name: str, options: ModelOptions, progress: Progress) -> None:
             models.aligners.load("whisper")  # The only aligner for most languages.
         elif store.Source(name).folder:
             return  # It is its own helper.
+        elif name.lower() == DEFAULT_MODEL:
+            models.whisper(FOR_SONGS)  # It stands in when lyrics are timed and no model is named.
         # It screens music for words, and names the language of a short text.
         models.whisper(SCREEN)
         forget_refusal(SCREEN)

@@ -27,7 +27,6 @@ _MOST_RETRIES = 10
 _LEAST_MS_A_UNIT = 40
 _OVERSHOOT_MS = 250  # A time this little past the end means the end.
 _LEAD_IN_MS = 3 * CLASS_MS
-_SHORTEST_INTRO_MS = 400
 _SURE_SPEECH, _MAYBE_SPEECH = 0.5, 0.15
 _SURE_TIME = 0.5
 _NEAR_CLASSES = 2
@@ -87,7 +86,7 @@ class Qwen3Aligner:
         self, clip: Clip, start_ms: int, onset_ms: int, units: Sequence[str]
     ) -> list[_Placed | None]:
         """Music or silence before the speech would pull the first word to its start."""
-        if onset_ms - _LEAD_IN_MS - start_ms < _SHORTEST_INTRO_MS:
+        if onset_ms - _LEAD_IN_MS - start_ms < CLASS_MS:
             return self._pass(clip, start_ms, units)
         found = self._pass(clip, onset_ms - _LEAD_IN_MS, units)
         # The words may have begun earlier, too softly for the detector. Then they are lost, or crammed in.

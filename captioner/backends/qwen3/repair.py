@@ -63,9 +63,10 @@ def collapsed(spans: Sequence[Span]) -> list[bool]:
     for first, (early, late) in enumerate(zip(spans, spans[_STUCK_UNITS - 1 :], strict=False)):
         if late.start_ms - early.start_ms <= _STUCK_MS:
             stuck[first : first + _STUCK_UNITS] = [True] * _STUCK_UNITS
-    # A text too short for that rule can still be all in one place.
-    if len(spans) > 1 and spans[-1].end_ms - spans[0].start_ms < CLASS_MS:
-        return [True] * len(spans)
+    # At the end, two that take no time between them are enough: a collapse may leave no more.
+    tail = sum(spans[-1].end_ms - span.start_ms < CLASS_MS for span in spans)
+    if tail > 1:
+        stuck[-tail:] = [True] * tail
     return stuck
 
 

@@ -94,6 +94,12 @@ def test_a_model_that_fails_is_not_loaded_again_unless_named(run, timed_by, fold
     assert timed_by()[0] == "qwen3"
 
 
+def test_a_passage_that_a_trusted_model_loses_goes_to_the_next(timed_by, folder_hub, monkeypatch, tmp_path):
+    folder_hub.repos[DEFAULT] = exports.write_aligner(tmp_path / "export", exports.all_zero)
+    monkeypatch.setattr(verdicts, "check_aligner", lambda model: "passed")
+    assert timed_by() == ("ctc", "Timing words with qwen3: the best for English.\n")
+
+
 def test_a_refusal_is_remembered_until_the_model_is_downloaded(run, timed_by, folder_hub, tmp_path):
     for _ in range(2):
         cause = f"Cannot download {DEFAULT}: the hub answered 403"

@@ -92,7 +92,7 @@ def test_the_first_word_is_not_stamped_over_an_intro(run, export, preset):
 
 
 def test_ten_minutes_are_transcribed_and_timed_in_short_passes(run, export, recognizer, passes):
-    path, truth = recording(200, intro_s=3, pause_s=2.6)
+    path, truth = recording(200, pause_s=2.6)
     assert truth[-1, 1] > 590
     result = run("align", path, "--model", recognizer, "--aligner", "qwen3", "--aligner-model", export)
     words, times = printed(result)

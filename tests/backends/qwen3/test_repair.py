@@ -46,7 +46,11 @@ def test_no_anchor_lies_past_the_end():
 def test_five_units_that_start_together_have_collapsed():
     assert collapsed(spans(0, 400, *[400] * 8, 560, 800)) == [False] * 6
     assert collapsed(spans(0, 400, *[400] * 8, 480, 800)) == [False] + [True] * 5
-    assert collapsed(spans(0, 0, 0, 0)) == [True, True]
+
+
+def test_two_units_at_the_end_that_take_no_time_have_collapsed():
+    assert collapsed(spans(0, 400, 400, 400, 400, 400)) == [False, True, True]
+    assert collapsed(spans(0, 400, 400, 400)) == [False, False]
 
 
 @pytest.mark.parametrize(
