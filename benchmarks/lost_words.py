@@ -97,7 +97,8 @@ def languages(listen: Listener, data: Path) -> Iterator[str]:
     with tempfile.TemporaryDirectory() as folder:
         for language in LANGUAGES:
             case = make_case(language, data, Path(folder))
-            yield f"{language}, {case.seconds:.0f} s: WER {error_rate(case.text, listen(case.path)[0], language):.1f}%"
+            rate = error_rate(case.text, listen(case.path)[0], language)
+            yield f"{language}, {case.seconds:.0f} s: WER {rate:.1f}%"
 
 
 def main() -> None:

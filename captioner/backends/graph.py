@@ -120,7 +120,7 @@ class Graph:
         return self.op("If", condition, **branches)
 
     def by_rows(self, parts: int, build: Callable[..., list[Value]], *values: Value) -> list[Value]:
-        """`build` on float32 values [1, rows, width], a share of the rows at a time. `parts` must divide them.
+        """`build` on float32 values [1, rows, width], in `parts` equal shares of the rows.
 
         Over all rows at once, the results between the steps would not fit in the processor's cache.
         """
@@ -181,7 +181,7 @@ class Graph:
         middle = 1 << (bits - 1)  # MatMulNBits' zero point when none is given.
         blocks = np.pad(weight, ((0, 0), (0, -inputs % block))).reshape(outputs, -1, block)
         levels, scales = quantize(blocks, middle - 1)
-        packed = levels.view(np.uint8) + np.uint8(middle)
+        packed: Array = levels.view(np.uint8) + np.uint8(middle)
         if bits == 4:
             packed = packed[..., 0::2] | (packed[..., 1::2] << 4)
         sizes = {"K": inputs, "N": outputs, "bits": bits, "block_size": block}

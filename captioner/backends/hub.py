@@ -1,6 +1,6 @@
 """Downloads from the model hub: the only code that uses the network."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
 from fnmatch import fnmatchcase
@@ -18,7 +18,7 @@ from captioner.core.progress import Progress, Step
 
 _TIMEOUT_S = 30
 
-hub_logging.set_verbosity_error()  # Its retries and advice would bury our one message.
+hub_logging.set_verbosity(hub_logging.ERROR)  # Its retries and advice would bury our one message.
 
 
 @dataclass(frozen=True, slots=True)
@@ -44,7 +44,7 @@ def download(listing: Listing, patterns: Sequence[str], folder: Path, progress: 
         for name in listing.sizes
         if any(fnmatchcase(name, pattern) and name.count("/") == pattern.count("/") for pattern in patterns)
     ]
-    fetch = partial(
+    fetch: Callable[..., Any] = partial(
         huggingface_hub.hf_hub_download, listing.repo, revision=listing.revision, local_dir=folder
     )
     label, done = f"Downloading {listing.repo}", 0
@@ -56,6 +56,11 @@ def download(listing: Listing, patterns: Sequence[str], folder: Path, progress: 
         def update(self, n: float = 1) -> None:
             self.n += n
             progress(Step(label, min(done + self.n, total - 1), total, "bytes"))
+
+        # With these, a Xet download reports its network traffic here and not on a second bar.
+        def update_transfer(self, *args: Any, **kwargs: Any) -> None: ...
+
+        set_transfer_postfix_str = update_transfer
 
     with _explained(listing.repo):
         # Mirrors often leave the sizes out of their listings.

@@ -2,6 +2,7 @@
 
 import logging
 import threading
+from collections.abc import Callable
 from copy import copy
 from dataclasses import replace
 
@@ -57,7 +58,8 @@ class Models:
 
     @property
     def detector(self) -> SpeechDetector:
-        return self._loader.once("detector", lambda: registry.load("detectors", "silero")(self.request))
+        load: Callable[[ModelRequest], SpeechDetector] = registry.load("detectors", "silero")
+        return self._loader.once("detector", lambda: load(self.request))
 
     @property
     def recognizer(self) -> Recognizer:

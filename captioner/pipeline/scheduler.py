@@ -8,12 +8,11 @@ import threading
 from collections import defaultdict, deque
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import CancelledError, Future, ThreadPoolExecutor
-from typing import ParamSpec, TypeVar
+from typing import TypeVar
 
 from captioner.core.clip import Recognition, Utterance
 from captioner.core.protocols import Recognizer
 
-P = ParamSpec("P")
 T = TypeVar("T")
 R = TypeVar("R")
 
@@ -31,15 +30,15 @@ class Scheduler:
         self._waiting: defaultdict[int, deque[tuple[Utterance, Future[Recognition]]]] = defaultdict(deque)
         self._lock = threading.Lock()
 
-    def submit(self, work: Callable[P, R], *args: P.args, **kwargs: P.kwargs) -> Future[R]:
+    def submit(self, work: Callable[..., R], *args: object) -> Future[R]:
         try:
-            return self._cores.submit(work, *args, **kwargs)
+            return self._cores.submit(work, *args)
         except RuntimeError as error:  # It has been closed.
             raise Stopped from error
 
-    def run(self, work: Callable[P, R], *args: P.args, **kwargs: P.kwargs) -> R:
+    def run(self, work: Callable[..., R], *args: object) -> R:
         try:
-            return self.submit(work, *args, **kwargs).result()
+            return self.submit(work, *args).result()
         except CancelledError as error:
             raise Stopped from error
 

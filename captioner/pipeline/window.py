@@ -21,8 +21,8 @@ log = logging.getLogger(__name__)
 _SHORTEST_TO_HALVE_MS = 6000
 _SHORTEST_UNSURE_MS = 16_000  # Low confidence earns one more try; a loop earns several.
 _SHORTEST_SUNG_GAP_MS = 4000
-# In nats. Text over music stays under this, and a sung line is far above it.
-_ENOUGH_EVIDENCE = 8.0
+_SHORTEST_SECTION_MS = 250
+_RECOVERY_ROUNDS = 3
 
 
 @dataclass(frozen=True, slots=True)
@@ -45,15 +45,19 @@ class WindowListener:
     singing: bool
 
     def hear(self, window: Window) -> Heard:
-        heard = self._transcribe(window)
-        for gap in coverage.gaps(heard.words, _extent(window)):
-            part = within(window, gap)
-            if self._lacks_words(part, heard) or self._may_be_sung(part):
-                heard = self._recover(heard, window, gap)
-        parts = (within(window, gap) for gap in coverage.gaps(heard.words, _extent(window)))
-        missing = [_extent(part) for part in parts if self._lacks_words(part, heard)]
+        heard, tried = self._transcribe(window), set[Window]()
+        for _ in range(_RECOVERY_ROUNDS):
+            for part in self._wordless(window, heard):
+                if part not in tried and part in self._wordless(window, heard):
+                    tried.add(part)
+                    if self._lacks_words(part, heard) or self._may_be_sung(part):
+                        heard = self._recover(heard, window, _extent(part))
+        missing = [_extent(part) for part in self._wordless(window, heard) if self._lacks_words(part, heard)]
         message = "Speech was detected, but no words"
         return heard + Heard([], [Finding("untranscribed", s.start_ms, s.end_ms, message) for s in missing])
+
+    def _wordless(self, window: Window, heard: Heard) -> list[Window]:
+        return [part for gap in coverage.gaps(heard.words, _extent(window)) if (part := within(window, gap))]
 
     def _lacks_words(self, part: Window, heard: Heard) -> bool:
         """Whether a stretch with no words holds speech that no finding already explains."""
@@ -69,19 +73,22 @@ class WindowListener:
         return duration_ms(part) >= _SHORTEST_SUNG_GAP_MS and holds_words(self.models, self.audio, part)
 
     def _recover(self, heard: Heard, window: Window, gap: Span) -> Heard:
-        """Decode on its own a stretch of speech that got no words."""
-        part = within(window, gap)
-        log.debug("Decoding %s again: it has speech but no words.", gap)
-        parts = halves(part, self.activity) if part == window and duration_ms(part) > 2000 else [part]
-        found = sum(map(self._transcribe, parts), Heard())
-        words = coverage.fitted(found.words, heard.words, gap)
-        if not words:
+        """Decode on its own a stretch that should have words and got none."""
+        sections = coverage.sections(gap, heard.words, self.activity)
+        log.debug("Decoding %s again: %s has no words.", sections, gap)
+        found = Heard()
+        for section in sections:
+            part = within(window, section)
+            # So long a stretch would only go wrong the same way again.
+            long = duration_ms(part) >= max(duration_ms(window) // 2, _SHORTEST_TO_HALVE_MS)
+            if long or (part != window and duration_ms(part) >= _SHORTEST_SECTION_MS):
+                found = sum(map(self._transcribe, halves(part, self.activity) if long else [part]), found)
+        region = Span(sections[0].start_ms, sections[-1].end_ms)
+        words = coverage.replaced(heard.words, found.words, region)
+        if words is None:
             return heard
-        kept = [
-            replace(word, end_ms=min(word.end_ms, gap.start_ms)) if word.start_ms < gap.start_ms else word
-            for word in heard.words
-        ]
-        return Heard(kept, heard.findings) + Heard(words, found.findings)
+        elsewhere = [f for f in heard.findings if f.start_ms < region.start_ms or f.end_ms > region.end_ms]
+        return Heard(words, elsewhere + found.findings)
 
     def _transcribe(self, window: Window) -> Heard:
         return sum(map(self._transcribe_part, self.languages.parts(window)), Heard())
@@ -138,20 +145,17 @@ class WindowListener:
     def _supported(self, clip: Clip, words: list[Word], language: str) -> list[Word]:
         """The words without the phrases that neither the detector nor the sound bears out."""
         phrases = coverage.phrases(words)
-        doubted = [i for i, phrase in enumerate(phrases) if not coverage.surely_spoken(phrase, self.activity)]
+        needed = [coverage.evidence_needed(phrase, self.activity) for phrase in phrases]
+        doubted = {index: nats for index, nats in enumerate(needed) if nats is not None}
         witness = self.models.witness if doubted else None
         if witness is None:
             return words
         texts = [join_words(phrase) for phrase in phrases]
-        evidence = dict(zip(doubted, witness.evidence(clip, texts, doubted, language), strict=True))
-        for index, nats in evidence.items():
-            log.debug("Evidence at %d ms is %.1f for: %s", phrases[index][0].start_ms, nats, texts[index])
-        kept = [
-            phrase
-            for i, phrase in enumerate(phrases)
-            if evidence.get(i, _ENOUGH_EVIDENCE) >= _ENOUGH_EVIDENCE
-        ]
-        return [word for phrase in kept for word in phrase]
+        for index, nats in zip(doubted, witness.evidence(clip, texts, list(doubted), language), strict=True):
+            log.debug("Evidence is %.1f, of %.1f needed, for: %s", nats, doubted[index], texts[index])
+            if nats < doubted[index]:
+                phrases[index] = []
+        return [word for phrase in phrases for word in phrase]
 
 
 def _extent(window: Window) -> Span:

@@ -1,8 +1,10 @@
 """Compares timed words with the speech that was detected, in both directions."""
 
+import math
 import re
 from collections.abc import Sequence
 from dataclasses import replace
+from itertools import pairwise
 
 import numpy as np
 
@@ -17,12 +19,15 @@ _SHORTEST_OMISSION_MS = 900
 _WORD_MS = 600
 _CHARACTER_MS = 120
 _SPOKEN_DIGIT_MS = 500
-_MOST_MISPLACED_WORDS = 4
+_PAUSE = 0.35
+_PAUSE_SLACK_FRAMES = 10  # The detector hears a word for a moment after it has ended.
+_PAUSE_REACH_FRAMES = 100
 
 _SENTENCE_END = re.compile(r"[.!?…。！？؟।][\W_]*$")
 _PHRASE_PAUSE_MS = 1500
 _SURE_SPEECH = 0.8
 _SURE_SHARE = 0.4
+_EVIDENCE = (12.0, 4.0)  # Text over music stays under the first, and a sung line is far above it.
 
 
 def gaps(words: Sequence[Word], extent: Span) -> list[Span]:
@@ -43,49 +48,71 @@ def speech_ms(span: Span, activity: Activity) -> int:
     return int(np.sum(activity.speech_between(span.start_ms, span.end_ms) >= _SPEECH)) * SPEECH_FRAME_MS
 
 
-def phrases(words: Sequence[Word]) -> list[list[Word]]:
+def sections(gap: Span, words: Sequence[Word], activity: Activity) -> list[Span]:
+    """What to decode again, each on its own, to fill a gap: the gap out to the pauses around it.
+
+    Words that this takes in were probably pulled into the skipped speech, so their sentences come too.
+    """
+    start_ms, end_ms = _pause(activity, gap.start_ms, -1), _pause(activity, gap.end_ms, 1)
+    cuts = {start_ms, end_ms}
+    for sentence in phrases(words, pause_ms=math.inf):
+        if any(start_ms < middle_ms(word) < end_ms for word in sentence):
+            first, last = _pause(activity, sentence[0].start_ms, -1), _pause(activity, sentence[-1].end_ms, 1)
+            cuts |= {min(first, start_ms), max(last, end_ms)}
+    return [Span(*edges) for edges in pairwise(sorted(cuts))]
+
+
+def _pause(activity: Activity, time_ms: int, direction: int) -> int:
+    """The pause at this time or else the next in that direction, or the time's own frame if none is near."""
+    frame = min(round(time_ms / SPEECH_FRAME_MS), len(activity.speech) - 1)
+    steps = np.arange(-_PAUSE_SLACK_FRAMES, _PAUSE_REACH_FRAMES)
+    near = np.clip(frame + direction * steps, 0, len(activity.speech) - 1)
+    quiet = near[activity.speech[near] < _PAUSE]
+    return int(quiet[np.abs(quiet - frame).argmin()] if len(quiet) else frame) * SPEECH_FRAME_MS
+
+
+def middle_ms(word: Word) -> int:
+    return (word.start_ms + word.end_ms) // 2
+
+
+def replaced(known: Sequence[Word], found: Sequence[Word], region: Span) -> list[Word] | None:
+    """The known words with those found in a region in place of their own, if that adds to them."""
+    before = [word for word in known if middle_ms(word) <= region.start_ms]
+    after = [word for word in known if middle_ms(word) >= region.end_ms]
+    dropped = known[len(before) : len(known) - len(after)]
+    if _length(found) <= _length(dropped):
+        return None
+    if before:
+        before[-1] = replace(before[-1], end_ms=min(before[-1].end_ms, region.start_ms + 1))
+    if after:
+        after[0] = replace(after[0], start_ms=max(after[0].start_ms, region.end_ms - 1))
+    inside = (
+        replace(
+            word, start_ms=max(word.start_ms, region.start_ms + 1), end_ms=min(word.end_ms, region.end_ms - 1)
+        )
+        for word in found
+    )
+    return [*before, *(word for word in inside if word.end_ms > word.start_ms), *after]
+
+
+def _length(words: Sequence[Word]) -> int:
+    return sum(character.isalnum() for word in words for character in word.text)
+
+
+def phrases(words: Sequence[Word], pause_ms: float = _PHRASE_PAUSE_MS) -> list[list[Word]]:
     """The words, split at the ends of sentences and at long pauses."""
     result: list[list[Word]] = []
     for before, word in zip([None, *words], words, strict=False):
-        if (
-            before is None
-            or _SENTENCE_END.search(before.text)
-            or word.start_ms - before.end_ms > _PHRASE_PAUSE_MS
-        ):
+        if before is None or _SENTENCE_END.search(before.text) or word.start_ms - before.end_ms > pause_ms:
             result.append([])
         result[-1].append(word)
     return result
 
 
-def surely_spoken(phrase: Sequence[Word], activity: Activity) -> bool:
-    """Whether the detector alone vouches for these words: they lie on clear speech, and fit in it."""
+def evidence_needed(phrase: Sequence[Word], activity: Activity) -> float | None:
+    """In nats: more, the less the detector hears. None if the words lie on clear speech and fit in it."""
     speech = np.concatenate([activity.speech_between(word.start_ms, word.end_ms) for word in phrase])
     sure = int(np.sum(speech >= _SURE_SPEECH))
-    return sure >= _SURE_SHARE * len(speech) and sure >= 2 * len(phrase)
-
-
-def fitted(found: Sequence[Word], known: Sequence[Word], gap: Span) -> list[Word]:
-    """Words found in a gap, held inside it, without those that the words on either side already have.
-
-    When the first alignment was off, the gap holds speech whose words are known, only misplaced.
-    """
-    before = [word for word in known if word.start_ms < gap.start_ms]
-    after = known[len(before) :]
-    new, old = _spellings(found), _spellings(known)
-    head = _overlap(old[: len(before)], new)
-    tail = len(new) - _overlap(new[head:], old[len(old) - len(after) :])
-    clamped = (
-        replace(word, start_ms=max(word.start_ms, gap.start_ms), end_ms=min(word.end_ms, gap.end_ms))
-        for word in found[head:tail]
-    )
-    return [word for word in clamped if word.end_ms > word.start_ms]
-
-
-def _spellings(words: Sequence[Word]) -> list[str]:
-    return ["".join(filter(str.isalnum, word.text.casefold())) for word in words]
-
-
-def _overlap(first: list[str], second: list[str]) -> int:
-    """How many words end `first` and also begin `second`. More than a few is a real repetition."""
-    most = min(len(first), len(second), _MOST_MISPLACED_WORDS)
-    return next((count for count in range(most, 0, -1) if first[-count:] == second[:count]), 0)
+    if sure >= _SURE_SHARE * len(speech) and sure >= 2 * len(phrase):
+        return None
+    return float(np.interp(speech.mean(), (0.1, 0.5), _EVIDENCE))

@@ -40,7 +40,7 @@ def levelled(samples: Samples) -> Samples:
     """The sound with its quiet passages raised, since the detector passes over quiet speech."""
     loudest = nearby(_levels_db(samples), _GAIN_REACH_FRAMES).max(axis=1)
     gain_db = nearby(np.clip(_TARGET_DB - loudest, 0, _MOST_GAIN_DB), _GAIN_REACH_FRAMES // 4).mean(axis=1)
-    return (samples.reshape(-1, _FRAME) * 10 ** (gain_db[:, None] / 20)).astype(np.float32).ravel()
+    return np.asarray(samples.reshape(-1, _FRAME) * 10 ** (gain_db[:, None] / 20), np.float32).ravel()
 
 
 def nearby(values: Samples, reach: int) -> Samples:
@@ -50,4 +50,4 @@ def nearby(values: Samples, reach: int) -> Samples:
 
 def _levels_db(samples: Samples) -> Samples:
     power = samples.reshape(-1, _FRAME).var(axis=1)
-    return (10 * np.log10(np.maximum(power, 10 ** (SILENCE_DB / 10)))).astype(np.float32)
+    return np.asarray(10 * np.log10(np.maximum(power, 10 ** (SILENCE_DB / 10))), np.float32)

@@ -10,6 +10,7 @@ from tokenizers import Tokenizer
 
 from captioner.backends.weights import Weights
 from captioner.backends.whisper.attention import path_heads
+from captioner.backends.whisper.graphs import output_embedding
 from captioner.backends.whisper.vocabulary import Settings, Vocabulary
 
 
@@ -48,7 +49,7 @@ def write(
     linear(spec.encoder.conv1, "model.encoder.conv1")
     linear(spec.encoder.conv2, "model.encoder.conv2")
     embedding = spec.decoder.embeddings.weight = weights["model.decoder.embed_tokens.weight"]
-    spec.decoder.projection.weight = weights["proj_out.weight"] if "proj_out.weight" in weights else embedding
+    spec.decoder.projection.weight = output_embedding(weights)
 
     vocabulary = Vocabulary(tokenizer)
     # Older tokenizers leave out the timestamp tokens, which are never used here.

@@ -151,8 +151,12 @@ def build_decoder(path: Path, weights: Weights, layers: int, tick: Callable[[], 
         graph.output("queries", graph.op("Concat", *queries, axis=1))  # [batch, layers x heads, new, 64]
         x = graph.op("Gather", x, graph.input("rows", np.int64, ["scored"]), axis=1)
         x = graph.layer_norm(x, *weights.affine("model.decoder.layer_norm"))
-        head = weights["proj_out.weight"] if "proj_out.weight" in weights else embedding
-        graph.output("logits", graph.linear(x, head))
+        graph.output("logits", graph.linear(x, output_embedding(weights)))
+
+
+def output_embedding(weights: Weights) -> Array:
+    """It is the input embedding too, unless a fine-tune has untied them."""
+    return weights["proj_out.weight" if "proj_out.weight" in weights else "model.decoder.embed_tokens.weight"]
 
 
 def _decoder_layer(

@@ -8,6 +8,8 @@ from typing import Self
 
 from tokenizers import Tokenizer
 
+from captioner.core.errors import ModelError
+
 MAX_TOKENS = 448
 """The decoder's positions, shared by the prompt and the text."""
 
@@ -45,21 +47,27 @@ class Vocabulary:
     def __init__(self, tokenizer: Tokenizer) -> None:
         self._tokenizer = tokenizer
         tokenizer.encode_special_tokens = True  # "<|en|>" in a user's text is only text.
-        self.end: int = tokenizer.token_to_id("<|endoftext|>")
-        self.start: int = tokenizer.token_to_id("<|startoftranscript|>")
+        self.end = self._control("endoftext")
+        self.start = self._control("startoftranscript")
         self.space: int = self.encode(" ")[0]
-        self._transcribe: int = tokenizer.token_to_id("<|transcribe|>")
-        self._previous: int = tokenizer.token_to_id("<|startofprev|>")
-        self._no_timestamps: int = tokenizer.token_to_id("<|notimestamps|>")
+        self._transcribe = self._control("transcribe")
+        self._previous = self._control("startofprev")
+        self._no_timestamps = self._control("notimestamps")
         self.no_speech = self._no_timestamps - 1
         self.multilingual = self.end >= 50257  # The English-only vocabulary is one token shorter.
-        tokens = range(self.start + 1, tokenizer.token_to_id("<|translate|>"))
+        tokens = range(self.start + 1, self._control("translate"))
         codes = {self.spelling(token).strip("<|>"): token for token in tokens}
         self.languages: dict[str, int] = {
             _STANDARD_CODES.get(code, code): token
             for code, token in codes.items()
             if self.multilingual or code == "en"
         }
+
+    def _control(self, name: str) -> int:
+        token = self._tokenizer.token_to_id(f"<|{name}|>")
+        if token is None:
+            raise ModelError(f"This is not a Whisper tokenizer: it has no <|{name}|>.")
+        return int(token)
 
     def encode(self, text: str) -> list[int]:
         ids: list[int] = self._tokenizer.encode(text, add_special_tokens=False).ids

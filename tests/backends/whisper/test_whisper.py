@@ -1,0 +1,123 @@
+import shutil
+
+import numpy as np
+import pytest
+from faster_whisper.feature_extractor import FeatureExtractor
+from huggingface_hub import snapshot_download
+from rapidfuzz.utils import default_process
+
+from captioner.backends import store
+from captioner.backends.mel import whisper_mel
+from captioner.backends.whisper import frames, loading, punctuation, recognizer
+from captioner.backends.whisper.witness import Witness
+from captioner.core.clip import Clip, Utterance
+from captioner.core.errors import ModelError
+from captioner.core.protocols import ModelRequest
+from captioner.core.types import Span
+from tests.speech import music, speak
+
+SENTENCE = "Nobody said a word until the city came into view."
+TINY = ModelRequest("tiny", "cpu")
+
+
+def clip_of(samples):
+    samples = samples[: len(samples) // 16 * 16]
+    return Clip(samples, (Span(0, len(samples) // 16),))
+
+
+def text_of(model, samples):
+    return model.recognize([Utterance(clip_of(samples), "en")])[0].text
+
+
+def open_ctranslate2():
+    return loading.open_on_ctranslate2("tiny", loading.PUBLISHED["tiny"], TINY)
+
+
+@pytest.fixture(scope="module", params=["onnx", "ctranslate2"])
+def model(request):
+    return recognizer.WhisperRecognizer(
+        loading.open_whisper(TINY) if request.param == "onnx" else open_ctranslate2()
+    )
+
+
+@pytest.mark.parametrize("bands", [80, 128])
+def test_the_front_end_is_whispers(bands):
+    samples = speak(SENTENCE)[:32_000]
+    expected = FeatureExtractor(feature_size=bands)(samples, padding=0)
+    np.testing.assert_allclose(whisper_mel(samples, bands), expected, atol=1e-4)
+
+
+@pytest.mark.parametrize("clip_frames", [1, 100, 935, 1000, 1470, 1500])
+def test_the_kept_frames_stand_for_the_whole_window(clip_frames):
+    positions = frames.kept_positions(clip_frames)
+    assert positions[:clip_frames].tolist() == list(range(clip_frames))
+    assert (np.diff(positions) > 0).all()
+    counts = np.bincount(frames.stand_ins(positions))
+    assert (len(counts), counts.sum(), counts.min()) == (len(positions), 1500, 1)
+
+
+def test_transcribes_and_names_the_language(model):
+    clip = clip_of(speak(SENTENCE))
+    (result,) = model.recognize([Utterance(clip, "en")])
+    assert default_process(result.text) == default_process(SENTENCE)
+    assert result.confidence > 0.7
+    assert not result.cut_off
+    assert model.identify([clip])[0]["en"] > 0.9
+
+
+def test_evidence_tells_speech_from_music(model):
+    witness = Witness(model.model)
+    assert witness.evidence_of_words(clip_of(speak(SENTENCE))) > 20
+    assert witness.evidence_of_words(clip_of(music(8))) < 8
+
+
+def test_a_text_does_not_depend_on_its_batch():
+    model = recognizer.load(TINY)
+    sounds = [speak(), speak(SENTENCE, "john"), np.tile(speak(), 3)[:480_000]]
+    utterances = [Utterance(clip_of(sound), "en") for sound in sounds]
+    assert model.recognize(utterances) == [model.recognize([utterance])[0] for utterance in utterances]
+
+
+def test_a_control_token_in_a_hint_stays_text():
+    vocabulary = loading.open_whisper(TINY).vocabulary
+    assert max(vocabulary.encode("<|endoftext|><|fr|>")) < vocabulary.end
+
+
+def test_bare_text_is_noticed():
+    assert punctuation.is_bare(
+        "so yeah we just kept going and then we came to the river and it cost 3.50 to cross"
+    )
+    assert not punctuation.is_bare(
+        "So, yeah, we just kept going. Then we came to the river and it was very wide."
+    )
+    assert not punctuation.is_bare("so yeah")
+
+
+def test_folders_of_both_kinds(tmp_path, monkeypatch):
+    open_ctranslate2()
+    converted = [m.path for m in store.installed() if m.location.endswith("-tiny") and "float16" in m.recipe]
+    ready = shutil.copytree(converted[-1], tmp_path / "ready", ignore=shutil.ignore_patterns("whisper.json"))
+    tuned = snapshot_download(
+        "openai/whisper-tiny", allow_patterns=["config.json", "tokenizer.json", "*.safetensors"]
+    )
+    monkeypatch.setenv("CAPTIONER_MODELS", str(tmp_path / "store"))
+    for folder in (ready, tuned):
+        heard = text_of(recognizer.load(ModelRequest(str(folder), "cpu")), speak(SENTENCE))
+        assert default_process(heard) == default_process(SENTENCE)
+
+
+def test_pickled_weights_are_refused(tmp_path, monkeypatch):
+    monkeypatch.setenv("CAPTIONER_MODELS", str(tmp_path / "store"))
+    (tmp_path / "model").mkdir()
+    (tmp_path / "model" / "config.json").write_text('{"model_type": "whisper"}')
+    (tmp_path / "model" / "pytorch_model.bin").write_text("")
+    with pytest.raises(ModelError, match="pickled weights are never loaded"):
+        recognizer.load(ModelRequest(str(tmp_path / "model"), "cpu"))
+
+
+def test_cuda_that_does_not_work(monkeypatch):
+    monkeypatch.setattr(loading, "_has_cuda_driver", lambda: True)
+    monkeypatch.setattr("ctranslate2.get_cuda_device_count", lambda: 0)
+    assert loading.open_whisper(ModelRequest("tiny", "auto", threads=3)).sees_every_head
+    with pytest.raises(ModelError, match="no NVIDIA GPU"):
+        loading.open_whisper(ModelRequest("tiny", "cuda"))
