@@ -33,6 +33,8 @@ CAREFUL = "base"
 _SURE = 0.9
 _DOUBTFUL = 0.72
 _ODDS_A_COMMON_WORD = 8
+_LEAST_SHARE = 0.003
+_SLOWEST_TOKEN_MS = 800
 _PAUSE_FRAMES = 6
 _SHORTEST_PASSAGE_FRAMES = 15
 _MARGIN_FRAMES = 3
@@ -47,13 +49,36 @@ class Listener:
 
     def identify(self, clip: Clip, emissions: Sequence[Emission]) -> Mapping[str, float]:
         clear = [item for doubtful, run in self._runs(emissions) if not doubtful for item in run]
-        text = "".join(spell(clear, self._settings.pieces))
+        text = self._text(clear)
         sure = bool(clear) and confidence(clear) >= _SURE
         if sure and (language := written_language(text)) in self._settings.languages:
             return {str(language): len(clear) / len(emissions)}
         if sure and confidence(emissions) >= _SURE:
             return self._weighed(self._ask(QUICK, clip), text)
         return self._ask(CAREFUL, clip) or self._weighed({}, text)
+
+    def identify_passages(
+        self, clip: Clip, emissions: Sequence[Emission], passages: Sequence[Span]
+    ) -> list[Mapping[str, float]]:
+        heard = {
+            span: [item for item in emissions if span.start_ms <= item.frame * FRAME_MS < span.end_ms]
+            for span in passages
+        }
+        # Foreign speech is often skipped rather than misspelled, together with what follows it.
+        unclear = [
+            span
+            for span, items in heard.items()
+            if confidence(items) < _DOUBTFUL or len(items) * _SLOWEST_TOKEN_MS < span.duration_ms
+        ]
+        whisper = self.whisper(CAREFUL) if unclear else None
+        asked = dict(zip(unclear, whisper.identify_passages(clip, unclear), strict=True)) if whisper else {}
+        clear = [item for span, items in heard.items() if span not in asked for item in items]
+        overall = self.identify(clip, clear) if len(asked) < len(heard) else {}
+        known = not overall or max(overall, key=overall.__getitem__) in self._settings.languages
+        return [
+            asked.get(span) or (self._weighed(overall, self._text(heard[span])) if known else overall)
+            for span in passages
+        ]
 
     def without_nonsense(self, clip: Clip, emissions: Sequence[Emission], language: str) -> list[Emission]:
         """Leaves out passages in a language that the model lacks. They then show as speech without words."""
@@ -72,6 +97,9 @@ class Listener:
                 log.warning("The language is judged from the text alone. %s", error)
         return self._whispers[size]
 
+    def _text(self, emissions: Sequence[Emission]) -> str:
+        return "".join(spell(emissions, self._settings.pieces))
+
     def _ask(self, size: str, clip: Clip) -> Mapping[str, float]:
         if (self, size) not in clip.memo:
             whisper = self.whisper(size)
@@ -88,10 +116,13 @@ class Listener:
         return sum(foreign) >= _FOREIGN_SHARE
 
     def _weighed(self, shares: Mapping[str, float], text: str) -> dict[str, float]:
-        """The shares of the model's own languages, raised by each of their common words in the text."""
+        """The shares of the model's own languages, raised by each of their common words in the text.
+
+        With no evidence at all, English leads.
+        """
         found = common_words(text)
         odds = {
-            language: (shares.get(language, 0) + (2e-6 if language == "en" else 1e-6))
+            language: (shares.get(language, 0) + _LEAST_SHARE * (2 if language == "en" else 1))
             * _ODDS_A_COMMON_WORD ** len(found.get(language, ()))
             for language in self._settings.languages
         }

@@ -15,6 +15,7 @@ from captioner.backends.sessions import Array
 from captioner.core.clip import Clip, Recognition, Utterance
 from captioner.core.errors import ModelError
 from captioner.core.protocols import ModelRequest
+from captioner.core.types import Span
 
 NAME = "parakeet"
 PUBLISHED = store.Source(
@@ -41,6 +42,9 @@ class ParakeetRecognizer:
 
     def identify(self, clips: Sequence[Clip]) -> list[Mapping[str, float]]:
         return [self.listener.identify(clip, self._read(clip)) for clip in clips]
+
+    def identify_passages(self, clip: Clip, passages: Sequence[Span]) -> list[Mapping[str, float]]:
+        return self.listener.identify_passages(clip, self._read(clip), passages)
 
     def recognize(self, utterances: Sequence[Utterance]) -> list[Recognition]:
         return [self._recognize(item.clip, item.language, item.vocabulary) for item in utterances]

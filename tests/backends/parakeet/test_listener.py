@@ -33,13 +33,23 @@ class Scene:
         def open_whisper(request):
             if opinion is None:
                 raise DownloadError("No network.")
-            return SimpleNamespace(identify=lambda clips: self.asked.append(request.model) or [opinion])
+
+            def answer(items):
+                self.asked.append(request.model)
+                return [opinion] * len(items)
+
+            return SimpleNamespace(identify=answer, identify_passages=lambda clip, spans: answer(spans))
 
         monkeypatch.setattr(module, "open_whisper", open_whisper)
 
     def language(self):
         shares = self.listener.identify(self.clip, self.emissions)
         return max(shares, key=shares.get)
+
+    def passages(self, *edges_ms):
+        spans = list(map(Span, edges_ms, edges_ms[1:]))
+        found = self.listener.identify_passages(self.clip, self.emissions, spans)
+        return [max(shares, key=shares.get) for shares in found]
 
     def text(self):
         kept = self.listener.without_nonsense(self.clip, self.emissions, "en")
@@ -82,3 +92,16 @@ def test_without_whisper_it_warns_and_goes_by_the_text(monkeypatch, caplog):
     assert scene.language() == "de"
     assert scene.text().endswith("mika chimas.")
     assert "from the text alone. No network." in caplog.text
+
+
+def test_whisper_names_the_passages_that_were_misspelled_or_skipped(monkeypatch):
+    scene = Scene(monkeypatch, {"ja": 1.0}, ENGLISH, NONSENSE)
+    assert scene.passages(0, 3200, 5400, 10_000) == ["en", "ja", "ja"]
+    assert scene.asked == [module.CAREFUL]
+
+
+def test_a_passage_takes_the_language_around_it_unless_its_words_differ(monkeypatch):
+    scene = Scene(monkeypatch, {"en": 1.0}, ENGLISH, ("Maria Anna Luisa .", 0.95))
+    assert (scene.passages(0, 3200, 4400), scene.asked) == (["en", "en"], [])
+    scene = Scene(monkeypatch, {"en": 1.0}, ENGLISH, ("Das ist nicht sehr gut .", 0.95))
+    assert scene.passages(0, 3200, 5100) == ["en", "de"]
