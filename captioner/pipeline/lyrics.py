@@ -37,7 +37,8 @@ _HOP_MS = MAX_CLIP_MS // 2
 _SECTION_MS = 200_000  # The path's memory grows with the square of this.
 _MOST_ROUNDS = 4
 _QUICK_LETTER_MS = 50
-_CLEAR = 0.55
+# A line that is not sung has less confidence than this, or less confidence times length.
+_CLEAR, _CLEAR_LETTER_MS = 0.35, 30
 # "Ooh", "la la" and "yeah" are hard for any model to confirm.
 _VOCABLE = re.compile(r"(?:[bdlmnp]|sh)?[aeiouyhw]+m?|h?m+|(?:[bdln][aeiou])+")
 _SLACK_MS = 15_000  # When lines repeat, the time for one that was missed may lie beside another.
@@ -210,7 +211,7 @@ def _is_clearly_sung(line: Sequence[tuple[ScriptWord, Word]], room: Span) -> boo
         return room.duration_ms >= 2 * _QUICK_LETTER_MS * letters
     confidence = sum(word.confidence or 0 for _, word in line) / len(line)
     sung_ms = sum(word.end_ms - word.start_ms for _, word in line)
-    return confidence >= _CLEAR and sung_ms >= _QUICK_LETTER_MS * letters
+    return confidence >= _CLEAR and confidence * sung_ms >= _CLEAR_LETTER_MS * letters
 
 
 def _middle(word: Word) -> Span:

@@ -1,5 +1,6 @@
 """Reads a script, which is plain text or subtitles. Nothing here loads a model or numpy."""
 
+import re
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -27,6 +28,11 @@ class Script:
             raise InputError(
                 f"{self.name} has {len(self.text):,} characters of text, and the limit for a script is "
                 f"{MAX_CHARACTERS:,}. Divide it and the recording into parts."
+            )
+        if control := re.search(r"[\x00-\x08\x0e-\x1f]", self.text):
+            line = "" if self.subtitles else f", line {self.text.count(chr(10), 0, control.start()) + 1}"
+            raise InputError(
+                f"{self.name}{line}: captions cannot hold the character U+{ord(control[0]):04X}."
             )
         if not any(map(str.isalnum, self.text)):
             raise InputError(f"{self.name} has no words.")

@@ -97,6 +97,7 @@ def test_a_script_as_people_save_it(carried, encoding, newline):
         (" ".join(LINES[3:]), "does not match the saved words"),
         (" \n---\n", "has no words"),
         ("{\\rtf1\\ansi The morning train}", "Save it as plain text"),
+        (f"{LINES[0]}\n{LINES[1]} \x1b[1m{LINES[2]}", r"line 2: .* U\+001B"),
         ("word " * 300, "limit for a script is 1,000"),
     ],
 )

@@ -29,6 +29,7 @@ LEAST_WORD_MS = 30
 # In letters. A "few words" of a sentence are kept whatever was heard.
 _FEW = 24
 _LEAST_AD_LIB, _LEAST_IN_SENTENCE, _LEAST_ALONE = 12, 18, 4
+_FEWEST_IN_SENTENCE = 4  # Words.
 _LONGEST_PIECE = 30  # Words. Text without punctuation is weighed in parts.
 _MOST_COMPARISONS = 200_000
 _LONG_PAUSE_MS = 1500
@@ -145,10 +146,7 @@ class Gaps:
         yield from self._extra(range(done, heard.stop), inside)
 
     def _verdicts(self, pieces: Sequence[_Piece], heard: range, room: Span) -> list[Span | None]:
-        # Words in brackets may well be spoken, but a label or a short sound cue would have been recognised.
-        asked = [
-            i for i, p in enumerate(pieces) if not p.is_note or (self.judge and heard and len(p.key) >= _FEW)
-        ]
+        asked = [i for i, p in enumerate(pieces) if not p.is_note or (heard and p.words[0].may_be_prose)]
         letters = sum(len(pieces[index].key) for index in asked)
         spans: Sequence[Span | None]
         if not asked or (self.judge is None and not heard):
@@ -183,8 +181,11 @@ class Gaps:
             return
         hearing = self.hearing
         alone = min(hearing.pause_ms(heard.start), hearing.pause_ms(heard.stop)) >= PAUSE_MS
-        least = _LEAST_IN_SENTENCE if inside else _LEAST_ALONE if alone else _LEAST_AD_LIB
-        yield Block("ad-lib" if hearing.letters(heard) >= least else "filler", (), heard)
+        if inside or not (hearing.breaks[heard.start] and hearing.breaks[heard.stop]):
+            counts = hearing.letters(heard) >= _LEAST_IN_SENTENCE and len(heard) >= _FEWEST_IN_SENTENCE
+        else:
+            counts = hearing.letters(heard) >= (_LEAST_ALONE if alone else _LEAST_AD_LIB)
+        yield Block("ad-lib" if counts else "filler", (), heard)
 
 
 def middle_ms(word: Word) -> int:
@@ -216,7 +217,11 @@ def _claims(pieces: Sequence[_Piece], spans: Sequence[Span | None]) -> list[tupl
 
 def _pieces(words: Sequence[ScriptWord], before: ScriptWord | None, after: ScriptWord | None) -> list[_Piece]:
     runs: list[list[ScriptWord]] = []
+    # When a part of a note was heard, it is ordinary text.
+    spoken_notes = {(word.sentence, word.line) for word in (before, after) if word and word.is_note}
     for word in words:
+        if word.may_be_prose and (word.sentence, word.line) in spoken_notes:
+            word = word._replace(is_note=False)
         if not runs or runs[-1][-1].is_note != word.is_note or not _together(runs[-1][-1], word):
             runs.append([])
         runs[-1].append(word)

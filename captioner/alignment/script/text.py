@@ -1,8 +1,9 @@
 """An author's text as words, each with its line and sentence."""
 
 import re
+from collections import Counter
 from collections.abc import Iterable, Sequence
-from itertools import accumulate
+from itertools import accumulate, groupby
 from typing import NamedTuple
 
 from captioner.alignment.script.keys import sound_keys
@@ -47,6 +48,8 @@ class ScriptWord(NamedTuple):
     """The same for the words that are spoken, or left out, together."""
     is_note: bool
     """It looks like a speaker label, a sound cue or a direction, so it counts only if it is heard."""
+    may_be_prose: bool = False
+    """A note that could be ordinary text, such as an aside in round brackets, or words before a colon."""
 
     def at(self, start_ms: int, end_ms: int, timed_by: str, confidence: float | None = None) -> Word:
         return Word(self.text, start_ms, end_ms, self.space_after, confidence, timed_by, self.ends_line)
@@ -96,6 +99,20 @@ def _describe(lines: Sequence[_Line], language: str, sung: bool = False) -> list
                 ScriptWord(text, token.space_after, key, number, line.number, last, sentence, is_note)
             )
             sentence += (last and not line.runs_on) or (not text[-1].isalnum() and ends_sentence(text))
+    return _with_prose_marked(words)
+
+
+def _with_prose_marked(words: list[ScriptWord]) -> list[ScriptWord]:
+    """Labels and directions come in square brackets or in capitals, or come again."""
+    groups = groupby(words, key=lambda word: word.is_note and word.line)
+    runs = [
+        (" ".join(word.text for word in run), run) for line, group in groups if line for run in [list(group)]
+    ]
+    counts = Counter(text for text, _ in runs)
+    for text, run in runs:
+        if counts[text] == 1 and not re.search(r"[\[\]【】]", text) and not (text.isupper() and ":" in text):
+            for word in run:
+                words[word.number] = word._replace(may_be_prose=bool(word.key))
     return words
 
 

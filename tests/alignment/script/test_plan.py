@@ -33,6 +33,9 @@ def test_the_script_gives_the_wording_and_the_hearing_the_times():
         ("Xiuying Przybylski.", "Shoe ying per she bill ski."),
         ("It cost $1,250 in 1999.", "It cost twelve hundred and fifty dollars in nineteen ninety nine."),
         ("Yes.", "Yeah."),
+        ("Nguyen said: come in and sit down.", "When said come in and sit down."),
+        ("They came (or so Xu says) by the river road.", "They came or shoe says by the river road."),
+        ("Caveat: the doors close by themselves.", "Have you at the doors close by themselves."),
         ("I do not think that it is so.", "I don't think it's so."),
         ("Wreck a nice beach today.", "Recognize speech to day."),
         ("Well, we all went home early.", "We all, um, went home."),
@@ -90,6 +93,11 @@ def test_notes_count_only_when_they_are_heard():
     entries = lay(script, heard(LINES[0], "Warning, the doors, all of them, close by themselves."))
     assert runs(entries, "note") == ["ANNA:", "[whistle blows]"]
     assert runs(entries, "unspoken", "ad-lib") == []
+
+
+def test_a_label_does_not_take_the_place_of_a_hesitation():
+    entries = lay([f"Anna: {line}" for line in LINES[:2]], heard(LINES[0], f"So, {LINES[1]}"))
+    assert runs(entries, "note") == ["Anna:", "Anna:"]
 
 
 def test_scenes_in_another_order():
