@@ -119,7 +119,7 @@ def _shown(text: str, spoken: str) -> str:
 
 def _core(text: str) -> str:
     """Without the punctuation around it, whose tokens look at the pauses."""
-    return text.strip(" .,;:!?…\"'“”‘’«»„()[]¿¡-–—。、，！？；：「」『』（）《》،؟؛।") or text
+    return text.strip(" ♪♫*_.,;:!?…\"'“”‘’«»„()[]¿¡-–—。、，！？；：「」『』（）《》،؟؛।") or text
 
 
 def _follow(scores: Array, pauses: Array, places: Places) -> list[WordTime | None]:
