@@ -40,7 +40,7 @@ def find_damage(
     end, shift = 0.0, starts[0] - runs[0].start
     for run, start in zip(runs, starts, strict=True):
         is_first, is_join = run is runs[0], abs(start - run.start - shift) > 0.001
-        # A recording that was cut from a stream begins with part of a packet, and taggers leave junk after MP3.
+        # A recording that was cut from a stream begins mid-packet, and taggers leave junk after an MP3.
         is_edge = is_first or (not run.blocks and container.format.name == "mp3")
         if run.follows_damage and (not is_edge or start - end > _END_TOLERANCE_S):
             note(end, start, _DAMAGED if run.blocks else _BROKEN_OFF)

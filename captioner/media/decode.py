@@ -5,18 +5,20 @@ import itertools
 from collections.abc import Callable, Iterator
 from contextlib import suppress
 from dataclasses import dataclass, field
-from typing import cast
+from typing import Any, cast
 
 import av
 import av.filter
 import numpy as np
 from av.container import InputContainer
+from numpy.typing import NDArray
 
 from captioner.core.types import SAMPLE_RATE
 from captioner.media.clock import Run, packet_span, packets_and_failures
 from captioner.media.spool import Block, Layout, Spool
 
 _BLOCK_S = 2
+_PIECE_S = 0.25  # Converted at once. Single frames would be slower, and whole blocks need large buffers.
 
 # Timestamps wobble in many containers. A small difference from the count of samples matters only if it lasts.
 _JUMP_S = 0.1
@@ -29,8 +31,8 @@ _CHECKSUMMED = {"ac3", "eac3", "flac"}
 _BARE_FORMATS = {"aac", "ac3", "eac3", "mp3"}
 _TAG_MARKS = (b"ID3\x02", b"ID3\x03", b"ID3\x04", b"APETAGEX", b"LYRICSBEGIN")
 
-# PyAV's filter graphs refer to themselves, so their buffers, of several MB each, wait for a full collection.
-_GRAPHS_PER_COLLECTION = 8
+# PyAV's filter graphs refer to themselves, so their buffers wait for a full collection.
+_GRAPHS_PER_COLLECTION = 10
 _large_graphs = itertools.count(1)
 
 
@@ -140,6 +142,7 @@ class _Resampler:
         self._spool, self._blocks = spool, blocks
         self._format = frame.sample_rate, frame.layout, frame.format.name
         self._fifo = av.AudioFifo()
+        self._pieces: list[NDArray[Any]] = []
         self._layout, pan = _fold(frame.layout)
         self._graph = graph = av.filter.Graph()
         graph.threads = 1
@@ -160,29 +163,33 @@ class _Resampler:
         """True if that completed a block."""
         frame.pts = None
         self._fifo.write(frame)
-        size = _BLOCK_S * self._format[0]
-        if self._fifo.samples < size:
-            return False
+        size = round(_PIECE_S * self._format[0]) or 1
+        before = len(self._blocks)
         while self._fifo.samples >= size:
-            self._graph.push(self._fifo.read(size))
-            self._store()
-        return True
+            self._convert(self._fifo.read(size))
+            if len(self._pieces) * _PIECE_S >= _BLOCK_S:
+                self._store()
+        return len(self._blocks) > before
 
     def finish(self) -> None:
         if self._fifo.samples:
-            self._graph.push(self._fifo.read())
-        self._graph.push(None)
+            self._convert(self._fifo.read())
+        self._convert(None)
         self._store()
         if len(self._blocks) > 1 and next(_large_graphs) % _GRAPHS_PER_COLLECTION == 0:
             gc.collect()
 
-    def _store(self) -> None:
-        parts = []
+    def _convert(self, frame: av.AudioFrame | None) -> None:
+        self._graph.push(frame)
         with suppress(av.BlockingIOError, av.EOFError):
             while True:
-                parts.append(cast(av.AudioFrame, self._graph.pull()).to_ndarray())
-        if parts:
-            self._blocks.append(self._spool.add(np.concatenate(parts, 1, dtype=np.float32), self._layout))
+                self._pieces.append(cast(av.AudioFrame, self._graph.pull()).to_ndarray())
+
+    def _store(self) -> None:
+        if self._pieces:
+            signals = np.concatenate(self._pieces, 1, dtype=np.float32)
+            self._blocks.append(self._spool.add(signals, self._layout))
+            self._pieces.clear()
 
 
 def _fold(layout: av.AudioLayout) -> tuple[Layout, str]:
