@@ -10,7 +10,7 @@ from captioner.alignment.script.anchors import Hearing
 from captioner.alignment.script.findings import unspoken_lines
 from captioner.alignment.script.gaps import Gaps
 from captioner.alignment.script.order import performed_order
-from captioner.alignment.script.plan import keep_every_word, lay_over, matched_share
+from captioner.alignment.script.plan import SPOKEN, keep_every_word, lay_over, matched_share
 from captioner.alignment.script.subtitles import retime_cues
 from captioner.core.captions import Cue, Transcript
 from captioner.core.errors import InputError
@@ -28,16 +28,18 @@ def carry_over(transcript: Transcript, script: Path, encoding: str | None = None
     # A subtitle file's cues may overlap.
     hearing = Hearing.of(sorted(transcript.words, key=lambda word: word.start_ms), language)
     words, anchors = performed_order(edited.words(language), hearing, repeats=False)
-    if matched_share(words, anchors, hearing) < LEAST_MATCH and not _is_respelled(edited.text, hearing):
-        raise InputError(
-            f"{script} does not match the saved words, so their times cannot be carried over. "
-            "To time a different text, give the recording in place of the word file."
-        )
-    last_ms = hearing.words[-1].end_ms
-    end_ms = (
-        transcript.media.duration_ms if transcript.media.duration_ms >= last_ms else last_ms + _LAST_WORDS_MS
+    mismatch = InputError(
+        f"{script} does not match the saved words, so their times cannot be carried over. "
+        "To time a different text, give the recording in place of the word file."
     )
-    entries = [e for e in lay_over(words, anchors, Gaps(hearing, end_ms, None)) if e.source]
+    if matched_share(words, anchors, hearing) < LEAST_MATCH and not _is_respelled(edited.text, hearing):
+        raise mismatch
+    end_ms = transcript.media.duration_ms
+    if end_ms < hearing.words[-1].end_ms:
+        end_ms = hearing.words[-1].end_ms + _LAST_WORDS_MS
+    entries = [entry for entry in lay_over(words, anchors, Gaps(hearing, end_ms, None)) if entry.source]
+    if not any(entry.role in SPOKEN for entry in entries):
+        raise mismatch
     # What was found wrong with an earlier script says nothing about this one.
     findings = tuple(finding for finding in transcript.findings if finding.line is None)
     if edited.subtitles is None:

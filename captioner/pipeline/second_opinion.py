@@ -5,6 +5,8 @@ from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from functools import cached_property
 
+import numpy as np
+
 from captioner.alignment.script.text import ScriptWord, letter_count
 from captioner.backends.whisper.recognizer import WhisperRecognizer
 from captioner.backends.whisper.witness import Witness
@@ -43,12 +45,13 @@ class SecondOpinion:
         self._language = language
         activity = recording.activity
         self._sound = spans.speech_mask(activity) | spans.sound_mask(activity)
-        written = spans.mask_of(
+        self._written = spans.mask_of(
             (Span(w.start_ms - _BLUR_MS, w.end_ms + _BLUR_MS) for w in heard), self._sound
         )
-        self._unwritten = (activity.speech >= _SPEECH) & ~written
 
     def __call__(self, room: Span, sentences: Sequence[Sentence]) -> list[Span | None]:
+        if hole := self._skipped_speech(room, _needs_ms(sentences)):
+            return [hole] * len(sentences)
         found: list[Span | None] = [None] * len(sentences)
         windows = self._windows(room)
         done = readings = 0
@@ -69,6 +72,20 @@ class SecondOpinion:
                 done = chosen[-1] + 1
         return found
 
+    def _skipped_speech(self, room: Span, needed_ms: int) -> Span | None:
+        """Speech of the right length for which the recogniser wrote nothing can only be these sentences."""
+        inside = spans.frames(room)
+        written = self._written[inside]
+        frames = np.flatnonzero((self._recording.activity.speech[inside] >= _SPEECH) & ~written)
+        if not needed_ms <= len(frames) * SPEECH_FRAME_MS <= _SLOWEST * needed_ms:
+            return None
+        if written[frames[0] : frames[-1]].any():
+            return None
+        start_ms, end_ms = (
+            (inside.start + int(frame)) * SPEECH_FRAME_MS for frame in (frames[0], frames[-1] + 1)
+        )
+        return Span(max(start_ms, room.start_ms), min(end_ms, room.end_ms))
+
     @cached_property
     def _witness(self) -> Witness | None:
         """The recogniser's own if it is a Whisper. The one that screens sound is too weak for hard speech."""
@@ -83,10 +100,6 @@ class SecondOpinion:
         return pack(spans.mask_of([inner], self._sound) & self._sound, self._recording.activity)
 
     def _heard_in(self, window: Window, sentences: Sequence[Sentence]) -> list[bool]:
-        # Speech of the right length for which the recogniser wrote nothing can only be these sentences.
-        speech_ms = SPEECH_FRAME_MS * sum(int(self._unwritten[spans.frames(piece)].sum()) for piece in window)
-        if _needs_ms(sentences) <= speech_ms <= _SLOWEST * _needs_ms(sentences):
-            return [True] * len(sentences)
         witness = self._witness
         if witness is None:
             return [False] * len(sentences)

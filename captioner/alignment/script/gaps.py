@@ -127,23 +127,33 @@ class Gaps:
         if not pieces:
             yield from self._extra(heard, inside)
             return
-        room, words = self._room(heard), self.hearing.words
-        done = heard.start
+        room, done = self._room(heard), heard.start
         for own, span in _claims(pieces, self._verdicts(pieces, heard, room)):
             if span is None:
                 yield from (Block("note" if p.is_note else "unspoken", p.words, range(0), room) for p in own)
                 continue
-            # The pieces take the words that were heard in their span, and leave the others their time.
-            first, last = (
-                bisect_left(words, ms, done, heard.stop, key=middle_ms) for ms in (span.start_ms, span.end_ms)
+            block = self._claim(
+                [word for piece in own for word in piece.words], span, range(done, heard.stop)
             )
-            start_ms = max(span.start_ms, words[first - 1].end_ms if first > heard.start else 0)
-            end_ms = min(span.end_ms, words[last].start_ms) if last < heard.stop else span.end_ms
-            yield from self._extra(range(done, first), inside)
-            said = [word for piece in own for word in piece.words]
-            yield Block("changed", said, range(first, last), Span(start_ms, end_ms))
-            done = last
+            yield from self._extra(range(done, block.heard.start), inside)
+            yield block
+            done = block.heard.stop
         yield from self._extra(range(done, heard.stop), inside)
+
+    def _claim(self, said: Sequence[ScriptWord], span: Span, free: range) -> Block:
+        """The words take what was heard in their span or, if that is far too much, its likest part."""
+        words, key = self.hearing.words, "".join(word.key for word in said)
+        first, last = (
+            bisect_left(words, ms, free.start, free.stop, key=middle_ms)
+            for ms in (span.start_ms, span.end_ms)
+        )
+        part = range(first, last)
+        if self.hearing.letters(part) > 2 * len(key) + _FEW and len(said) <= _LONGEST_PIECE:
+            choices = self._likenesses(_Piece(said, key, False, False), part)
+            part = max(choices, key=lambda choice: choice[1], default=(part, 0))[0]
+        start_ms = max(span.start_ms, words[part.start - 1].end_ms if part.start > free.start else 0)
+        end_ms = min(span.end_ms, words[part.stop].start_ms) if part.stop < free.stop else span.end_ms
+        return Block("changed", said, part, Span(start_ms, end_ms))
 
     def _verdicts(self, pieces: Sequence[_Piece], heard: range, room: Span) -> list[Span | None]:
         asked = [i for i, p in enumerate(pieces) if not p.is_note or (heard and p.words[0].may_be_prose)]

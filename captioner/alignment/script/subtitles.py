@@ -44,7 +44,7 @@ def retime_cues(cues: Sequence[Cue], entries: Sequence[Entry], end_ms: int, *, k
     findings = [] if keep_all else [f for each in heard for f in _cut_words(each, entries)]
     entries = _with_every_word_timed(entries, heard, end_ms)
     moved = [_with_words(each.cue, [entries[place].word for place in each.places]) for each in heard]
-    clock = _Clock(heard, moved)
+    clock = _Clock(heard, moved, len(cues))
     extras = [entry.word for entry in entries if entry.source is None]
     pairs = [
         (each.cue, _over_condensed(cue, clock.usual(each), extras))
@@ -129,7 +129,8 @@ def _shifted(cue: Cue, span: Span) -> Cue:
 class _Clock:
     """How far the cues that were heard have moved, in the author's order."""
 
-    def __init__(self, heard: Sequence[_Showing], moved: Sequence[Cue]) -> None:
+    def __init__(self, heard: Sequence[_Showing], moved: Sequence[Cue], count: int) -> None:
+        self._count = count
         rows = sorted(zip(heard, moved, strict=True), key=lambda row: row[0].index)
         self._indices = [showing.index for showing, _ in rows]
         self._old = [showing.cue for showing, _ in rows]
@@ -166,6 +167,13 @@ class _Clock:
             ):
                 return span
         return None
+
+    def is_among_heard(self, showing: _Showing) -> bool:
+        """Many cues in a row that were not heard belong to a scene that was replaced."""
+        place = bisect_left(self._indices, showing.index)
+        before = self._indices[place - 1] if place else -1
+        after = self._indices[place] if place < len(self._indices) else self._count
+        return after - before - 1 <= _NEIGHBOURS
 
     def _sides(self, showing: _Showing) -> tuple[int, int]:
         place = bisect_left(self._indices, showing.index)
@@ -208,8 +216,9 @@ def _place_unheard(
         span = span or clock.usual(showing)
     elif not is_speech:
         span = span or clock.beside(showing)
-    elif span and letters >= _LEAST_LETTERS and not _under(span, extras):  # Or it is a paraphrase.
-        return None
+    elif span:
+        is_plausible = letters < _LEAST_LETTERS or bool(_under(span, extras))  # Missed, or else reworded.
+        span = span if is_plausible and clock.is_among_heard(showing) else None
     if span is None or span.end_ms <= 0 or (span.start_ms >= end_ms and not keep_all):
         return None
     return Span(max(span.start_ms, 0), span.end_ms)

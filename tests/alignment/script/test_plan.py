@@ -88,6 +88,14 @@ def test_a_line_that_the_recogniser_missed_is_kept_if_the_judge_hears_it():
     assert all(4000 <= word.start_ms < word.end_ms <= 8200 for word in spoken(entries)[10:20])
 
 
+def test_a_garbled_line_does_not_swallow_the_ad_lib_beside_it():
+    words = heard(LINES[0], *LINES[2:5], "Sue wing pursue bill skewer zap.", LINES[5])
+    script = [LINES[0], "Xiuying Przybylski zog zigzagged.", LINES[5]]
+    entries = lay(script, words, judge=lambda room, lines: [room] * len(lines))
+    assert runs(entries, "unspoken") == []
+    assert " ".join(runs(entries, "ad-lib")).startswith(" ".join(LINES[2:5]))
+
+
 def test_notes_count_only_when_they_are_heard():
     script = [f"ANNA: {LINES[0]} [whistle blows]", "Warning: the doors (all of them) close by themselves."]
     entries = lay(script, heard(LINES[0], "Warning, the doors, all of them, close by themselves."))

@@ -79,3 +79,16 @@ def test_new_speech_between_cues_is_an_ad_lib():
 def test_a_cue_is_divided_where_a_scene_was_cut_into_it():
     cues, _ = retimed([((1000, 7600), f"{LINES[0]}\n{LINES[1]}")], heard(LINES[0], 30_000, LINES[1]))
     assert cues == [(FIRST, LINES[0]), ((34_600, 37_600), LINES[1])]
+
+
+def test_cues_of_another_ending_are_not_laid_over_new_speech():
+    ending = [
+        "Quick brown foxes jump.",
+        "Lazy dogs bark all night.",
+        "Six zebras graze.",
+        "Pack my box with jugs.",
+    ]
+    rows = [(FIRST, LINES[0]), *(((4600 + 3000 * n, 7000 + 3000 * n), text) for n, text in enumerate(ending))]
+    cues, result = retimed(rows, heard(*LINES))
+    assert cues == [(FIRST, LINES[0])]
+    assert [join_words(words) for _, words in result.ad_libs] == [" ".join(LINES[1:])]
