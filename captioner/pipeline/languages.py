@@ -97,19 +97,23 @@ class Languages:
 
     def _elected(self) -> str:
         with self._lock:
-            if self._detected is None:
-                # Singing and noise count for less than clear speech.
-                detected, share = elect(
-                    [
-                        (shares, duration_ms(passage) / 4 + self._speech_ms(passage))
-                        for found in (vote.result() for vote in self._ahead.values())
-                        for passage, shares in zip(found.passages, found.shares, strict=True)
-                    ]
-                )
-                if self._given is None or (share >= _CLEAR_VOTE and not related(detected, self._given)):
-                    require_language(self._models, detected, "The speech is in")
-                self._detected = detected
+            self._detected = self._detected or self._count_votes()
         return self._detected
+
+    def _count_votes(self) -> str:
+        ballots = [
+            (shares, duration_ms(passage), self._speech_ms(passage))
+            for found in (vote.result() for vote in self._ahead.values())
+            for passage, shares in zip(found.passages, found.shares, strict=True)
+        ]
+        # Singing and noise count for less than clear speech.
+        detected, share = elect([(shares, length / 4 + speech) for shares, length, speech in ballots])
+        spoken = sum(speech for *_, speech in ballots) > sum(length for _, length, _ in ballots) / 3
+        clear = share >= _CLEAR_VOTE and not related(detected, self._given or "en")
+        if clear or (spoken and self._given is None):
+            require_language(self._models, detected, "The speech is in")
+        # Music draws a vote for some rare language, which must not end the job.
+        return detected if self._given or self._models.recognizer.covers(detected) else "en"
 
 
 def _grouped(labels: Sequence[str], windows: Sequence[Window]) -> list[tuple[str, Window]]:

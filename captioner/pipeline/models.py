@@ -90,8 +90,15 @@ class Models:
 
     @property
     def witness(self) -> Witness | None:
-        """The best judge at hand of whether a phrase was really said."""
-        return self._own_witness() or self.screen
+        return self.own_witness or self.screen
+
+    @property
+    def own_witness(self) -> Witness | None:
+        """The recogniser as the judge of whether a phrase was really said, if it can be."""
+        recognizer = self.recognizer
+        if isinstance(recognizer, WhisperRecognizer):
+            return self._loader.once(("witness", recognizer.model), lambda: Witness(recognizer.model))
+        return None
 
     @property
     def screen(self) -> Witness | None:
@@ -123,21 +130,15 @@ class Models:
             return model if model.lower() in PUBLISHED else None
         return model if self._model_type(model) == "whisper" else None
 
-    def _own_witness(self) -> Witness | None:
-        recognizer = self.recognizer
-        if isinstance(recognizer, WhisperRecognizer):
-            return self._loader.once(("witness", recognizer.model), lambda: Witness(recognizer.model))
-        return None
-
     def _load_screen(self) -> Witness | None:
         name = self._whisper_name()
         if name and store.Source(name).folder:  # Whoever brings a folder may have no network.
-            return self._own_witness()
+            return self.own_witness
         try:
             return unless_refused(SCREEN, lambda: Witness(open_whisper(replace(self.request, model=SCREEN))))
         except DownloadError as error:
             log.debug("%s", error)
-            return self._own_witness()
+            return self.own_witness
 
 
 def _check_model_name(model: str) -> None:

@@ -147,8 +147,13 @@ class WindowListener:
         phrases = coverage.phrases(words)
         needed = [coverage.evidence_needed(phrase, self.activity) for phrase in phrases]
         doubted = {index: nats for index, nats in enumerate(needed) if nats is not None}
-        witness = self.models.witness if doubted else None
-        if witness is None:
+        witness = self.models.own_witness
+        if witness is None:  # The screen is the weaker listener, so it judges only what nothing vouches for.
+            doubted = {
+                i: nats for i, nats in doubted.items() if coverage.unvouched(phrases[i], self.activity)
+            }
+            witness = self.models.screen if doubted else None
+        if witness is None or not doubted:
             return words
         texts = [join_words(phrase) for phrase in phrases]
         for index, nats in zip(doubted, witness.evidence(clip, texts, list(doubted), language), strict=True):

@@ -27,6 +27,8 @@ _SENTENCE_END = re.compile(r"[.!?…。！？؟।][\W_]*$")
 _PHRASE_PAUSE_MS = 1500
 _SURE_SPEECH = 0.8
 _SURE_SHARE = 0.4
+_SURE_WORDS = 0.8
+_FAINT_TO_CLEAR = (0.1, 0.5)
 _EVIDENCE = (12.0, 4.0)  # Text over music stays under the first, and a sung line is far above it.
 
 
@@ -111,8 +113,18 @@ def phrases(words: Sequence[Word], pause_ms: float = _PHRASE_PAUSE_MS) -> list[l
 
 def evidence_needed(phrase: Sequence[Word], activity: Activity) -> float | None:
     """In nats: more, the less the detector hears. None if the words lie on clear speech and fit in it."""
-    speech = np.concatenate([activity.speech_between(word.start_ms, word.end_ms) for word in phrase])
+    speech = _speech_under(phrase, activity)
     sure = int(np.sum(speech >= _SURE_SPEECH))
     if sure >= _SURE_SHARE * len(speech) and sure >= 2 * len(phrase):
         return None
-    return float(np.interp(speech.mean(), (0.1, 0.5), _EVIDENCE))
+    return float(np.interp(speech.mean(), _FAINT_TO_CLEAR, _EVIDENCE))
+
+
+def unvouched(phrase: Sequence[Word], activity: Activity) -> bool:
+    """Whether the detector hears no speech under these words, and the model is unsure of them too."""
+    confidence = sum(word.confidence or 0 for word in phrase) / len(phrase)
+    return bool(_speech_under(phrase, activity).mean() < _FAINT_TO_CLEAR[0]) and confidence < _SURE_WORDS
+
+
+def _speech_under(phrase: Sequence[Word], activity: Activity) -> np.ndarray:
+    return np.concatenate([activity.speech_between(word.start_ms, word.end_ms) for word in phrase])
