@@ -7,6 +7,8 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from captioner.cli import options
+from captioner.cli.caption import source_named
+from captioner.cli.console import printable
 
 if TYPE_CHECKING:
     from captioner.core.captions import Captions
@@ -42,7 +44,7 @@ def command(ctx: click.Context, /, file: str, as_json: bool, strict: bool, **fla
     """
     from captioner.pipeline.from_words import check
 
-    captions = check(click.get_binary_stream("stdin") if file == "-" else file, options.job_options(flags))
+    captions = check(source_named(file), options.job_options(flags))
     click.echo(_render_json(file, captions) if as_json else _render_text(file, captions))
     if any(strict or breach.is_error for breach in captions.breaches):
         ctx.exit(1)
@@ -61,7 +63,7 @@ def _render_text(file: str, captions: Captions) -> str:
     count, language = len(captions.cues), captions.preset.language
     rules = "general" if language == UNDETERMINED else language_name(language)
     summary = f"{file}: {count} cue{'s' * (count != 1)}, {rules} rules: {summarize(captions.breaches)}."
-    return "\n".join([*lines, summary])
+    return "\n".join(map(printable, [*lines, summary]))
 
 
 def _render_json(file: str, captions: Captions) -> str:
