@@ -11,7 +11,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from importlib import import_module
 from types import FrameType
-from typing import Any
+from typing import Any, NoReturn
 
 import click
 
@@ -55,13 +55,6 @@ class _Main(GroupedCommand):
         super().format_options(ctx, formatter)
 
 
-class _Stopped(BaseException):
-    """Unwinds the job after a signal, so that drafts and temporary files are removed."""
-
-    def __init__(self, number: int) -> None:
-        self.number = number
-
-
 @contextmanager
 def _reporting() -> Iterator[None]:
     try:
@@ -69,14 +62,6 @@ def _reporting() -> Iterator[None]:
             yield
     except (click.ClickException, click.exceptions.Exit, click.Abort):
         raise
-    except _Stopped as stop:
-        with suppress(OSError):  # After a hang-up there is no terminal.
-            console.end_bars()
-            console.line("Interrupted.")
-        _wait_for_threads()
-        if os.name == "posix":  # Dying of the signal stops a shell's loop too.
-            signal.raise_signal(stop.number)
-        os._exit(128 + stop.number)
     except BrokenPipeError:
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())  # Or the flush at exit fails again.
         sys.exit(_BROKEN_PIPE)
@@ -90,12 +75,18 @@ def _reporting() -> Iterator[None]:
         sys.exit(1)
 
 
-def _wait_for_threads() -> None:
-    """Long enough for a download or conversion to clear up, but not for a large model to end its call."""
+def _end_by_signal(number: int) -> NoReturn:
+    with suppress(OSError):  # After a hang-up there is no terminal.
+        console.end_bars()
+        console.line("Interrupted.")
+    # Long enough for a download or conversion to clear up, but not for a large model to end its call.
     deadline = time.monotonic() + _GRACE_S
     for thread in threading.enumerate():
         if not thread.daemon and thread is not threading.current_thread():
             thread.join(max(0, deadline - time.monotonic()))
+    if os.name == "posix":  # Dying of the signal stops a shell's loop too.
+        signal.raise_signal(number)
+    os._exit(128 + number)
 
 
 @contextmanager
@@ -104,18 +95,21 @@ def _stopping_on_signals() -> Iterator[None]:
     numbers = [getattr(signal, name) for name in names if hasattr(signal, name)]
     # One that is ignored, as under nohup, stays ignored.
     before = {n: handler for n in numbers if (handler := signal.getsignal(n)) != signal.SIG_IGN}
+    received: list[int] = []
 
     def stop(number: int, frame: FrameType | None) -> None:
         for each in before:
             signal.signal(each, signal.SIG_DFL)  # A second signal ends the process at once.
-        before.clear()
-        raise _Stopped(number)
+        received.append(number)
+        raise KeyboardInterrupt  # Unwinds the job, so that drafts and temporary files are removed.
 
     for number in before:
         signal.signal(number, stop)
     try:
         yield
     finally:
+        if received:  # Native code may have turned the interruption into any other error.
+            _end_by_signal(received[0])
         for number, handler in before.items():
             signal.signal(number, handler)
 

@@ -3,10 +3,11 @@
 import logging
 import os
 import secrets
+import signal
 import socket
 from collections import Counter
 from collections.abc import Generator, Iterator, Mapping, Sequence
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import dataclass, replace
 from importlib.util import find_spec
 from pathlib import Path
@@ -178,7 +179,10 @@ def _connected(address: str, cores: int) -> Iterator[Any]:
             stack.callback(ray.shutdown)
             try:
                 _knock(address)
+                on_sigterm = signal.getsignal(signal.SIGTERM)
                 ray.init(**settings)
+                with suppress(ValueError, TypeError):  # Ray takes it over, if this is the main thread.
+                    signal.signal(signal.SIGTERM, on_sigterm)
             except (OSError, ValueError, RuntimeError, ImportError, ray.exceptions.RayError) as error:
                 raise CaptionerError(f"Cannot use Ray at '{address}': {error}") from error
         yield ray

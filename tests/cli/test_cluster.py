@@ -4,7 +4,9 @@ import logging
 import os
 import signal
 import socket
+import subprocess
 import sys
+import time
 from importlib.util import find_spec
 from pathlib import Path
 
@@ -13,7 +15,7 @@ import pytest
 from captioner import Batch, Captioner, ModelOptions, OptionError, Options
 from captioner.pipeline.batch_plan import Task
 from captioner.pipeline.cluster import Seat, Worker, kept_to_this_machine, seats_for
-from tests.cli.fakes import process, word_file
+from tests.cli.fakes import COMMAND, word_file
 from tests.speech import TEXT, speak, write_wav
 
 needs_ray = pytest.mark.skipif(
@@ -71,12 +73,20 @@ def test_a_wrong_address_is_one_quick_message(run):
 
 
 @needs_ray
-def test_ray_local_runs_the_job(tmp_path):
+def test_ray_local_runs_the_job_and_stops_on_a_signal(tmp_path):
     word_file(tmp_path / "a.json")
+    os.mkfifo(tmp_path / "b.json")  # It never ends.
     (tmp_path / "narrow.toml").write_text("[layout]\nmax_chars = 12\n")
-    args = ("a.json", "b.json", "-o", "subs", "--preset", "narrow.toml", "--threads", 1)
-    result = process(*args, "--ray", "local", cwd=tmp_path)
-    assert result.returncode == 1 and b"b.json does not exist" in result.stderr
+    args = "a.json b.json -o subs --preset narrow.toml --threads 1 --ray local --quiet"
+    with subprocess.Popen([*COMMAND, *args.split()], cwd=tmp_path, stderr=subprocess.PIPE) as job:
+        try:
+            while not (tmp_path / "subs" / "a.srt").exists() and job.poll() is None:
+                time.sleep(0.1)
+            job.terminate()
+            assert job.communicate(timeout=120)[1] == b"Interrupted.\n"
+        finally:
+            job.kill()
+    assert job.returncode == -signal.SIGTERM
     assert "Hello there,\n" in (tmp_path / "subs" / "a.srt").read_text()
 
 
