@@ -156,9 +156,9 @@ def build_predictor(path: Path, weights: Weights, layers: int, kernel: Kernel = 
         for layer, (hidden, cell) in enumerate(zip(before[0::2], before[1::2], strict=True)):
             parts = [
                 graph.linear(
-                    source, *(weights[f"decoder.lstm.{kind}_{side}_l{layer}"] for kind in ("weight", "bias"))
+                    source, weights[f"decoder.lstm.weight_{end}"], weights[f"decoder.lstm.bias_{end}"]
                 )
-                for source, side in ((x, "ih"), (hidden, "hh"))
+                for source, end in ((x, f"ih_l{layer}"), (hidden, f"hh_l{layer}"))
             ]
             take, keep, fresh, show = graph.ops("Split", 4, graph.op("Add", *parts), axis=1, num_outputs=4)
             kept = graph.op("Mul", graph.op("Sigmoid", keep), cell)
