@@ -55,9 +55,9 @@ def opened(source: Place) -> Iterator[tuple[Place, bool]]:
 
 
 def _opens_as_words(head: bytes) -> bool:
-    # The formats open in ASCII, so any encoding that keeps it will do. Media has zeros; text has none.
+    # The formats open in ASCII, so any encoding that keeps it will do. Media soon has a zero byte.
     text = head.decode("utf-16" if head[:2] in (b"\xff\xfe", b"\xfe\xff") else "utf-8-sig", "replace")
-    return "\0" not in text and timed_format("\n".join(text.splitlines())) is not None
+    return timed_format("\n".join(text.partition("\0")[0].splitlines())) is not None
 
 
 class _Rejoined(io.RawIOBase):

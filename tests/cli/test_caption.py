@@ -193,6 +193,11 @@ def test_words_come_down_a_pipe(run, transcribers, kind, encoding):
     assert transcribers == []
 
 
+def test_damaged_subtitles_in_a_pipe_are_not_taken_for_sound(run, transcribers):
+    assert "line 3" in run("-", input=b"1\n00:00:01,000 --> 00:00:02,000\nHel\0lo\n", code=1).stderr
+    assert transcribers == []
+
+
 def test_sound_comes_down_a_pipe_whole(run):
     out = run("-", "-f", "txt", input=b"\0" + b"word " * 2000 + b"end").stdout
     assert out.split() == ["word"] * 2000 + ["end"]
