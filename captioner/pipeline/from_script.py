@@ -104,7 +104,9 @@ class _Job:
             words, anchors = performed_order(words, hearing, repeats=repeats)
         if self._end_ms > _ALWAYS_HEARD_OUT_MS and matched_share(words, anchors, hearing) < _HOPELESS_MATCH:
             raise self._mismatch()
-        judge = SecondOpinion(self._models, self.recording, self._language, self._heard.words)
+        judge = SecondOpinion(
+            self._models, self.recording, self._language, self._heard.words, singing=self._singing
+        )
         lyrics = None
         if self._singing:
             lyrics = open_lyrics(self._models, self.recording, self._language, self._script.text)

@@ -69,7 +69,7 @@ class Lyrics:
         self, words: Sequence[ScriptWord], anchors: Sequence[Anchor], hearing: Hearing, judge: Judge
     ) -> list[Entry]:
         """Lines that the recogniser missed are timed with the rest, and only then weighed."""
-        doubts = _Doubts(judge)
+        doubts = _Doubts(judge, trusts_times=self._whisper.lens is not None)
         gaps = Gaps(hearing, self._recording.audio.duration_ms, doubts)
         try:
             entries = self._timed(lay_over(words, anchors, gaps), doubts)
@@ -96,7 +96,7 @@ class Lyrics:
         words = [entry.word for entry in section]
         keys = sound_keys(words, self._language)
         ends = [
-            a.word.ends_line or not (a.source and b.source)
+            a.word.ends_line or not (a.source and b.source) or a.source.sentence != b.source.sentence
             for a, b in zip(section, [*section[1:], section[-1]], strict=True)
         ]
         scheduler, frames = self._models.scheduler, span.duration_ms // song.FRAME_MS
@@ -176,8 +176,10 @@ def open_lyrics(models: Models, recording: Recording, language: str, text: str) 
 class _Doubts:
     """A Judge that lets in every line that could fit, until it has seen where the line was put."""
 
-    def __init__(self, judge: Judge) -> None:
+    def __init__(self, judge: Judge, *, trusts_times: bool) -> None:
+        """Without fitted heads, attention finds a place for any line, so its times prove nothing."""
         self._judge = judge
+        self._trusts_times = trusts_times
         self._rooms: dict[int, Span] = {}
         self._refused: set[int] = set()
 
@@ -196,22 +198,27 @@ class _Doubts:
             if room is None:
                 continue
             timed = [(entry.source, entry.word) for entry in group if entry.source]
-            lines = (list(line) for _, line in groupby(timed, key=lambda pair: pair[0].sentence))
-            weak = [[source for source, _ in line] for line in lines if not _is_clearly_sung(line, room)]
-            for line, span in zip(weak, self._judge(room, weak) if weak else (), strict=True):
-                if span is None:
-                    self._refused.update(word.number for word in line)
+            lines = [list(line) for _, line in groupby(timed, key=lambda pair: pair[0].sentence)]
+            clear = [self._is_clearly_sung(line, room) for line in lines]
+            if all(clear):
+                continue
+            # The judge gets every line, since it knows a line better after the one before.
+            texts = [[source for source, _ in line] for line in lines]
+            for text, is_clear, span in zip(texts, clear, self._judge(room, texts), strict=True):
+                if not (is_clear or span):
+                    self._refused.update(word.number for word in text)
         return bool(self._refused)
 
-
-def _is_clearly_sung(line: Sequence[tuple[ScriptWord, Word]], room: Span) -> bool:
-    """A line that is not sung gets squeezed in, where the attention is faint."""
-    letters = letter_count(source for source, _ in line)
-    if all(_VOCABLE.fullmatch(source.key) for source, _ in line):
-        return room.duration_ms >= 2 * _QUICK_LETTER_MS * letters
-    confidence = sum(word.confidence or 0 for _, word in line) / len(line)
-    sung_ms = sum(word.end_ms - word.start_ms for _, word in line)
-    return confidence >= _CLEAR and confidence * sung_ms >= _CLEAR_LETTER_MS * letters
+    def _is_clearly_sung(self, line: Sequence[tuple[ScriptWord, Word]], room: Span) -> bool:
+        """A line that is not sung gets squeezed in, where the attention is faint."""
+        letters = letter_count(source for source, _ in line)
+        if all(_VOCABLE.fullmatch(source.key) for source, _ in line):
+            return room.duration_ms >= 2 * _QUICK_LETTER_MS * letters
+        confidence = sum(word.confidence or 0 for _, word in line) / len(line)
+        sung_ms = sum(word.end_ms - word.start_ms for _, word in line)
+        return (
+            self._trusts_times and confidence >= _CLEAR and confidence * sung_ms >= _CLEAR_LETTER_MS * letters
+        )
 
 
 def _middle(word: Word) -> Span:

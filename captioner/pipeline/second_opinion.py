@@ -17,6 +17,7 @@ from captioner.pipeline.loader import unless_refused
 from captioner.pipeline.models import Models
 from captioner.pipeline.recording import Recording
 from captioner.speech import spans
+from captioner.speech.activity import SILENCE_DB
 from captioner.speech.windows import Window, duration_ms, pack, read_clip
 from captioner.text.words import join_words
 
@@ -39,12 +40,16 @@ _MOST_READINGS = 12  # A gap that needs more is not a mishearing.
 class SecondOpinion:
     """A Judge. A model that cannot write a sentence can still tell it from the wrong one."""
 
-    def __init__(self, models: Models, recording: Recording, language: str, heard: Sequence[Word]) -> None:
+    def __init__(
+        self, models: Models, recording: Recording, language: str, heard: Sequence[Word], *, singing: bool
+    ) -> None:
         self._models = models
         self._recording = recording
         self._language = language
         activity = recording.activity
         self._sound = spans.speech_mask(activity) | spans.sound_mask(activity)
+        if singing:  # A loud mix can be too steady to count as sound.
+            self._sound = activity.level_db > SILENCE_DB
         self._written = spans.mask_of(
             (Span(w.start_ms - _BLUR_MS, w.end_ms + _BLUR_MS) for w in heard), self._sound
         )

@@ -34,9 +34,9 @@ def find_window(recording: Recording, text: str, *, singing: bool) -> Window | N
     letters = letter_count(words_of_text(text[:_LONGEST_TEXT], "en"))
     kept = spans.with_margins(speech, sound)
     # Speech that is too short for the text means that the detector missed some.
-    if singing or duration_ms(tuple(spans.runs(kept))) < letters * _FAST_LETTER_MS:
+    if duration_ms(tuple(spans.runs(kept))) < letters * _FAST_LETTER_MS:
         kept = spans.with_margins(speech | sound, sound)
-    if not kept.any():
+    if singing or not kept.any():
         kept = recording.activity.level_db > SILENCE_DB
     window = tuple(spans.runs(kept))
     if not window:

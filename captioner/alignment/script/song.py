@@ -28,6 +28,7 @@ _SPACE, _NOTHING = len(ascii_lowercase), len(ascii_lowercase) + 1
 
 _REST_AFTER_LINE, _REST_IN_LINE = -0.5, -1.5  # Against a pause in speech.
 _UNREAD, _UNREAD_REST = 1e-6, 4.0  # For frames that no window with words covers.
+_BREAK_FRAMES = 75
 _FIRST_LETTER = -1.0  # A first letter is short, which keeps the start near the frame where it is heard.
 _ONCE = -100.0  # So that an onset takes no more than its one frame.
 _FADE_FRAMES = 150  # Attention is less sure near the ends of a window.
@@ -93,7 +94,14 @@ class Evidence:
         np.divide(self._attention[rows], self._weights, out=scores[:-2])
         scores[:-2] += letters[labels] - rests + np.array(costs, np.float32)[:, None]
         scores[starts] += onsets
-        scores[-2:] = [[_REST_IN_LINE], [_REST_AFTER_LINE]]
+        # An instrumental break may come anywhere, even in the middle of what was written as a line.
+        voiced = (self._attention.max(axis=0) / self._weights > rests).astype(np.float32)
+        is_break = (
+            np.convolve(voiced, np.ones(_BREAK_FRAMES))[_BREAK_FRAMES // 2 :][: len(rests)]
+            < _BREAK_FRAMES / 4
+        )
+        scores[-2] = np.where(is_break, _REST_AFTER_LINE, _REST_IN_LINE)
+        scores[-1] = _REST_AFTER_LINE
 
         chain, states = [len(rows) + 1], []
         for start, stop, ends in zip(starts, [*starts[1:], len(rows)], ends_line, strict=True):
