@@ -68,3 +68,30 @@ def test_a_failed_build_leaves_no_graph(tmp_path):
     with pytest.raises(KeyError), Graph(tmp_path / "a.onnx"):
         raise KeyError("a missing tensor")
     assert not (tmp_path / "a.onnx").exists()
+
+
+def test_a_value_can_be_an_output_twice_and_still_be_read(tmp_path):
+    with Graph(tmp_path / "a.onnx") as graph:
+        x = graph.input("x", np.float32)
+        doubled = graph.op("Mul", x, 2.0)
+        values = [x, doubled, doubled, graph.op("Add", doubled, 1.0)]
+        for name, value in zip("abcd", values, strict=True):
+            graph.output(name, value)
+    outputs = Session(tmp_path / "a.onnx", ModelRequest(device="cpu")).run({"x": np.full(1, 3, np.float32)})
+    assert np.ravel(outputs).tolist() == [3, 6, 6, 7]
+
+
+@pytest.mark.parametrize(("condition", "expected"), [(True, 4), (False, -3)])
+def test_choose_takes_one_branch(tmp_path, condition, expected):
+    with Graph(tmp_path / "a.onnx") as graph:
+        x, flag = graph.input("x", np.float32), graph.input("flag", np.bool_)
+        graph.output("y", graph.choose(flag, lambda: graph.op("Add", x, 1.0), lambda: graph.op("Neg", x)))
+    assert run(tmp_path / "a.onnx", x=np.full(1, 3, np.float32), flag=np.array(condition)) == expected
+
+
+def test_work_done_by_rows_comes_back_in_order(tmp_path):
+    with Graph(tmp_path / "a.onnx", "float") as graph:
+        x = graph.input("x", np.float32)
+        graph.output("y", *graph.by_rows(4, lambda rows: [graph.linear(rows, kernels.WEIGHT)], x))
+    x = kernels.INPUTS["usual"][None]
+    np.testing.assert_allclose(run(tmp_path / "a.onnx", x=x), x @ kernels.WEIGHT.T, atol=1e-3)
