@@ -65,7 +65,7 @@ def main() -> None:
         for file in files:
             result = captioner.caption(file, options=Options(presets=presets))
             if result.cues:
-                written = io.BytesIO(result.render("srt").encode())
+                written = io.BytesIO(captioner.render(result, "srt").encode())
                 checked = captioner.check(
                     written, Options(presets=presets, language=result.transcript.language)
                 )
