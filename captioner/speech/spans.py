@@ -22,9 +22,11 @@ _MASKED_EDGE_MS = 384
 _KEPT_PAUSE_MS = 320  # Beyond the lead and the tail.
 _KEPT_SOUND_MS = 1500
 
-# Hum and hiss waver by less than this within a second or so; voices and music by more.
+# Hum and hiss waver by less than this within a second or so; voices by more, unless in a loud mix.
 _LIVELY_DB = 8.0
 _LIVELY_REACH_FRAMES = 24
+_LOUD_DB = -32.0
+_FLICKER_MS = 200
 _QUIETEST_SOUND_DB = SILENCE_DB + 15
 _SHORTEST_SOUND_MS = 400
 
@@ -57,13 +59,14 @@ def speech_mask(activity: Activity) -> Mask:
 
 
 def sound_mask(activity: Activity) -> Mask:
-    """Sound of any kind that rises above its own background for a moment."""
+    """Sound of any kind that is loud, or rises above its own background for a moment."""
     level = activity.level_db
     if not len(level):
         return np.zeros(0, np.bool_)
     around = nearby(level, _LIVELY_REACH_FRAMES)
     floor, peak = around.min(axis=1), around.max(axis=1)
-    return _bridged((peak - floor > _LIVELY_DB) & (level > np.maximum(floor + 3, _QUIETEST_SOUND_DB)), 200)
+    lively = (peak - floor > _LIVELY_DB) & (level > np.maximum(floor + 3, _QUIETEST_SOUND_DB))
+    return _bridged(lively | (level > _LOUD_DB), _FLICKER_MS)
 
 
 def doubtful_mask(speech: Mask, sound: Mask) -> Mask:
