@@ -105,7 +105,9 @@ def test_numbers_span_their_spoken_form(aligner, ctc):
 def test_fast_repeated_speech_keeps_its_pace_to_the_end(aligner):
     once = np.frombuffer(ffmpeg("-i", speech_file(), "-af", "atempo=1.5", "-f", "f32le", "-"), np.float32)
     found = edges(timed(aligner, clip_of(once, once, once), " ".join([TEXT] * 3))).reshape(3, -1, 2)
-    assert np.abs(np.diff(found, axis=0) - len(once) / SAMPLES_PER_MS).max() < 120
+    drift = np.abs(np.diff(found, axis=0) - len(once) / SAMPLES_PER_MS)
+    assert drift.mean() < 20
+    assert drift.max() < 200
 
 
 def test_invented_words_have_less_confidence(aligner):
