@@ -16,7 +16,7 @@ from captioner.media.source import Source
 from captioner.pipeline.checkpoint import Checkpoint
 from captioner.pipeline.languages import Languages, require_language
 from captioner.pipeline.models import Models
-from captioner.pipeline.recording import Recording, open_recording, plan_windows
+from captioner.pipeline.recording import Recording, open_recording, plan_windows, sized_up
 from captioner.pipeline.scheduler import Stopped
 from captioner.pipeline.window import Heard, WindowListener
 from captioner.speech.windows import Window, duration_ms
@@ -53,9 +53,10 @@ class Transcriber:
         self, source: Source, options: ListenOptions, checkpoint: Path | None = None
     ) -> Transcript:
         """`checkpoint` is a file that lets an interrupted job resume. The caller removes it afterwards."""
-        threading.Thread(target=self._load_ahead, name="captioner-load").start()
-        with open_recording(self.models, source, options) as recording:
-            return self.listen(recording, options, checkpoint)
+        with sized_up(self.models, source) as file:
+            threading.Thread(target=self._load_ahead, name="captioner-load").start()
+            with open_recording(self.models, file, options) as recording:
+                return self.listen(recording, options, checkpoint)
 
     def listen(
         self, recording: Recording, options: ListenOptions, checkpoint: Path | None = None

@@ -32,6 +32,9 @@ class Loader:
                 result.set_exception(error)
         return result.result()
 
+    def is_empty(self) -> bool:
+        return not self._results
+
     def clear(self) -> None:
         self._results.clear()
 

@@ -1,6 +1,7 @@
 """The models of a job, each loaded at its first use, and the cores that they share."""
 
 import logging
+import math
 import threading
 from collections.abc import Callable
 from copy import copy
@@ -20,7 +21,7 @@ from captioner.core.progress import Progress, Step
 from captioner.core.protocols import LanguageIdentifier, ModelRequest, Recognizer, SpeechDetector
 from captioner.pipeline.aligners import Aligners
 from captioner.pipeline.loader import Loader, unless_refused
-from captioner.pipeline.scheduler import Scheduler, Stopped
+from captioner.pipeline.scheduler import Scheduler, Stopped, threads_per_call
 
 log = logging.getLogger(__name__)
 
@@ -44,11 +45,20 @@ class Models:
         self._closed = threading.Event()
         self._model = options.model or DEFAULT_MODEL
         self._loader = Loader()
-        cores = options.threads or usable_cores()
-        threads = int(__import__("os").environ.get("T", 1))
-        self.request = ModelRequest(None, device, threads, self.report)
-        self.scheduler = Scheduler(int(__import__("os").environ.get("W", cores)))
-        self.aligners = Aligners(options, self.request, self._loader, self._whisper_name)
+        self._cores = options.threads or usable_cores()
+        self._sharing = threading.Lock()
+        self._share(threads_per_call(self._cores, math.inf))
+
+    def expect(self, seconds: float) -> None:
+        """Share out the cores to suit a job of this length. Only the first call, before any load, counts."""
+        with self._sharing:
+            if self._loader.is_empty():
+                self._loader.once("shared", lambda: self._share(threads_per_call(self._cores, seconds)))
+
+    def _share(self, threads: int) -> None:
+        self.request = ModelRequest(None, self.options.device.lower(), threads, self.report)
+        self.scheduler = Scheduler(self._cores // threads)
+        self.aligners = Aligners(self.options, self.request, self._loader, self._whisper_name)
 
     def report(self, step: Step) -> None:
         """Pass progress on. Long work calls this often, so it is also where closing stops it."""

@@ -1,6 +1,7 @@
 """Opens a recording and finds the sound in it that may hold words."""
 
 import logging
+import math
 import threading
 from collections.abc import Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
@@ -14,7 +15,8 @@ from captioner.core.progress import Step
 from captioner.core.protocols import Audio
 from captioner.core.types import MediaInfo
 from captioner.media.audio import MediaAudio, open_audio
-from captioner.media.source import Source, local_file
+from captioner.media.probe import declared_duration
+from captioner.media.source import MediaFile, Source, local_file, open_container
 from captioner.pipeline.models import Models
 from captioner.speech import activity as measuring
 from captioner.speech import spans
@@ -42,10 +44,19 @@ class Recording:
 
 
 @contextmanager
+def sized_up(models: Models, source: Source) -> Iterator[MediaFile]:
+    """The source as a file that is known to be media, with the cores shared out to suit its length."""
+    with local_file(source) as file:
+        with open_container(file) as container:
+            models.expect(declared_duration(container) or math.inf)
+        yield file
+
+
+@contextmanager
 def open_recording(models: Models, source: Source, options: ListenOptions) -> Iterator[Recording]:
     stop = threading.Event()
     with (
-        local_file(source) as file,
+        sized_up(models, source) as file,
         open_audio(
             file,
             track=options.audio_track,

@@ -4,19 +4,29 @@ Each window is followed by a thread of its own, in plain sequence, and hands eve
 scheduler. Calls run first come, first served, so the windows keep in step and their decoding can be batched.
 """
 
+import math
 import threading
 from collections import defaultdict, deque
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import CancelledError, Future, ThreadPoolExecutor
 from typing import TypeVar
 
-from captioner.core.clip import Recognition, Utterance
+from captioner.core.clip import MAX_CLIP_MS, Recognition, Utterance
 from captioner.core.protocols import Recognizer
 
 T = TypeVar("T")
 R = TypeVar("R")
 
 _BATCH = 4
+_MOST_WORKERS = 8  # Each holds a batch of windows in memory.
+
+
+def threads_per_call(cores: int, seconds: float) -> int:
+    """Many calls on a thread each beat one call on many threads, if the job has windows for them all."""
+    workers = max(min(seconds * 1000 / MAX_CLIP_MS + 0.5, _MOST_WORKERS, cores), 1)
+    threads = math.ceil(cores / int(workers))
+    # Prefer a number that leaves no core over.
+    return next((count for count in range(threads, 2 * threads) if cores % count == 0), threads)
 
 
 class Stopped(BaseException):

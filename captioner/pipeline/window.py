@@ -86,7 +86,9 @@ class WindowListener:
         region = Span(sections[0].start_ms, sections[-1].end_ms)
         words = coverage.replaced(heard.words, found.words, region)
         if words is None:
-            return heard
+            return heard + Heard(
+                [], [finding for finding in found.findings if finding.kind == "untranscribed"]
+            )
         elsewhere = [f for f in heard.findings if f.start_ms < region.start_ms or f.end_ms > region.end_ms]
         return Heard(words, elsewhere + found.findings)
 
