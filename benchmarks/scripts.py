@@ -174,17 +174,18 @@ def measure_languages(args: argparse.Namespace, folder: Path) -> None:
 
 def run_command(*arguments: object) -> str:
     began = time.perf_counter()
-    process = subprocess.Popen([sys.executable, "-m", "captioner", "--quiet", *map(str, arguments)])
+    command = [sys.executable, "-m", "captioner", *map(str, arguments)]
+    process = subprocess.Popen(command, stderr=subprocess.DEVNULL)
     _, status, usage = os.wait4(process.pid, 0)
     if status:
-        raise SystemExit("captioner failed.")
+        raise SystemExit(f"This failed: {' '.join(command)}")
     peak_gb = usage.ru_maxrss * (1 if sys.platform == "darwin" else 1024) / 1e9
     cpu_seconds = usage.ru_utime + usage.ru_stime
     return f"{time.perf_counter() - began:.2f} s, {cpu_seconds:.2f} CPU seconds, {peak_gb:.2f} GB"
 
 
 def write_long_case(data: Path, folder: Path, minutes: int) -> int:
-    """Read speech, over and over. Returns the number of words."""
+    """Read speech, over and over. Returns the number of words, of which the chapter skips a quarter."""
     parts = cycle(read_parts(data, "en-ljspeech-chapter/*") + read_parts(data, "en-librispeech-other/*"))
     texts = []
     with soundfile.SoundFile(folder / "speech.wav", "w", SAMPLE_RATE, 1, "PCM_16") as file:
