@@ -21,6 +21,13 @@ _ACCELERATORS = {
 _FATAL_ONLY = 4
 
 onnxruntime.disable_telemetry_events()
+# One pool of working memory for all graphs, since a pool never gives back what it once needed.
+onnxruntime.create_and_register_allocator(
+    onnxruntime.OrtMemoryInfo(
+        "Cpu", onnxruntime.OrtAllocatorType.ORT_ARENA_ALLOCATOR, 0, onnxruntime.OrtMemType.DEFAULT
+    ),
+    onnxruntime.OrtArenaCfg({}),
+)
 
 
 class Session:
@@ -36,6 +43,7 @@ class Session:
         # Each graph has its own pool, so one that spins after its run would starve the next graph.
         options.add_session_config_entry("session.force_spinning_stop", "1")
         options.enable_mem_pattern = False  # Shapes change from run to run.
+        options.add_session_config_entry("session.use_env_allocators", "1")
         if not optimize:
             options.graph_optimization_level = onnxruntime.GraphOptimizationLevel.ORT_DISABLE_ALL
         chosen = providers(request.device)

@@ -7,7 +7,7 @@ scheduler. Calls run first come, first served, so the windows keep in step and t
 import math
 import threading
 from collections import defaultdict, deque
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import CancelledError, Future, ThreadPoolExecutor
 from typing import TypeVar
 
@@ -18,6 +18,7 @@ T = TypeVar("T")
 R = TypeVar("R")
 
 _BATCH = 4
+_JOIN_S = 0.01
 _MOST_WORKERS = 8  # Each holds a batch of windows in memory.
 
 
@@ -38,7 +39,8 @@ class Scheduler:
         self._workers = workers
         self._cores = ThreadPoolExecutor(workers, "captioner-core")
         self._waiting: defaultdict[int, deque[tuple[Utterance, Future[Recognition]]]] = defaultdict(deque)
-        self._lock = threading.Lock()
+        self._batch = _BATCH
+        self._changed = threading.Condition()
 
     def submit(self, work: Callable[..., R], *args: object) -> Future[R]:
         try:
@@ -55,28 +57,32 @@ class Scheduler:
     def recognize(self, recognizer: Recognizer, utterance: Utterance) -> Recognition:
         """Decode the utterance together with any others that are waiting when a core comes free."""
         result: Future[Recognition] = Future()
-        with self._lock:
+        with self._changed:
             self._waiting[id(recognizer)].append((utterance, result))
+            self._changed.notify_all()
         self.run(self._recognize_waiting, recognizer)
         return result.result()
 
     def _recognize_waiting(self, recognizer: Recognizer) -> None:
-        with self._lock:
+        with self._changed:
             waiting = self._waiting[id(recognizer)]
-            batch = [waiting.popleft() for _ in range(min(len(waiting), _BATCH))]
-        if not batch:
-            return
+            # The window that this core has just encoded is about to join.
+            self._changed.wait_for(lambda: not 0 < len(waiting) < self._batch, _JOIN_S)
+            batch = [waiting.popleft() for _ in range(min(len(waiting), self._batch))]
         try:
-            recognitions = recognizer.recognize([utterance for utterance, _ in batch])
+            recognitions = recognizer.recognize([utterance for utterance, _ in batch]) if batch else []
             for (_, result), recognition in list(zip(batch, recognitions, strict=True)):
                 result.set_result(recognition)
         except BaseException as error:
             for _, result in batch:
                 result.set_exception(error)
 
-    def follow(self, work: Callable[[T], R], items: Iterable[T]) -> Iterator[R]:
+    def follow(self, work: Callable[[T], R], items: Sequence[T]) -> Iterator[R]:
         """`work` for each item, in order, with enough in progress to fill every core's batch."""
-        width = self._workers * _BATCH
+        # In rounds of equal size, so that no few are left to run alone at the end.
+        rounds = max(round(len(items) / (self._workers * _BATCH) - 0.1), 1)
+        width = max(math.ceil(len(items) / rounds), 1)
+        self._batch = math.ceil(width / self._workers) if width > self._workers else _BATCH
         threads = ThreadPoolExecutor(width, "captioner-window")
         started: deque[Future[R]] = deque()
         try:

@@ -29,45 +29,61 @@ class Encoding:
 
 
 class _Batch:
-    """The decoder's state for some encodings that advance together."""
+    """The decoder's state for some encodings that advance together.
+
+    Their memory moves into the batch's arrays, and they keep views of it, so it is never held twice.
+    """
 
     def __init__(self, decoder: Session, settings: Settings, encodings: Sequence[Encoding]) -> None:
         self._decoder = decoder
+        self._encodings = list(encodings)
         self._length = 0
-        self._state = {name: _stack(name, encodings) for name in encodings[0].memory}
-        self._caches = [f"{part}.{layer}" for layer in range(settings.layers) for part in ("keys", "values")]
-        empty = np.zeros((len(self._state["frame_weights"]), settings.heads, 0, 64), np.float32)
-        self._state |= {f"past_{name}": empty for name in self._caches}
-        self._outputs = ["logits", "queries", *(f"present_{name}" for name in self._caches)]
+        self._memory = {name: self._gather(name) for name in encodings[0].memory}
+        empty = np.zeros((len(self._memory["frame_weights"]), settings.heads, 0, 64), np.float32)
+        names = [f"{part}.{layer}" for layer in range(settings.layers) for part in ("keys", "values")]
+        self._caches = {f"past_{name}": empty for name in names}
+        self._outputs = ["logits", "queries", *(f"present_{name}" for name in names)]
 
     def feed(self, tokens: Array, rows: Sequence[int]) -> tuple[Array, Array]:
         """Logits at the given rows, and the cross-attention queries of every row."""
         positions = np.arange(self._length, self._length + tokens.shape[1])
-        feeds = {"tokens": tokens, "positions": positions, "rows": np.array(rows, np.int64), **self._state}
-        logits, queries, *caches = self._decoder.run(feeds, self._outputs)
-        self._state |= {f"past_{name}": cache for name, cache in zip(self._caches, caches, strict=True)}
+        feeds = {"tokens": tokens, "positions": positions, "rows": np.array(rows, np.int64)}
+        logits, queries, *caches = self._decoder.run(feeds | self._memory | self._caches, self._outputs)
+        self._caches = dict(zip(self._caches, caches, strict=True))
         self._length += tokens.shape[1]
         return logits, queries
 
     def drop(self, row: int) -> None:
-        """Put the last row in this one's place, which copies less than closing the gap."""
-        for name, array in self._state.items():
-            if row != len(array) - 1:
-                array[row] = array[-1]
-            self._state[name] = array[:-1]
+        """Change places with the last row and leave that out, which copies less than closing the gap."""
+        encodings, last = self._encodings, len(self._encodings) - 1
+        encodings[row], encodings[last] = encodings[last], encodings[row]
+        for arrays in (self._memory, self._caches):
+            for name, array in arrays.items():
+                if row != last:
+                    array[[row, last]] = array[[last, row]]
+                if row != last and arrays is self._memory:
+                    self._point(name, array, row)
+                    self._point(name, array, last)
+                arrays[name] = array[:last]
+        encodings.pop()
 
+    def _gather(self, name: str) -> Array:
+        arrays = [encoding.memory[name] for encoding in self._encodings]
+        if len(arrays) == 1:
+            return np.ascontiguousarray(arrays[0])
+        shape = np.max([array.shape for array in arrays], axis=0)
+        stacked = np.full(
+            (len(arrays), *shape[1:]), _MASKED if name == "frame_weights" else 0, arrays[0].dtype
+        )
+        for row, array in enumerate(arrays):
+            self._point(name, stacked, row)[:] = array
+        return stacked
 
-def _stack(name: str, encodings: Sequence[Encoding]) -> Array:
-    arrays = [encoding.memory[name] for encoding in encodings]
-    shape = np.max([array.shape for array in arrays], axis=0)
-    if len(arrays) == 1:
-        return arrays[0]
-    stacked = np.zeros((len(arrays), *shape[1:]), arrays[0].dtype)
-    if name == "frame_weights":
-        stacked[:] = _MASKED
-    for row, array in zip(stacked, arrays, strict=True):
-        row[:, : array.shape[2], : array.shape[3]] = array[0]
-    return stacked
+    def _point(self, name: str, stacked: Array, row: int) -> Array:
+        memory = self._encodings[row].memory
+        *_, height, width = memory[name].shape
+        memory[name] = stacked[row : row + 1, :, :height, :width]
+        return memory[name]
 
 
 def _log_softmax(logits: Array) -> Array:
@@ -106,7 +122,8 @@ class OnnxEngine:
             "shares": np.exp(weights)[None, None] / WINDOW_FRAMES,
             **attention_feeds(sources),
         }
-        memory = dict(zip(self._encoder.outputs, self._encoder.run(feeds), strict=True))
+        # Copied out of ONNX Runtime's pool, which would keep their room after a batch has taken them over.
+        memory = dict(zip(self._encoder.outputs, map(np.copy, self._encoder.run(feeds)), strict=True))
         return Encoding(memory | {"frame_weights": weights[None, None, None]}, frames)
 
     def identify(self, encoding: Encoding, passages: Sequence[slice]) -> list[dict[str, float]]:

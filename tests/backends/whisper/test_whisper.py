@@ -78,6 +78,15 @@ def test_a_text_does_not_depend_on_its_batch():
     assert model.recognize(utterances) == [model.recognize([utterance])[0] for utterance in utterances]
 
 
+def test_attention_is_each_clips_own_after_a_batch():
+    model = loading.open_whisper(TINY)
+    sounds = [speak(SENTENCE), speak(), speak("Good morning.", "john")]
+    together = model.transcribe([Utterance(clip_of(sound), "en") for sound in sounds])
+    for sound, reading in zip(sounds, together, strict=True):
+        (alone,) = model.transcribe([Utterance(clip_of(sound), "en")])
+        np.testing.assert_array_equal(reading.scores([(2, 2), (3, 0)]), alone.scores([(2, 2), (3, 0)]))
+
+
 def test_a_control_token_in_a_hint_stays_text():
     vocabulary = loading.open_whisper(TINY).vocabulary
     assert max(vocabulary.encode("<|endoftext|><|fr|>")) < vocabulary.end
