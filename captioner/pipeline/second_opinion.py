@@ -2,13 +2,11 @@
 
 import logging
 from collections.abc import Iterator, Sequence
-from contextlib import suppress
 from functools import cached_property
 
 import numpy as np
 
 from captioner.alignment.script.text import ScriptWord, letter_count
-from captioner.backends.whisper.recognizer import WhisperRecognizer
 from captioner.backends.whisper.witness import Witness
 from captioner.core.errors import DownloadError
 from captioner.core.protocols import SPEECH_FRAME_MS
@@ -26,6 +24,7 @@ log = logging.getLogger(__name__)
 Sentence = Sequence[ScriptWord]
 
 _WITNESS = "small"
+_CALIBRATED = ("tiny", "base", _WITNESS)
 _QUICKEST_LETTER_MS = 35
 _SHORTEST_MS = 150
 _SLOWEST = 4  # Times the quickest.
@@ -93,12 +92,15 @@ class SecondOpinion:
 
     @cached_property
     def _witness(self) -> Witness | None:
-        """The recogniser's own if it is a Whisper. The one that screens sound is too weak for hard speech."""
+        """Larger models are so sure of silence that, against it, any sound seems to support any text."""
         models = self._models
-        if not isinstance(models.recognizer, WhisperRecognizer):
-            with suppress(DownloadError):
-                return Witness(unless_refused(_WITNESS, lambda: models.whisper(_WITNESS)))
-        return models.witness
+        if models.recognizer.name.lower() in _CALIBRATED:
+            return models.witness
+        try:
+            return Witness(unless_refused(_WITNESS, lambda: models.whisper(_WITNESS)))
+        except DownloadError as error:
+            log.debug("%s", error)
+            return models.screen
 
     def _windows(self, room: Span) -> list[Window]:
         inner = Span(room.start_ms + SPEECH_FRAME_MS, max(room.end_ms - SPEECH_FRAME_MS, 0))
