@@ -17,7 +17,7 @@ _WHOLE_TAIL_FRAMES = 24
 _TAIL_STEP = 24
 # Adding weights to the scores rules out the fast attention kernel. Above this many frames, it is
 # quicker to repeat the keys.
-_MOST_WEIGHTED_FRAMES = 960
+_MOST_WEIGHTED_FRAMES = 768
 
 
 def kept_positions(clip_frames: int) -> Array:

@@ -51,7 +51,8 @@ def _embed_sound(graph: Graph, weights: Weights) -> Value:
         return graph.gelu(graph.linear(x, weight.transpose(0, 2, 1).reshape(len(weight), -1), bias, kernel))
 
     x = graph.op("Pad", convolve(patches, "conv1", "float"), [1, 0, 0, 0])
-    x = convolve(graph.op("Reshape", graph.op("Gather", x, taps), [0, 0, -1]), "conv2", "int8-rows")
+    x = graph.op("Reshape", graph.op("Gather", x, taps), [0, 0, -1])
+    (x,) = graph.by_rows(_ROW_PARTS, lambda rows: [convolve(rows, "conv2", "int8-rows")], x)
     return graph.op("Add", x, graph.op("Gather", weights["model.encoder.embed_positions.weight"], positions))
 
 
@@ -76,7 +77,7 @@ def _encoder_layers(graph: Graph, weights: Weights, layers: int, x: Value, tick:
         x = _feed_forward(graph, weights, name, x)
         return [x, *(_self_projections(graph, weights, following, x) if following else ())]
 
-    projections = _self_projections(graph, weights, names[0], x)
+    projections = graph.by_rows(_ROW_PARTS, partial(_self_projections, graph, weights, names[0]), x)
     for name, following in zip_longest(names, names[1:]):
         rest = partial(until_next_attention, name, following)
         x, *projections = graph.by_rows(_ROW_PARTS, rest, x, attend(*projections))

@@ -30,7 +30,7 @@ PUBLISHED = {
     "large-v3": store.Source("openai/whisper-large-v3"),
     "turbo": store.Source("openai/whisper-large-v3-turbo", "41f01f3fe87f28c78e2fbf8b568835947dd65ed9"),
 }
-_BUILDER_VERSION = 3
+_BUILDER_VERSION = 4
 _SPEC_VERSION = 4
 # large-v3 also has a float32 copy, as model.fp32-*.safetensors, which these leave out.
 _FILES = [

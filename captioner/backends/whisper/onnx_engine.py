@@ -1,7 +1,10 @@
 """Runs the graphs that graphs.py builds."""
 
+import math
+import mmap
 from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
@@ -18,6 +21,7 @@ from captioner.core.protocols import ModelRequest
 
 _FRAME_SAMPLES = 2 * HOP
 _MASKED = -1e9
+_OWN_PAGES_BYTES = 1 << 18
 _FORCED_TOKENS = 64  # At a time, so that the attention scores stay in the processor's cache.
 
 
@@ -31,15 +35,16 @@ class Encoding:
 class _Batch:
     """The decoder's state for some encodings that advance together.
 
-    Their memory moves into the batch's arrays, and they keep views of it, so it is never held twice.
+    Several encodings lend it their memory until `give_back`, so that it is never held twice.
     """
 
     def __init__(self, decoder: Session, settings: Settings, encodings: Sequence[Encoding]) -> None:
         self._decoder = decoder
-        self._encodings = list(encodings)
+        self._lenders = [(item, {k: v.shape for k, v in item.memory.items()}) for item in encodings]
+        self._memory = {name: _taken(name, encodings) for name in list(encodings[0].memory)}
+        self._rows = len(self._memory["frame_weights"])
         self._length = 0
-        self._memory = {name: self._gather(name) for name in encodings[0].memory}
-        empty = np.zeros((len(self._memory["frame_weights"]), settings.heads, 0, 64), np.float32)
+        empty = np.zeros((self._rows, settings.heads, 0, 64), np.float32)
         names = [f"{part}.{layer}" for layer in range(settings.layers) for part in ("keys", "values")]
         self._caches = {f"past_{name}": empty for name in names}
         self._outputs = ["logits", "queries", *(f"present_{name}" for name in names)]
@@ -48,42 +53,58 @@ class _Batch:
         """Logits at the given rows, and the cross-attention queries of every row."""
         positions = np.arange(self._length, self._length + tokens.shape[1])
         feeds = {"tokens": tokens, "positions": positions, "rows": np.array(rows, np.int64)}
-        logits, queries, *caches = self._decoder.run(feeds | self._memory | self._caches, self._outputs)
+        feeds |= {name: array[: self._rows] for name, array in (self._memory | self._caches).items()}
+        logits, queries, *caches = self._decoder.run(feeds, self._outputs)
         self._caches = dict(zip(self._caches, caches, strict=True))
         self._length += tokens.shape[1]
         return logits, queries
 
     def drop(self, row: int) -> None:
         """Change places with the last row and leave that out, which copies less than closing the gap."""
-        encodings, last = self._encodings, len(self._encodings) - 1
-        encodings[row], encodings[last] = encodings[last], encodings[row]
-        for arrays in (self._memory, self._caches):
-            for name, array in arrays.items():
-                if row != last:
-                    array[[row, last]] = array[[last, row]]
-                if row != last and arrays is self._memory:
-                    self._point(name, array, row)
-                    self._point(name, array, last)
-                arrays[name] = array[:last]
-        encodings.pop()
+        self._rows = last = self._rows - 1
+        if row != last:
+            self._lenders[row], self._lenders[last] = self._lenders[last], self._lenders[row]
+            for array in (self._memory | self._caches).values():
+                array[[row, last]] = array[[last, row]]
 
-    def _gather(self, name: str) -> Array:
-        arrays = [encoding.memory[name] for encoding in self._encodings]
-        if len(arrays) == 1:
-            return np.ascontiguousarray(arrays[0])
-        shape = np.max([array.shape for array in arrays], axis=0)
-        stacked = np.full(
-            (len(arrays), *shape[1:]), _MASKED if name == "frame_weights" else 0, arrays[0].dtype
-        )
-        for row, array in enumerate(arrays):
-            self._point(name, stacked, row)[:] = array
-        return stacked
+    def give_back(self) -> None:
+        while self._memory and len(self._lenders) > 1:
+            name, stacked = self._memory.popitem()
+            for row, (encoding, shapes) in enumerate(self._lenders):
+                encoding.memory[name] = _copied(
+                    stacked[row : row + 1, :, : shapes[name][2], : shapes[name][3]]
+                )
 
-    def _point(self, name: str, stacked: Array, row: int) -> Array:
-        memory = self._encodings[row].memory
-        *_, height, width = memory[name].shape
-        memory[name] = stacked[row : row + 1, :, :height, :width]
-        return memory[name]
+
+def _taken(name: str, encodings: Sequence[Encoding]) -> Array:
+    """One array of each encoding, stacked and padded."""
+    if len(encodings) == 1:
+        return encodings[0].memory[name]
+    arrays = [encoding.memory.pop(name) for encoding in encodings]
+    shape = np.max([array.shape for array in arrays], axis=0)
+    stacked = _zeros((len(arrays), *shape[1:]), arrays[0].dtype)
+    if name == "frame_weights":
+        stacked[:] = _MASKED
+    for row, array in zip(stacked, arrays, strict=True):
+        row[:, : array.shape[2], : array.shape[3]] = array[0]
+    return stacked
+
+
+def _zeros(shape: tuple[int, ...], dtype: np.dtype) -> Array:
+    """In pages of its own, which go back to the system when it is freed. malloc would keep them."""
+    size = math.prod(shape) * dtype.itemsize
+    if size < _OWN_PAGES_BYTES:
+        return np.zeros(shape, dtype)
+    pages = mmap.mmap(-1, size, access=mmap.ACCESS_COPY)
+    with suppress(AttributeError, OSError):  # Where there are huge pages, reading through them is faster.
+        pages.madvise(mmap.MADV_HUGEPAGE)
+    return np.ndarray(shape, dtype, pages)
+
+
+def _copied(array: Array) -> Array:
+    copy = _zeros(array.shape, array.dtype)
+    copy[:] = array
+    return copy
 
 
 def _log_softmax(logits: Array) -> Array:
@@ -123,7 +144,7 @@ class OnnxEngine:
             **attention_feeds(sources),
         }
         # Copied out of ONNX Runtime's pool, which would keep their room after a batch has taken them over.
-        memory = dict(zip(self._encoder.outputs, map(np.copy, self._encoder.run(feeds)), strict=True))
+        memory = dict(zip(self._encoder.outputs, map(_copied, self._encoder.run(feeds)), strict=True))
         return Encoding(memory | {"frame_weights": weights[None, None, None]}, frames)
 
     def identify(self, encoding: Encoding, passages: Sequence[slice]) -> list[dict[str, float]]:
@@ -153,7 +174,7 @@ class OnnxEngine:
             log_probs = _log_softmax(logits[:, -1, : vocabulary.end + 1])
             for row, token in reversed(list(enumerate(log_probs.argmax(axis=1).tolist()))):
                 index = active[row]
-                steps[index].append((token, log_probs[row, token], queries[row, :, -1]))
+                steps[index].append((token, log_probs[row, token], queries[row, :, -1].copy()))
                 if token == vocabulary.end or len(steps[index]) > limits[index]:
                     batch.drop(row)
                     active[row] = active[-1]
@@ -161,6 +182,7 @@ class OnnxEngine:
             if not active:
                 break
             logits, queries = batch.feed(np.array([[steps[index][-1][0]] for index in active]), [0])
+        batch.give_back()
         readings = []
         for encoding, taken, silence in zip(encodings, steps, no_speech.tolist(), strict=True):
             tokens, chosen, asked = zip(*taken, strict=True)
