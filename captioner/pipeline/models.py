@@ -99,10 +99,6 @@ class Models:
         return other
 
     @property
-    def witness(self) -> Witness | None:
-        return self.own_witness or self.screen
-
-    @property
     def own_witness(self) -> Witness | None:
         """The recogniser as the judge of whether a phrase was really said, if it can be."""
         recognizer = self.recognizer

@@ -24,7 +24,6 @@ log = logging.getLogger(__name__)
 Sentence = Sequence[ScriptWord]
 
 _WITNESS = "small"
-_CALIBRATED = ("tiny", "base", _WITNESS)
 _QUICKEST_LETTER_MS = 35
 _SHORTEST_MS = 150
 _SLOWEST = 4  # Times the quickest.
@@ -92,10 +91,9 @@ class SecondOpinion:
 
     @cached_property
     def _witness(self) -> Witness | None:
-        """Larger models are so sure of silence that, against it, any sound seems to support any text."""
         models = self._models
-        if models.recognizer.name.lower() in _CALIBRATED:
-            return models.witness
+        if models.own_witness:
+            return models.own_witness
         try:
             return Witness(unless_refused(_WITNESS, lambda: models.whisper(_WITNESS)))
         except DownloadError as error:

@@ -1,8 +1,8 @@
 """Asks Whisper whether sound really holds words.
 
 Whisper writes something for any sound, and can be confident in it. But it would write the same stock
-phrase for silence, where it would never guess real words. So the evidence for a text is how much likelier
-the sound makes it than silence does, in nats.
+phrase for plain noise, where it would never guess real words. So the evidence for a text is how much
+likelier the sound makes it than a wordless sound does, in nats.
 """
 
 from collections.abc import Sequence
@@ -13,9 +13,10 @@ import numpy as np
 from captioner.backends.whisper.model import WhisperModel
 from captioner.backends.whisper.vocabulary import MAX_TOKENS
 from captioner.core.clip import Clip
-from captioner.core.types import SAMPLE_RATE, Span
+from captioner.core.types import SAMPLE_RATE, SAMPLES_PER_MS, Span
 
 _SAMPLE_TOKENS = 16
+_WORDLESS_MS = 2000
 
 
 class Witness:
@@ -23,8 +24,12 @@ class Witness:
         self._model = model
 
     @cached_property
-    def _silence(self) -> Clip:
-        return Clip(np.zeros(SAMPLE_RATE, np.float32), (Span(0, 1000),))
+    def _wordless(self) -> list[Clip]:
+        """Hiss and a tune. Silence would not do: turbo is so sure of it that any sound would seem to speak."""
+        hiss = np.random.default_rng(0).normal(0, 0.05, _WORDLESS_MS * SAMPLES_PER_MS)
+        seconds = np.arange(len(hiss)) / SAMPLE_RATE
+        tune = 0.1 * np.sin(2 * np.pi * 220 * 2 ** (np.floor(seconds * 3) / 4) * seconds) + hiss / 16
+        return [Clip(sound.astype(np.float32), (Span(0, _WORDLESS_MS),)) for sound in (hiss, tune)]
 
     def evidence_of_words(self, clip: Clip) -> float:
         """The evidence for the first few words that the model hears, in whatever language."""
@@ -47,7 +52,7 @@ class Witness:
         return [float(parts[index].sum() - self._by_chance(spelled[index], language)) for index in doubted]
 
     def _by_chance(self, tokens: list[int], language: str) -> float:
-        return float(self._likelihoods(self._silence, tokens, language).sum())
+        return max(float(self._likelihoods(clip, tokens, language).sum()) for clip in self._wordless)
 
     def _likelihoods(self, clip: Clip, tokens: list[int], language: str) -> np.ndarray:
         return self._model.read(clip, tokens[: MAX_TOKENS - 4], language, log_probs=True).log_probs[:-1]
