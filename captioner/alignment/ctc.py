@@ -76,7 +76,9 @@ def align_words(
     if heard != spellings:
         placed = place_words(scores, alphabet, heard, runs_on)
     return [
-        word and WordTime(word.start_frame * FRAME_MS, word.end_frame * FRAME_MS, word.confidence, "spikes")
+        WordTime(word.start_frame * FRAME_MS, word.end_frame * FRAME_MS, word.confidence, "spikes")
+        if word
+        else None
         for word in placed
     ]
 

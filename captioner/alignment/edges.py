@@ -58,7 +58,7 @@ def move_edges(
         if keep or (kind == "exact" and (raw.start - raw.end < _PAUSE_MS or end == start)):
             end, start = raw.end, raw.start
         ends[left], starts[right] = end, start
-    return [time and Span(starts[index], ends[index]) for index, time in enumerate(times)]
+    return [Span(starts[index], ends[index]) if time else None for index, time in enumerate(times)]
 
 
 def find_junctions(

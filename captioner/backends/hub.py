@@ -1,5 +1,6 @@
 """Downloads from the model hub: the only code that uses the network."""
 
+import logging
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
@@ -10,7 +11,6 @@ from typing import Any
 
 import huggingface_hub
 from huggingface_hub.errors import HfHubHTTPError, HFValidationError
-from huggingface_hub.utils import logging as hub_logging
 from tqdm import tqdm
 
 from captioner.core.errors import DownloadError
@@ -18,7 +18,9 @@ from captioner.core.progress import Progress, Step
 
 _TIMEOUT_S = 30
 
-hub_logging.set_verbosity(hub_logging.ERROR)  # Its retries and advice would bury our one message.
+logging.getLogger("huggingface_hub").setLevel(
+    logging.ERROR
+)  # Its retries and advice would bury our one message.
 
 
 @dataclass(frozen=True, slots=True)

@@ -125,8 +125,7 @@ def _letters(graph: Graph, weights: Weights, config: dict[str, Any]) -> None:
         return graph.layer_norm(x, *weights.affine(layer), config.get("layer_norm_eps", 1e-5))
 
     def attend(x: Value, layer: str) -> Value:
-        parts = [weights.affine(f"{layer}.attention.{name}_proj") for name in "qkv"]
-        fused = graph.linear(x, *(np.concatenate(each) for each in zip(*parts, strict=True)))
+        fused = graph.linear(x, *weights.fused(*(f"{layer}.attention.{name}_proj" for name in "qkv")))
         query, key, value = graph.ops("Split", 3, fused, axis=-1, num_outputs=3)
         mixed = graph.attention(query, key, value, config["num_attention_heads"])
         return graph.linear(mixed, *weights.affine(f"{layer}.attention.out_proj"))

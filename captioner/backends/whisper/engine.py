@@ -42,7 +42,7 @@ class Engine(Protocol):
     def generate(
         self, encodings: Sequence[Any], prompts: Sequence[list[int]], limits: Sequence[int]
     ) -> list[Reading]:
-        """Greedy decoding of at most `limits` tokens each. The prompts are equally long, and the encodings distinct."""
+        """At most `limits` greedy tokens each, for distinct encodings and equally long prompts."""
 
     def force(self, encoding: Any, prompt: list[int], tokens: list[int], *, log_probs: bool) -> Reading:
         """Read the given tokens. With the prompt, they must fit in MAX_TOKENS."""

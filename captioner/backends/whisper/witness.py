@@ -25,7 +25,7 @@ class Witness:
 
     @cached_property
     def _wordless(self) -> list[Clip]:
-        """Hiss and a tune. Silence would not do: turbo is so sure of it that any sound would seem to speak."""
+        """Hiss and a tune. Not silence: turbo is so sure of that, any sound would seem to speak."""
         hiss = np.random.default_rng(0).normal(0, 0.05, _WORDLESS_MS * SAMPLES_PER_MS)
         seconds = np.arange(len(hiss)) / SAMPLE_RATE
         tune = 0.1 * np.sin(2 * np.pi * 220 * 2 ** (np.floor(seconds * 3) / 4) * seconds) + hiss / 16
