@@ -127,5 +127,5 @@ class Choices:
 def _ramps(offsets: Array) -> Array:
     """A piecewise-linear basis: for each gap between knots, how far the offset has gone through it."""
     ramps: Array = (offsets[..., None].astype(np.float32) - _KNOTS_MS[:-1]).clip(0, np.diff(_KNOTS_MS)) / 40
-    ramps = ramps - (-_KNOTS_MS[:-1]).clip(0, np.diff(_KNOTS_MS)) / 40
-    return ramps
+    at_zero: Array = (-_KNOTS_MS[:-1]).clip(0, np.diff(_KNOTS_MS)) / 40
+    return np.asarray(ramps - at_zero)
