@@ -37,7 +37,7 @@ def find_window(recording: Recording, text: str, *, singing: bool) -> Window | N
     if duration_ms(tuple(spans.runs(kept))) < letters * _FAST_LETTER_MS:
         kept = spans.with_margins(speech | sound, sound)
     if singing or not kept.any():
-        kept = recording.activity.level_db > SILENCE_DB
+        kept = spans.with_margins(recording.activity.level_db > SILENCE_DB, sound)
     window = tuple(spans.runs(kept))
     if not window:
         raise InputError(f"The text cannot be timed: {recording.name} is silent.")

@@ -21,7 +21,7 @@ log = logging.getLogger(__name__)
 _SHORTEST_TO_HALVE_MS = 6000
 _SHORTEST_UNSURE_MS = 16_000  # Low confidence earns one more try; a loop earns several.
 _SHORTEST_SUNG_GAP_MS = 4000
-_SHORTEST_SECTION_MS = 250
+_SHORTEST_SECTION_MS = 400
 _RECOVERY_ROUNDS = 3
 
 
@@ -73,24 +73,28 @@ class WindowListener:
         return duration_ms(part) >= _SHORTEST_SUNG_GAP_MS and holds_words(self.models, self.audio, part)
 
     def _recover(self, heard: Heard, window: Window, gap: Span) -> Heard:
-        """Decode on its own a stretch that should have words and got none."""
+        """Decode a stretch that should have words again: with its surroundings, or else alone."""
         sections = coverage.sections(gap, heard.words, self.activity)
         log.debug("Decoding %s again: %s has no words.", sections, gap)
-        found = Heard()
-        for section in sections:
-            part = within(window, section)
+        widened = sections[-1].end_ms - sections[0].start_ms >= gap.duration_ms + _SHORTEST_SECTION_MS
+        for attempt in [sections, [gap]] if widened else [sections]:
+            found = sum((self._transcribe_section(window, section) for section in attempt), Heard())
+            region = Span(attempt[0].start_ms, attempt[-1].end_ms)
+            if (words := coverage.replaced(heard.words, found.words, region)) is not None:
+                kept = [f for f in heard.findings if f.start_ms < region.start_ms or f.end_ms > region.end_ms]
+                return Heard(words, kept + found.findings)
+        return heard + Heard([], [finding for finding in found.findings if finding.kind == "untranscribed"])
+
+    def _transcribe_section(self, window: Window, section: Span) -> Heard:
+        part = within(window, section)
+        if duration_ms(part) >= max(duration_ms(window) // 2, _SHORTEST_TO_HALVE_MS):
             # So long a stretch would only go wrong the same way again.
-            long = duration_ms(part) >= max(duration_ms(window) // 2, _SHORTEST_TO_HALVE_MS)
-            if long or (part != window and duration_ms(part) >= _SHORTEST_SECTION_MS):
-                found = sum(map(self._transcribe, halves(part, self.activity) if long else [part]), found)
-        region = Span(sections[0].start_ms, sections[-1].end_ms)
-        words = coverage.replaced(heard.words, found.words, region)
-        if words is None:
-            return heard + Heard(
-                [], [finding for finding in found.findings if finding.kind == "untranscribed"]
-            )
-        elsewhere = [f for f in heard.findings if f.start_ms < region.start_ms or f.end_ms > region.end_ms]
-        return Heard(words, elsewhere + found.findings)
+            return sum(map(self._transcribe, halves(part, self.activity)), Heard())
+        return (
+            self._transcribe(part)
+            if part != window and duration_ms(part) >= _SHORTEST_SECTION_MS
+            else Heard()
+        )
 
     def _transcribe(self, window: Window) -> Heard:
         return sum(map(self._transcribe_part, self.languages.parts(window)), Heard())

@@ -56,7 +56,13 @@ def sections(gap: Span, words: Sequence[Word], activity: Activity) -> list[Span]
     Words that this takes in were probably pulled into the skipped speech, so their sentences come too.
     """
     start_ms, end_ms = _pause(activity, gap.start_ms, -1), _pause(activity, gap.end_ms, 1)
-    cuts = {start_ms, end_ms}
+    # An edge that lies in speech has a pause on its other side too, and either may end the skipped part.
+    inward = (_pause(activity, gap.start_ms, 1), _pause(activity, gap.end_ms, -1))
+    cuts = {
+        start_ms,
+        end_ms,
+        *(cut for cut in inward if start_ms < cut < end_ms and _is_pause(activity, cut)),
+    }
     for sentence in phrases(words, pause_ms=math.inf):
         if any(start_ms < middle_ms(word) < end_ms for word in sentence):
             first, last = _pause(activity, sentence[0].start_ms, -1), _pause(activity, sentence[-1].end_ms, 1)
@@ -71,6 +77,10 @@ def _pause(activity: Activity, time_ms: int, direction: int) -> int:
     near = np.clip(frame + direction * steps, 0, len(activity.speech) - 1)
     quiet = near[activity.speech[near] < _PAUSE]
     return int(quiet[np.abs(quiet - frame).argmin()] if len(quiet) else frame) * SPEECH_FRAME_MS
+
+
+def _is_pause(activity: Activity, time_ms: int) -> bool:
+    return bool(activity.speech[time_ms // SPEECH_FRAME_MS] < _PAUSE)
 
 
 def middle_ms(word: Word) -> int:

@@ -2,7 +2,7 @@
 
 Whisper always sees 30 s, and goes astray if the silence after a short clip is simply cut off. But that
 silence is nearly uniform: a sample of its frames, each counted in attention for all those that it stands
-for, gives the same text for a fraction of the work.
+for, gives much the same text for a fraction of the work.
 """
 
 import numpy as np
@@ -13,20 +13,24 @@ from captioner.backends.whisper.engine import WINDOW_FRAMES
 # Padding a batch by whole vector registers keeps each row's sums, and so its text, exactly the same.
 _FRAME_MULTIPLE = 32
 
-_WHOLE_TAIL_FRAMES = 24
-_TAIL_STEP = 24
+_WHOLE_TAIL_FRAMES = 48
+_TAIL_STEP = 16
+_LAST_FRAMES = 6  # These are unlike the rest, and without them the decoder can stop early.
 # Adding weights to the scores rules out the fast attention kernel. Above this many frames, it is
 # quicker to repeat the keys.
 _MOST_WEIGHTED_FRAMES = 768
 
 
 def kept_positions(clip_frames: int) -> Array:
-    """The clip's frames, the first of the silence, and a sample of the rest."""
-    whole = min(clip_frames + _WHOLE_TAIL_FRAMES, WINDOW_FRAMES)
-    count = whole + (WINDOW_FRAMES - whole) // _TAIL_STEP
-    count = min(count + -count % _FRAME_MULTIPLE, WINDOW_FRAMES)
-    edges = np.linspace(whole, WINDOW_FRAMES, count - whole + 1)
-    return np.concatenate([np.arange(whole), ((edges[:-1] + edges[1:]) / 2).astype(np.int64)])
+    """The clip's frames, the first and last of the silence, and a sample of the rest."""
+    whole, last = clip_frames + _WHOLE_TAIL_FRAMES, WINDOW_FRAMES - _LAST_FRAMES
+    count = whole + (last - whole) // _TAIL_STEP + _LAST_FRAMES
+    count += -count % _FRAME_MULTIPLE
+    if whole >= last or count >= WINDOW_FRAMES:
+        return np.arange(WINDOW_FRAMES)
+    edges = np.linspace(whole, last, count - whole - _LAST_FRAMES + 1)
+    sampled = ((edges[:-1] + edges[1:]) / 2).astype(np.int64)
+    return np.concatenate([np.arange(whole), sampled, np.arange(last, WINDOW_FRAMES)])
 
 
 def stand_ins(positions: Array) -> Array:

@@ -47,7 +47,7 @@ def test_the_front_end_is_whispers(bands):
     np.testing.assert_allclose(whisper_mel(samples, bands), expected, atol=1e-4)
 
 
-@pytest.mark.parametrize("clip_frames", [1, 100, 935, 1000, 1470, 1500])
+@pytest.mark.parametrize("clip_frames", [1, 100, 935, 1410, 1417, 1418, 1445, 1470, 1500])
 def test_the_kept_frames_stand_for_the_whole_window(clip_frames):
     positions = frames.kept_positions(clip_frames)
     assert positions[:clip_frames].tolist() == list(range(clip_frames))
@@ -85,6 +85,11 @@ def test_attention_is_each_clips_own_after_a_batch():
     for sound, reading in zip(sounds, together, strict=True):
         (alone,) = model.transcribe([Utterance(clip_of(sound), "en")])
         np.testing.assert_array_equal(reading.scores([(2, 2), (3, 0)]), alone.scores([(2, 2), (3, 0)]))
+
+
+def test_a_tightly_cut_sentence_is_read_to_its_end():
+    heard = text_of(recognizer.load(ModelRequest("base", "cpu")), speak()[6624 * 16 : 9344 * 16])
+    assert heard.endswith("into view.")
 
 
 def test_a_control_token_in_a_hint_stays_text():
