@@ -153,7 +153,7 @@ def main() -> None:
     parser.add_argument("--setups", nargs="+", default=SETUPS, help=f"default: {' '.join(SETUPS)}")
     parser.add_argument("--repeats", type=int, default=1)
     parser.add_argument("--threads", type=int, default=usable_cores())
-    parser.add_argument("--batch-size", type=int, default=2, help="the peers'; on a CPU, larger is slower")
+    parser.add_argument("--batch-size", type=int, default=8, help="the peers'; on a CPU, larger is slower")
     parser.add_argument("--whisperx", metavar="PYTHON")
     parser.add_argument("--no-peers", action="store_true")
     parser.add_argument("--no-warm-up", action="store_true", help="every program has just run")

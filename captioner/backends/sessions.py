@@ -1,5 +1,7 @@
 """Opens ONNX graphs on the chosen device."""
 
+import ctypes
+import sys
 from pathlib import Path
 from typing import Any, TypeAlias
 
@@ -19,6 +21,7 @@ _ACCELERATORS = {
     "coreml": ("CoreMLExecutionProvider", "onnxruntime for macOS"),
 }
 _FATAL_ONLY = 4
+_MALLOC_TRIM = getattr(ctypes.CDLL(None), "malloc_trim", None) if sys.platform == "linux" else None
 
 onnxruntime.disable_telemetry_events()
 # One pool of working memory for all graphs, since a pool never gives back what it once needed.
@@ -91,3 +94,9 @@ def providers(device: str) -> list[str]:
     if provider not in available:
         raise ModelError(f"--device {device} needs {package} in place of the installed onnxruntime package.")
     return [provider, _CPU]
+
+
+def release_freed_memory() -> None:
+    """glibc keeps what each thread has freed, such as a load's or a spectrogram's scratch space."""
+    if _MALLOC_TRIM is not None:
+        _MALLOC_TRIM(0)

@@ -76,8 +76,6 @@ class Recognition:
     text: str
     confidence: float = 1.0
     """The geometric mean of the tokens' probabilities."""
-    no_speech: float = 0.0
-    """The model's probability that the clip holds no speech."""
     cut_off: bool = False
     """The model was stopped before it ended the text, as it is when it loops."""
     timed: tuple[tuple[Token, WordTime | None], ...] | None = None

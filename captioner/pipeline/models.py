@@ -4,6 +4,7 @@ import logging
 import math
 import threading
 from collections.abc import Callable
+from contextlib import suppress
 from copy import copy
 from dataclasses import replace
 
@@ -122,6 +123,11 @@ class Models:
         else:
             load = registry.load("architectures", self._model_type(model))
         recognizer: Recognizer = load(replace(self.request, model=model))
+        on_disk = {installed.location for installed in store.installed()}
+        if model.lower() in PUBLISHED and PUBLISHED[SCREEN].location not in on_disk:
+            # The first recording that needs it may come when the network has gone.
+            with suppress(DownloadError):
+                unless_refused(SCREEN, lambda: self.whisper(SCREEN))
         return recognizer
 
     def _model_type(self, model: str) -> str:
@@ -141,7 +147,7 @@ class Models:
         if name and store.Source(name).folder:  # Whoever brings a folder may have no network.
             return self.own_witness
         try:
-            return unless_refused(SCREEN, lambda: Witness(open_whisper(replace(self.request, model=SCREEN))))
+            return unless_refused(SCREEN, lambda: Witness(self.whisper(SCREEN)))
         except DownloadError as error:
             log.debug("%s", error)
             return self.own_witness

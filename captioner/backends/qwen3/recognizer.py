@@ -77,12 +77,12 @@ class Qwen3Recognizer:
         work.prefill = None
         no_speech = math.exp(state.log_probs[self._no_language])
         if no_speech >= _SURELY_NO_SPEECH:  # Forced on into a language, it would make something up.
-            return Recognition("", no_speech=no_speech)
+            return Recognition("")
         limit = _SPARE_TOKENS + _TOKENS_A_SECOND * utterance.clip.duration_ms // 1000
         generated = self._generator.generate(state, [*self._names[utterance.language], ASR_TEXT], limit)
         # A character whose bytes the model left unfinished decodes as U+FFFD.
         work.text = without_repeats(self._vocabulary.decode(generated.tokens).replace("\ufffd", "")).strip()
-        return Recognition(work.text, math.exp(generated.mean_log_prob), no_speech, generated.cut_off)
+        return Recognition(work.text, math.exp(generated.mean_log_prob), generated.cut_off)
 
     def _work(self, clip: Clip) -> _Work:
         if self not in clip.memo:

@@ -92,7 +92,6 @@ class Ct2Engine:
                 max_length=length,
                 suppress_tokens=self._suppressed,
                 return_scores=True,
-                return_no_speech_prob=True,
             )
         readings = []
         for encoding, prompt, limit, result in zip(encodings, prompts, limits, results, strict=True):
@@ -101,9 +100,7 @@ class Ct2Engine:
             mean = result.scores[0] * max(len(tokens), 1) / (len(tokens) + 1)
             tokens = tokens[:limit]
             scores = self.force(encoding, prompt, tokens, log_probs=False).scores
-            readings.append(
-                Reading(tokens, np.full(len(tokens) + ended, mean), scores, result.no_speech_prob)
-            )
+            readings.append(Reading(tokens, np.full(len(tokens) + ended, mean), scores))
         return readings
 
     def force(self, encoding: Encoding, prompt: list[int], tokens: list[int], *, log_probs: bool) -> Reading:

@@ -26,7 +26,6 @@ class Reading:
 
     Row i is the step that predicts token i; the last row predicts the end.
     """
-    no_speech: float = 0.0
 
     @property
     def cut_off(self) -> bool:

@@ -94,6 +94,7 @@ def _self_projections(graph: Graph, weights: Weights, name: str, x: Value) -> li
 def _feed_forward(graph: Graph, weights: Weights, name: str, x: Value) -> Value:
     normed = graph.layer_norm(x, *weights.affine(f"{name}.final_layer_norm"))
     hidden = graph.gelu(graph.linear(normed, *weights.affine(f"{name}.fc1")))
+    # A few frames have huge values here, which would coarsen the others under one scale.
     return graph.op("Add", x, graph.linear(hidden, *weights.affine(f"{name}.fc2"), "int8-rows"))
 
 

@@ -12,7 +12,7 @@ from pathlib import Path
 import numpy as np
 
 from captioner.backends.mel import HOP, whisper_mel
-from captioner.backends.sessions import Array, Session
+from captioner.backends.sessions import Array, Session, release_freed_memory
 from captioner.backends.whisper.engine import WINDOW_FRAMES, Reading
 from captioner.backends.whisper.frames import attention_feeds, kept_positions, log_weights, stand_ins
 from captioner.backends.whisper.vocabulary import Head, Settings, Vocabulary
@@ -143,6 +143,7 @@ class OnnxEngine:
             "shares": np.exp(weights)[None, None] / WINDOW_FRAMES,
             **attention_feeds(sources),
         }
+        release_freed_memory()
         # Copied out of ONNX Runtime's pool, which would keep their room after a batch has taken them over.
         memory = dict(zip(self._encoder.outputs, map(_copied, self._encoder.run(feeds)), strict=True))
         return Encoding(memory | {"frame_weights": weights[None, None, None]}, frames)
@@ -164,8 +165,7 @@ class OnnxEngine:
     ) -> list[Reading]:
         vocabulary = self._vocabulary
         batch = _Batch(self._decoder, self._settings, encodings)
-        logits, queries = batch.feed(np.array(prompts), [prompts[0].index(vocabulary.start), -1])
-        no_speech = np.exp(_log_softmax(logits[:, 0])[:, vocabulary.no_speech])
+        logits, queries = batch.feed(np.array(prompts), [-1])
         logits[:, -1, vocabulary.space] = -np.inf
         steps: list[list[tuple[int, float, Array]]] = [[] for _ in encodings]
         active = list(range(len(encodings)))
@@ -184,11 +184,11 @@ class OnnxEngine:
             logits, queries = batch.feed(np.array([[steps[index][-1][0]] for index in active]), [0])
         batch.give_back()
         readings = []
-        for encoding, taken, silence in zip(encodings, steps, no_speech.tolist(), strict=True):
+        for encoding, taken in zip(encodings, steps, strict=True):
             tokens, chosen, asked = zip(*taken, strict=True)
             scores = partial(self._scores, encoding, np.stack(asked, axis=1))
             kept = chosen if tokens[-1] == vocabulary.end else chosen[:-1]
-            readings.append(Reading(list(tokens[:-1]), np.array(kept), scores, silence))
+            readings.append(Reading(list(tokens[:-1]), np.array(kept), scores))
         return readings
 
     def force(self, encoding: Encoding, prompt: list[int], tokens: list[int], *, log_probs: bool) -> Reading:

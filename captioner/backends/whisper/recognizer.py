@@ -35,7 +35,6 @@ class WhisperRecognizer:
             Recognition(
                 text=self._text(reading),
                 confidence=math.exp(reading.log_probs.mean()),
-                no_speech=reading.no_speech,
                 cut_off=reading.cut_off,
             )
             for reading in self._read(utterances)

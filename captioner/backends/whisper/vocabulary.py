@@ -53,7 +53,6 @@ class Vocabulary:
         self._transcribe = self._control("transcribe")
         self._previous = self._control("startofprev")
         self._no_timestamps = self._control("notimestamps")
-        self.no_speech = self._no_timestamps - 1
         self.multilingual = self.end >= 50257  # The English-only vocabulary is one token shorter.
         tokens = range(self.start + 1, self._control("translate"))
         codes = {self.spelling(token).strip("<|>"): token for token in tokens}

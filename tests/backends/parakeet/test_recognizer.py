@@ -74,7 +74,7 @@ def test_another_architecture_is_refused(folder):
 
 @pytest.mark.skipif(
     not any(model.location == recognizer.PUBLISHED.location for model in store.installed()),
-    reason="needs the 2.5 GB model: run `captioner models download parakeet`",
+    reason="needs the 2.5 GB model: download it into the tests' model folder, as .ci/run does",
 )
 def test_the_published_model_hears_times_and_names_the_language():
     transcriber = Transcriber(ModelOptions(model="parakeet"))

@@ -82,7 +82,7 @@ def test_identifying_costs_no_prefill_of_its_own(asr, prefills):
     assert shares["yue"] > 0.99
     (result,) = model.recognize([Utterance(clip, "en")])
     assert (result.text.split(), result.cut_off, prefills) == (WORDS[3:0:-1], False, [""])
-    assert result.no_speech < 0.01 < 0.99 < result.confidence
+    assert result.confidence > 0.99
 
 
 def test_silence_gives_no_text_and_no_vote(asr):
@@ -92,7 +92,7 @@ def test_silence_gives_no_text_and_no_vote(asr):
     )
     assert sum(model.identify([clip])[0].values()) < 0.01
     (result,) = model.recognize([Utterance(clip, "en")])
-    assert (result.text, result.no_speech > 0.99) == ("", True)
+    assert result.text == ""
 
 
 def test_a_loop_is_stopped_and_shrunk(tmp_path):

@@ -107,6 +107,15 @@ def test_bare_text_is_noticed():
     assert not punctuation.is_bare("so yeah")
 
 
+def test_punctuation_comes_back_when_the_model_has_dropped_it(monkeypatch):
+    bare, hint = "so yeah we just kept going and then", "captioner.backends.whisper.model._hint"
+    monkeypatch.setattr(hint, lambda item, punctuated: punctuation.EXAMPLES["en"] if punctuated else bare)
+    model = recognizer.load(TINY)
+    (first,) = model.model.transcribe([Utterance(clip_of(speak()), "en")])
+    assert punctuation.is_bare(model.model.vocabulary.decode(first.tokens))
+    assert ". Nobody said" in text_of(model, speak())
+
+
 def test_folders_of_both_kinds(tmp_path, monkeypatch):
     open_ctranslate2()
     converted = [m.path for m in store.installed() if m.location.endswith("-tiny") and "float16" in m.recipe]
