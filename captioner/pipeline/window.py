@@ -23,6 +23,7 @@ _SHORTEST_UNSURE_MS = 16_000  # Low confidence earns one more try; a loop earns 
 _SHORTEST_SUNG_GAP_MS = 4000
 _SHORTEST_SECTION_MS = 400
 _RECOVERY_ROUNDS = 3
+_FULL_WIDTH_MARKS = "。、，！？：；」』）"
 
 
 @dataclass(frozen=True, slots=True)
@@ -144,6 +145,8 @@ class WindowListener:
         if result.timed is not None and self.models.aligners.is_auto:
             tokens = [token for token, _ in result.timed]
             own_times = (self.models.recognizer.name, [time for _, time in result.timed])
+        if tokens[-1].text[-1] in _FULL_WIDTH_MARKS:  # No space follows them, even at a window's end.
+            tokens[-1] = replace(tokens[-1], space_after=False)
         aligners = self.models.aligners.in_turn(language, singing=self.singing)
         words = time_words(clip, tokens, language, aligners, own_times)
         return self._supported(clip, words, language)

@@ -148,6 +148,15 @@ def test_a_failed_decoding_is_made_good(hear, transcriber, fault, aligner):
     assert result.findings == ()
 
 
+def test_no_space_follows_a_full_width_stop_between_windows(hear, transcriber):
+    japanese = Faulty(
+        transcriber.models.recognizer, lambda result, clip: Recognition("朝の電車が駅を出ました。")
+    )
+    listener = Transcriber(ModelOptions(japanese, "whisper", "base"))
+    words = hear(speak("The morning train left."), listener=listener, language="ja").words
+    assert (words[-1].text[-1], words[-1].space_after) == ("。", False)
+
+
 def test_speech_that_never_gets_words_is_listed(hear, transcriber):
     deaf = Faulty(transcriber.models.recognizer, lambda result, clip: Recognition(""))
     speech = speak()
