@@ -96,10 +96,9 @@ def test_numbers_span_their_spoken_form(aligner, ctc):
     words = timed(aligner, clip, " ".join(said))
 
     assert [word.text for word in words] == list(said)
-    assert (
-        np.abs(edges(words) - np.column_stack([spelled[marks[:-1], 0], spelled[marks[1:] - 1, 1]])).max()
-        < 100
-    )
+    errors = np.abs(edges(words) - np.column_stack([spelled[marks[:-1], 0], spelled[marks[1:] - 1, 1]]))
+    assert errors.mean() < 20
+    assert errors.max() < 150  # The release of a final "t" may fall on either side; a lost syllable is more.
 
 
 def test_fast_repeated_speech_keeps_its_pace_to_the_end(aligner):
