@@ -7,6 +7,9 @@ from dataclasses import dataclass
 from captioner.core.clip import Samples
 from captioner.core.protocols import SPEECH_FRAME_MS
 
+PAUSE = 0.35
+"""A frame with a lower probability of speech is part of a pause."""
+
 
 @dataclass(frozen=True, slots=True)
 class Activity:

@@ -42,6 +42,10 @@ class Word:
     """The author's text breaks the line here. Presets that keep lines, such as lyrics, obey it."""
 
 
+def middle_ms(word: Word) -> int:
+    return (word.start_ms + word.end_ms) // 2
+
+
 FindingKind = Literal["untranscribed", "damaged", "foreign", "unspoken", "ad-lib"]
 
 

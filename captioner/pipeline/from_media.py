@@ -1,7 +1,6 @@
 """From a recording to timed words."""
 
 import logging
-import threading
 from collections import Counter
 from collections.abc import Iterable, Sequence
 from contextlib import suppress
@@ -16,15 +15,14 @@ from captioner.media.source import Source
 from captioner.pipeline.checkpoint import Checkpoint
 from captioner.pipeline.languages import Languages, require_language
 from captioner.pipeline.models import Models
-from captioner.pipeline.recording import Recording, open_recording, plan_windows, sized_up
+from captioner.pipeline.recording import Recording, open_recording, plan_windows
 from captioner.pipeline.scheduler import Stopped
 from captioner.pipeline.window import Heard, WindowListener
 from captioner.speech.windows import Window, duration_ms
-from captioner.text.languages import base_language
+from captioner.text.languages import UNDETERMINED, base_language
 
 log = logging.getLogger(__name__)
 
-NO_LANGUAGE = "und"
 _FEWEST_WINDOWS_TO_SAVE = 3
 
 
@@ -53,10 +51,8 @@ class Transcriber:
         self, source: Source, options: ListenOptions, checkpoint: Path | None = None
     ) -> Transcript:
         """`checkpoint` is a file that lets an interrupted job resume. The caller removes it afterwards."""
-        with sized_up(self.models, source) as file:
-            threading.Thread(target=self._load_ahead, name="captioner-load").start()
-            with open_recording(self.models, file, options) as recording:
-                return self.listen(recording, options, checkpoint)
+        with open_recording(self.models, source, options, self._load_ahead) as recording:
+            return self.listen(recording, options, checkpoint)
 
     def listen(
         self, recording: Recording, options: ListenOptions, checkpoint: Path | None = None
@@ -66,12 +62,12 @@ class Transcriber:
         if options.language:
             require_language(self.models, base_language(options.language), "The language is")
         language, heard = (
-            self._hear(recording, windows, options, checkpoint) if windows else (NO_LANGUAGE, [])
+            self._hear(recording, windows, options, checkpoint) if windows else (UNDETERMINED, [])
         )
         words = [word for part in heard for word in part.words]
         return self.describe(
             recording,
-            options.language or (language if words else NO_LANGUAGE),
+            options.language or (language if words else UNDETERMINED),
             words,
             [finding for part in heard for finding in part.findings],
             recognizer=self.models.recognizer.name,

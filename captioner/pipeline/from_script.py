@@ -13,7 +13,7 @@ from pathlib import Path
 
 from captioner.alignment.script import findings
 from captioner.alignment.script.anchors import Hearing, find_anchors
-from captioner.alignment.script.gaps import Gaps, middle_ms
+from captioner.alignment.script.gaps import Gaps
 from captioner.alignment.script.order import performed_order
 from captioner.alignment.script.passages import Passage, find_passages
 from captioner.alignment.script.plan import ABSENT, SPOKEN, Entry, keep_every_word, lay_over, matched_share
@@ -25,18 +25,18 @@ from captioner.core.captions import Cue, Transcript
 from captioner.core.errors import InputError
 from captioner.core.options import ListenOptions
 from captioner.core.progress import Step
-from captioner.core.types import Finding, Token, Word
+from captioner.core.types import Finding, Token, Word, middle_ms
 from captioner.cues.build import build_cues
 from captioner.media.source import Source
 from captioner.pipeline import short_text
 from captioner.pipeline.anchor_model import choose_listener
-from captioner.pipeline.from_media import NO_LANGUAGE, Transcriber
+from captioner.pipeline.from_media import Transcriber
 from captioner.pipeline.lyrics import open_lyrics
 from captioner.pipeline.recording import Recording, open_recording
 from captioner.pipeline.script_file import LEAST_MATCH, Script, read_script
 from captioner.pipeline.second_opinion import SecondOpinion
 from captioner.speech.windows import read_clip
-from captioner.text.languages import base_language, guess_language, language_name
+from captioner.text.languages import UNDETERMINED, base_language, guess_language, language_name
 
 log = logging.getLogger(__name__)
 
@@ -86,7 +86,7 @@ class _Job:
         self._singing = options.singing
         self._heard = heard = listener.listen(recording, options, checkpoint)
         self._models = listener.models
-        self.tag = heard.language if heard.language != NO_LANGUAGE else guess_language(script.text) or "en"
+        self.tag = heard.language if heard.language != UNDETERMINED else guess_language(script.text) or "en"
         self._language = base_language(self.tag)
         self._end_ms = recording.audio.duration_ms
         self.guesses: list[Finding] = []

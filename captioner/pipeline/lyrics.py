@@ -14,7 +14,7 @@ from itertools import groupby
 
 from captioner.alignment.script import song
 from captioner.alignment.script.anchors import Anchor, Hearing
-from captioner.alignment.script.gaps import Gaps, Judge, middle_ms
+from captioner.alignment.script.gaps import Gaps, Judge
 from captioner.alignment.script.keys import sound_keys
 from captioner.alignment.script.plan import SPOKEN, Entry, lay_over
 from captioner.alignment.script.text import ScriptWord, letter_count
@@ -24,7 +24,7 @@ from captioner.backends.whisper.aligner import Places, WhisperAligner
 from captioner.core.clip import MAX_CLIP_MS, Clip
 from captioner.core.errors import DownloadError
 from captioner.core.progress import Step
-from captioner.core.types import Span, Token, Word
+from captioner.core.types import Span, Token, Word, middle_ms
 from captioner.pipeline.loader import unless_refused
 from captioner.pipeline.models import Models
 from captioner.pipeline.recording import Recording

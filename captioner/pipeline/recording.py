@@ -3,9 +3,9 @@
 import logging
 import math
 import threading
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass, replace
 from functools import partial
 
@@ -16,7 +16,7 @@ from captioner.core.protocols import Audio
 from captioner.core.types import MediaInfo
 from captioner.media.audio import MediaAudio, open_audio
 from captioner.media.probe import declared_duration
-from captioner.media.source import MediaFile, Source, local_file, open_container
+from captioner.media.source import Source, local_file, open_container
 from captioner.pipeline.models import Models
 from captioner.speech import activity as measuring
 from captioner.speech import spans
@@ -44,28 +44,27 @@ class Recording:
 
 
 @contextmanager
-def sized_up(models: Models, source: Source) -> Iterator[MediaFile]:
-    """The source as a file that is known to be media, with the cores shared out to suit its length."""
-    with local_file(source) as file:
+def open_recording(
+    models: Models, source: Source, options: ListenOptions, meanwhile: Callable[[], None] | None = None
+) -> Iterator[Recording]:
+    """`meanwhile` runs in a thread of its own, once the source is known to be media."""
+    stop = threading.Event()
+    with ExitStack() as stack:
+        file = stack.enter_context(local_file(source))
         with open_container(file) as container:
             models.expect(declared_duration(container) or math.inf)
-        yield file
-
-
-@contextmanager
-def open_recording(models: Models, source: Source, options: ListenOptions) -> Iterator[Recording]:
-    stop = threading.Event()
-    with (
-        sized_up(models, source) as file,
-        open_audio(
-            file,
-            track=options.audio_track,
-            language=options.language,
-            detector=models.detector,
-            progress=models.report,
-        ) as audio,
-        ThreadPoolExecutor(1, "captioner-shots") as background,
-    ):
+        if meanwhile:
+            threading.Thread(target=meanwhile, name="captioner-load").start()
+        audio = stack.enter_context(
+            open_audio(
+                file,
+                track=options.audio_track,
+                language=options.language,
+                detector=models.detector,
+                progress=models.report,
+            )
+        )
+        background = stack.enter_context(ThreadPoolExecutor(1, "captioner-shots"))
         try:
             shots = None
             if options.find_shots:

@@ -8,9 +8,9 @@ from itertools import pairwise
 
 import numpy as np
 
-from captioner.core.activity import Activity
+from captioner.core.activity import PAUSE, Activity
 from captioner.core.protocols import SPEECH_FRAME_MS
-from captioner.core.types import Span, Word
+from captioner.core.types import Span, Word, middle_ms
 
 _SPEECH = 0.6
 # A breath or an "um" is shorter than this; a skipped phrase is not.
@@ -19,7 +19,6 @@ _SHORTEST_OMISSION_MS = 900
 _WORD_MS = 600
 _CHARACTER_MS = 120
 _SPOKEN_DIGIT_MS = 500
-_PAUSE = 0.35
 _PAUSE_SLACK_FRAMES = 10  # The detector hears a word for a moment after it has ended.
 _PAUSE_REACH_FRAMES = 100
 
@@ -75,16 +74,12 @@ def _pause(activity: Activity, time_ms: int, direction: int) -> int:
     frame = min(round(time_ms / SPEECH_FRAME_MS), len(activity.speech) - 1)
     steps = np.arange(-_PAUSE_SLACK_FRAMES, _PAUSE_REACH_FRAMES)
     near = np.clip(frame + direction * steps, 0, len(activity.speech) - 1)
-    quiet = near[activity.speech[near] < _PAUSE]
+    quiet = near[activity.speech[near] < PAUSE]
     return int(quiet[np.abs(quiet - frame).argmin()] if len(quiet) else frame) * SPEECH_FRAME_MS
 
 
 def _is_pause(activity: Activity, time_ms: int) -> bool:
-    return bool(activity.speech[time_ms // SPEECH_FRAME_MS] < _PAUSE)
-
-
-def middle_ms(word: Word) -> int:
-    return (word.start_ms + word.end_ms) // 2
+    return bool(activity.speech[time_ms // SPEECH_FRAME_MS] < PAUSE)
 
 
 def replaced(known: Sequence[Word], found: Sequence[Word], region: Span) -> list[Word] | None:

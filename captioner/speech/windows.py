@@ -6,7 +6,7 @@ from typing import TypeAlias
 
 import numpy as np
 
-from captioner.core.activity import Activity
+from captioner.core.activity import PAUSE, Activity
 from captioner.core.clip import MAX_CLIP_MS, Clip, Samples
 from captioner.core.protocols import SPEECH_FRAME_MS, Audio
 from captioner.core.types import Span
@@ -18,7 +18,6 @@ Window: TypeAlias = tuple[Span, ...]
 _SHORTEST_LAST_MS = 4000  # A scrap on its own lacks the context to be recognised well.
 _SHORTEST_PASSAGE_MS = 1800
 _LONGEST_PASSAGE_MS = 9000
-_PAUSE = 0.35
 _TARGET_PEAK = 0.25
 _MOST_GAIN = 30.0
 _PAUSE_REACH_FRAMES = (2, 6, 16)
@@ -49,7 +48,7 @@ def passages(window: Window, activity: Activity) -> list[Window]:
     """The window cut at its pauses, the longest first, into stretches long enough to tell their language."""
     indices = _indices(window)
     joints = np.flatnonzero(np.diff(indices) > 1) + 1
-    pauses = sorted(runs(activity.speech[indices] < _PAUSE), key=lambda pause: -pause.duration_ms)
+    pauses = sorted(runs(activity.speech[indices] < PAUSE), key=lambda pause: -pause.duration_ms)
     middles = [(pause.start_ms + pause.end_ms) // (2 * SPEECH_FRAME_MS) for pause in pauses]
     cuts = [0, len(indices)]
     for cut in [*joints.tolist(), *middles]:

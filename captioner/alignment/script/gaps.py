@@ -10,7 +10,7 @@ from rapidfuzz.distance import LCSseq
 
 from captioner.alignment.script.anchors import PAUSE_MS, Hearing
 from captioner.alignment.script.text import ScriptWord
-from captioner.core.types import Span, Word
+from captioner.core.types import Span, middle_ms
 
 Role = Literal["same", "changed", "unspoken", "note", "ad-lib", "filler"]
 """same      A script word that was heard as it is written.
@@ -196,10 +196,6 @@ class Gaps:
         else:
             counts = hearing.letters(heard) >= (_LEAST_ALONE if alone else _LEAST_AD_LIB)
         yield Block("ad-lib" if counts else "filler", (), heard)
-
-
-def middle_ms(word: Word) -> int:
-    return (word.start_ms + word.end_ms) // 2
 
 
 def share_out(span: Span, sizes: Sequence[int]) -> list[Span]:

@@ -7,10 +7,9 @@ from itertools import accumulate, groupby, pairwise
 from statistics import median
 
 from captioner.alignment.script.findings import ad_libs, quote
-from captioner.alignment.script.gaps import middle_ms
 from captioner.alignment.script.plan import ABSENT, SPOKEN, Entry, fit_in
 from captioner.core.captions import Cue, slice_source
-from captioner.core.types import ESTIMATED, Finding, Span, Word
+from captioner.core.types import ESTIMATED, Finding, Span, Word, middle_ms
 
 _STEADY_MS = 700  # Cues on both sides that moved alike, within this and some drift, have no edit between.
 _DRIFT = 0.05

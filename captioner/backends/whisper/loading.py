@@ -17,6 +17,7 @@ from captioner.backends.whisper.model import WhisperModel
 from captioner.backends.whisper.onnx_engine import OnnxEngine
 from captioner.backends.whisper.vocabulary import Settings, Vocabulary
 from captioner.core.errors import DownloadError, ModelError
+from captioner.core.options import DEFAULT_MODEL
 from captioner.core.protocols import ModelRequest
 from captioner.core.types import SAMPLE_RATE
 
@@ -48,7 +49,7 @@ _opening = threading.Lock()
 
 def open_whisper(request: ModelRequest) -> WhisperModel:
     """The model that is asked for. While it is in use, asking again gives the same object."""
-    name = request.model or "turbo"
+    name = request.model or DEFAULT_MODEL
     source = PUBLISHED.get(name.lower()) or store.Source(name)
     with _opening:
         key = (source, request.device, request.threads)
