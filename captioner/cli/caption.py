@@ -69,6 +69,8 @@ def _complete_input(ctx: click.Context, parameter: click.Parameter, typed: str) 
 @options.models
 @flag("Folders", "--language-suffix", is_flag=True, help="Write film.en.srt, as Plex and Jellyfin expect.")
 @flag("Folders", "--summary", type=PATH, metavar="FILE", help="Save the summary as JSON; - prints it.")
+@flag("Folders", "--exclude", metavar="PATTERN", multiple=True, help="Pass over these, as in 'extras/*'.")
+@flag("Folders", "--dry-run", is_flag=True, help="Say what would be done, and write nothing.")
 @flag("Folders", "--ray", metavar="ADDRESS", help="Run on a Ray cluster; local starts one here.")
 @options.verbosity
 @click.version_option(package_name="captioner", message="captioner %(version)s")
@@ -112,7 +114,7 @@ def names_a_folder(name: str) -> bool:
 def _is_batch(inputs: Sequence[str], flags: Mapping[str, Any]) -> bool:
     return (
         len(inputs) > 1
-        or any(flags[name] for name in ("language_suffix", "summary", "ray"))
+        or any(flags[name] for name in ("language_suffix", "summary", "ray", "exclude", "dry_run"))
         or any(map(names_a_folder, (*inputs, *flags["outputs"])))
     )
 

@@ -65,6 +65,8 @@ class Output:
     """Whether a file that already has this name may be replaced."""
     language_suffix: bool = False
     """Put the language before the extension, once it is known: film.srt becomes film.en.srt."""
+    overwrite: bool = False
+    """Replace whatever has this name, and keep no copy of it."""
 
     @property
     def place(self) -> Place:
@@ -93,9 +95,13 @@ class Batch:
     """Receives the report as JSON."""
     ray: str | None = None
     """A Ray cluster's address, or "local"."""
+    exclude: Sequence[str] = ()
+    """Patterns of files and folders to pass over, such as "extras/*"."""
+    dry_run: bool = False
+    """Report what would be done, and write nothing."""
 
     def __post_init__(self) -> None:
-        _make_tuples(self, "formats")
+        _make_tuples(self, "formats", "exclude")
 
 
 def as_place(target: StrPath | BinaryIO) -> Place:

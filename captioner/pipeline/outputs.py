@@ -80,7 +80,7 @@ def check_outputs(outputs: Sequence[Output], inputs: Iterable[Place]) -> None:
         if isinstance(place, Path):
             if file in protected and os.path.isfile(place):  # noqa: PTH113 (never raises)
                 raise OutputError(f"{place} is an input, so it is not replaced. Name another file with -o.")
-            atomic.check_writable(place, replace=output.replace)
+            atomic.check_writable(place, replace=output.replace or output.overwrite)
 
 
 def rehearse(captions: Captions, outputs: Sequence[Output]) -> None:
@@ -104,7 +104,7 @@ def write_outputs(
             else:
                 fitted = _fitted(captions, format_of(output), options)
                 text = render(_linked(fitted, output, options, media), format_of(output))
-                atomic.write(output.place, text.encode("utf-8"), replace=output.replace)
+                atomic.write(output.place, text.encode("utf-8"), replace=output.replace or output.overwrite)
         except CaptionerError as error:
             failures.append(error)
     for failure in failures[1:]:

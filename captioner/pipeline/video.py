@@ -34,7 +34,7 @@ def write_video(
     if output.format == MUX and language == UNDETERMINED and captions.cues:
         _log.info("The subtitle track has no language. Give one with --language.")
     text = registry.load("writers", format)(captions)
-    with atomic.staged(output.path, replace=output.replace) as draft:
+    with atomic.staged(output.path, replace=output.replace or output.overwrite) as draft:
         if output.format == MUX:
             mux.mux(source, draft, text, container=container, language=language, progress=progress)
         else:

@@ -72,3 +72,11 @@ def test_failures_are_typed():
         captioner.caption(word_file("w.json"), Output(io.BytesIO()))
     with pytest.raises(captioner.OutputError):
         captioner.caption("w.json", "nowhere/a.srt")
+
+
+def test_overwrite_replaces_a_file_that_would_be_left_alone(tmp_path):
+    target = tmp_path / "a.srt"
+    target.write_text("mine")
+    captioner.caption(word_file(tmp_path / "w.json"), Output(target, replace=False, overwrite=True))
+    assert "Hello" in target.read_text()
+    assert sorted(path.name for path in tmp_path.iterdir()) == ["a.srt", "w.json"]
