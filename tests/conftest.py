@@ -7,7 +7,9 @@ import pytest
 
 from captioner.backends import store
 
-os.environ["CAPTIONER_MODELS"] = str(platformdirs.user_cache_path("captioner-tests") / "models")
+# A folder of its own, so that the narrow weights are converted as they are on a processor that needs them.
+_FOLDER = "models" + os.environ.get("CAPTIONER_INT8_RANGE", "")
+os.environ["CAPTIONER_MODELS"] = str(platformdirs.user_cache_path("captioner-tests") / _FOLDER)
 os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
 
 

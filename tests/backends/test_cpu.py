@@ -24,7 +24,8 @@ pickle.dump((weight_limit(), outputs), sys.stdout.buffer)
 """
 
 
-def test_the_probe_allows_the_full_range_only_where_it_is_right(tmp_path):
+def test_the_probe_allows_the_full_range_only_where_it_is_right(tmp_path, monkeypatch):
+    monkeypatch.delenv("CAPTIONER_INT8_RANGE", raising=False)
     outputs = kernels.run(kernels.build(tmp_path, "int8", FULL_RANGE))
     right = kernels.worst_error(outputs) < kernels.TOLERANCES["int8"]
     assert weight_limit() == (FULL_RANGE if right else SAFE_RANGE)
@@ -34,7 +35,8 @@ def test_the_probe_allows_the_full_range_only_where_it_is_right(tmp_path):
     platform.machine() != "x86_64" or not shutil.which("qemu-x86_64"),
     reason="needs an x86-64 Python and qemu-x86_64, from the qemu-user package",
 )
-def test_every_kernel_is_right_on_a_processor_without_vnni(tmp_path):
+def test_every_kernel_is_right_on_a_processor_without_vnni(tmp_path, monkeypatch):
+    monkeypatch.delenv("CAPTIONER_INT8_RANGE", raising=False)
     paths = {key: kernels.build(tmp_path, *key) for key in product(kernels.KERNELS, (FULL_RANGE, SAFE_RANGE))}
     command = ["qemu-x86_64", "-cpu", "Haswell", sys.executable, "-c", RUN_GRAPHS]
     result = subprocess.run(command, input=pickle.dumps((paths, kernels.cases())), capture_output=True)
