@@ -6,8 +6,8 @@ from typing import Any
 
 import numpy as np
 
-from captioner.backends.cpu import weight_limit
-from captioner.backends.graph import MICROSOFT, Graph, Value, quantize
+from captioner.backends.cpu import FULL_RANGE, weight_limit
+from captioner.backends.graph import MICROSOFT, Graph, Operand, Value, quantize
 from captioner.backends.sessions import Array
 from captioner.backends.weights import Weights
 from captioner.core.errors import ModelError
@@ -92,7 +92,8 @@ def _features(graph: Graph, weights: Weights, config: dict[str, Any]) -> None:
             weight, bias = weights.affine(f"{layer}.conv")
             levels, step, zero = graph.ops("DynamicQuantizeLinear", 3, x)
             rows = _windows(graph, levels, _window_indices(graph, x, kernel, stride))
-            x = _product(graph, (rows, step, zero), weight.transpose(0, 2, 1).reshape(len(weight), -1), bias)
+            matrix = weight.transpose(0, 2, 1).reshape(len(weight), -1)
+            x = _product(graph, (rows, step, zero), matrix, _corrected_bias(graph, x, matrix, bias, kernel))
         if config["feat_extract_norm"] == "layer":
             x = graph.layer_norm(x, *weights.affine(f"{layer}.layer_norm"))
         x = graph.gelu(x)
@@ -110,11 +111,25 @@ def _windows(graph: Graph, levels: Value, indices: Value) -> Value:
     return graph.op("Flatten", graph.op("Gather", levels, indices))
 
 
-def _product(graph: Graph, x: tuple[Value, Value, Value], weight: Array, bias: Array | None) -> Value:
+def _product(graph: Graph, x: tuple[Value, Value, Value], weight: Array, bias: Operand) -> Value:
     """A linear layer on an input that is already quantised: its levels, step and zero."""
     rows, step, zero = x
     levels, scales = quantize(weight, weight_limit())
     return graph.op("MatMulIntegerToFloat", rows, levels.T, step, scales, zero, None, bias, domain=MICROSOFT)
+
+
+def _corrected_bias(graph: Graph, x: Value, weight: Array, bias: Array | None, taps: int) -> Operand:
+    """The bias, plus what rounding the weights takes from their product with x's mean frame.
+
+    After a GELU that mean is far from zero, so the loss is the same in every frame, and in base models no
+    normalisation between the convolutions takes it out. It matters with the narrow weights' larger steps.
+    """
+    if weight_limit() == FULL_RANGE:
+        return bias
+    levels, scales = quantize(weight, weight_limit())
+    lost = (weight - levels * scales[:, None]).reshape(len(weight), taps, -1).sum(axis=1)
+    mean = graph.op("ReduceMean", x, [-2])
+    return graph.op("Reshape", graph.linear(mean, lost, bias), [-1])
 
 
 def _letters(graph: Graph, weights: Weights, config: dict[str, Any]) -> None:
