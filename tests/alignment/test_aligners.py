@@ -109,8 +109,12 @@ def test_fast_repeated_speech_keeps_its_pace_to_the_end(aligner):
     assert drift.max() < 200
 
 
-def test_invented_words_have_less_confidence(aligner):
-    words = timed(aligner, clip_of(speak(), 0.5 * music(4)), TEXT + " Thanks for watching, please subscribe.")
+@pytest.mark.parametrize("voice", ["ljspeech", "john"])
+@pytest.mark.parametrize(
+    "invented", ["Thanks for watching, please subscribe.", "Purple cows never eat grass."]
+)
+def test_invented_words_have_less_confidence(aligner, voice, invented):
+    words = timed(aligner, clip_of(speak(voice=voice), 0.5 * music(4)), f"{TEXT} {invented}")
     confidences = [word.confidence for word in words]
     assert np.mean(confidences[:-5]) > 0.8
     assert np.mean(confidences[-5:]) < 0.4

@@ -49,7 +49,8 @@ class WhisperAligner:
         return self.model.vocabulary.language_token(language) is not None
 
     def align(self, clip: Clip, words: Sequence[Token], language: str) -> list[WordTime | None]:
-        return _follow(*self.evidence(clip, words, language))
+        letters = [sum(map(str.isalnum, word.text)) for word in words]
+        return _follow(*self.evidence(clip, words, language), letters)
 
     def evidence(self, clip: Clip, words: Sequence[Token], language: str) -> tuple[Array, Array, Places]:
         """How well each frame fits each token, [tokens + 1, frames], and a pause; and the words' tokens."""
@@ -122,7 +123,7 @@ def _core(text: str) -> str:
     return text.strip(" ♪♫*_.,;:!?…\"'“”‘’«»„()[]¿¡-–—。、，！？；：「」『』（）《》،؟؛।") or text
 
 
-def _follow(scores: Array, pauses: Array, places: Places) -> list[WordTime | None]:
+def _follow(scores: Array, pauses: Array, places: Places, letters: Sequence[int]) -> list[WordTime | None]:
     """The best path through the words' tokens, with a pause allowed between any two words."""
     pause = len(scores)
     chain: list[int] = []
@@ -140,15 +141,23 @@ def _follow(scores: Array, pauses: Array, places: Places) -> list[WordTime | Non
         return [None] * len(places)
     frames = {row: path.bounds[state : state + 2] for state, row in enumerate(chain)}
 
-    def time(first: float, last: float) -> WordTime:
+    def margin(token: int, needed: int) -> float:
+        """How far a token beats a pause in its best frames. Those that it needs and lacks count as 0.
+
+        Attention finds a frame or two for any word, even in music. A spoken letter takes a frame at least.
+        """
+        held = slice(*frames[token])
+        return float(np.sort(scores[token, held] - pauses[held])[-needed:].sum()) / needed
+
+    def time(first: float, last: float, length: int) -> WordTime:
         own = range(int(first), int(np.ceil(last)))
         start = np.interp(first, extents[own[0]], frames[own[0]])
         end = np.interp(last, extents[own[-1]], frames[own[-1]])
-        margin = np.mean([(scores[token] - pauses)[slice(*frames[token])].max() for token in own])
-        confidence = float(1 / (1 + np.exp(_EVEN_MARGIN - margin)))
+        mean = np.mean([margin(token, max(length // len(own), 1)) for token in own])
+        confidence = float(1 / (1 + np.exp(_EVEN_MARGIN - mean)))
         return WordTime(round(start * FRAME_MS), round(end * FRAME_MS), confidence, "attention")
 
-    return [place and time(*place) for place in places]
+    return [place and time(*place, length) for place, length in zip(places, letters, strict=True)]
 
 
 def load(request: ModelRequest) -> WhisperAligner:
