@@ -1,4 +1,6 @@
-"""The published models, wherever they can be downloaded. Together they take about 5 GB."""
+"""The published models. Together they take about 5 GB, so CAPTIONER_TEST_QWEN3=1 must ask for them."""
+
+import os
 
 import numpy as np
 import pytest
@@ -6,18 +8,18 @@ import pytest
 from captioner.alignment.timing import time_words
 from captioner.backends.qwen3 import aligner, recognizer
 from captioner.core.clip import Clip
-from captioner.core.errors import DownloadError
 from captioner.core.protocols import ModelRequest
 from captioner.core.types import Span
 from captioner.pipeline import check
 from tests.speech import music
 
+pytestmark = pytest.mark.skipif(
+    not os.environ.get("CAPTIONER_TEST_QWEN3"), reason="set CAPTIONER_TEST_QWEN3=1 to download 5 GB of models"
+)
+
 
 def load(module, name):
-    try:
-        return module.load(ModelRequest(name, "cpu", threads=2))
-    except DownloadError as error:
-        pytest.skip(str(error))
+    return module.load(ModelRequest(name, "cpu", threads=2))
 
 
 @pytest.mark.parametrize("variant", ["4bit", "8bit"])
