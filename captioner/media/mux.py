@@ -31,6 +31,7 @@ from captioner.media.containers import (
 )
 from captioner.media.probe import declared_duration, picture
 from captioner.media.source import MediaFile, Source, file_url, local_file, open_container
+from captioner.media.tags import repair_tags
 from captioner.text.languages import language_name, three_letter_code
 
 log = logging.getLogger(__name__)
@@ -112,7 +113,7 @@ def mux(
             ) from error
         progress(Step(label, total_ms, total_ms, "ms"))
     if kind.muxer == "mov":
-        with av.open(file_url(target), metadata_errors="replace") as result:
+        with open_container(MediaFile(target, target.name)) as result:
             if any(not track.language for track in result.streams.subtitles[-1:]):
                 log.warning(
                     "MOV has no tag for %s, so the track has none. MP4 does.", language_name(language)
@@ -137,6 +138,7 @@ def _add_streams(
     output.metadata.update(media.metadata)
     chapters = media.chapters()
     for chapter in chapters:
+        repair_tags(chapter["metadata"])
         shift = round(zero / (chapter["time_base"] or 1))
         chapter["start"], chapter["end"] = max(chapter["start"] - shift, 0), max(chapter["end"] - shift, 0)
     output.set_chapters(chapters)
@@ -155,8 +157,8 @@ def _add_streams(
 
 def _copier(stream: Stream, output: OutputContainer, kind: Container) -> Callable[[Packet], list[Packet]]:
     copy = copy_stream(stream, output)
-    if kind.is_mp4 and codec_name(stream) == "hevc" and stream.codec_tag != "hev1":
-        copy.codec_tag = "hvc1"  # Apple's players refuse the default tag.
+    if kind.is_mp4 and codec_name(stream) == "hevc" and _codec(stream).codec_tag != "hev1":
+        _codec(copy).codec_tag = "hvc1"  # Apple's players refuse the default tag.
     last: int | None = None
 
     def route(packet: Packet) -> list[Packet]:
@@ -171,6 +173,11 @@ def _copier(stream: Stream, output: OutputContainer, kind: Container) -> Callabl
         return [packet]
 
     return route
+
+
+def _codec(stream: Stream) -> av.CodecContext:
+    assert stream.codec_context is not None
+    return stream.codec_context
 
 
 def _converter(

@@ -26,9 +26,10 @@ def describe(file: MediaFile, container: InputContainer) -> MediaInfo:
     """Reads no packet from `container`."""
     duration_ms = round(declared_duration(container) * 1000)
     video = picture(container)
-    if video is None or not video.width or not video.height:
+    if video is None or not video.codec_context.width or not video.codec_context.height:
         return MediaInfo(duration_ms)
-    width, height = round(video.width * (video.sample_aspect_ratio or 1)), video.height
+    width = round(video.codec_context.width * (video.sample_aspect_ratio or 1))
+    height = video.codec_context.height
     if _is_turned(file, container):
         width, height = height, width
     tags = [video.metadata, container.metadata, *(stream.metadata for stream in container.streams)]

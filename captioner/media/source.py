@@ -14,6 +14,7 @@ import av
 from av.container import InputContainer
 
 from captioner.core.errors import InputError, OutputError
+from captioner.media.tags import KEEP_TAG_BYTES, repair_tags
 from captioner.media.truncation import check_size
 
 # These demuxers open other files or addresses, except "tty", which would show any text as a video.
@@ -70,7 +71,7 @@ def local_file(source: Source) -> Iterator[MediaFile]:
 def open_container(file: MediaFile, **options: str) -> Iterator[InputContainer]:
     check_size(file.path, file.name)
     try:
-        container = av.open(file.url, options=INPUT_OPTIONS | options, metadata_errors="replace")
+        container = av.open(file.url, options=INPUT_OPTIONS | options, **KEEP_TAG_BYTES)
     except av.FFmpegError as error:
         with file.path.open("rb") as stream:
             head = stream.read(1024).lower()
@@ -80,6 +81,8 @@ def open_container(file: MediaFile, **options: str) -> Iterator[InputContainer]:
             ) from error
         raise InputError(f"{file.name} is not a video or audio file, or its header is damaged.") from error
     with container:
+        for tags in [container.metadata, *(stream.metadata for stream in container.streams)]:
+            repair_tags(tags)
         yield container
 
 

@@ -26,7 +26,9 @@ def add(source, extension, text=None, language="de"):
 
 
 def read_back(path, number=0):
-    return ffmpeg("-i", path, "-map", f"0:s:{number}", "-f", "srt", "-").decode().replace("\r", "")
+    """The times as stored. Without -copyts, ffmpeg 5 adds the lead-in that FFmpeg 9 marks as unplayed."""
+    track = ffmpeg("-copyts", "-i", path, "-map", f"0:s:{number}", "-f", "srt", "-")
+    return track.decode().replace("\r", "")
 
 
 def stream_hashes(path):
@@ -41,7 +43,7 @@ def test_the_track_is_added_and_nothing_is_encoded_again(make, extension, tag):
     source = make(f"-i v.mp4 -i s.wav -i john.wav -map 0 -map 1 -map 2 -metadata:s:a:1 language=spa {codecs}")
     target = add(source, extension)
     cues = pysubs2.SSAFile.from_string(read_back(target))
-    # Matroska has no times below zero, so an encoder's lead-in moves every stream alike.
+    # Matroska has no times below zero, so under PyAV 18 an encoder's lead-in moves every stream alike.
     shift_ms = cues[0].start - 4200
     assert 0 <= shift_ms <= (0 if extension in ("mp4", "mov") else 64)
     cues.shift(ms=-shift_ms)
@@ -119,6 +121,14 @@ def test_other_subtitles_chapters_and_tags_are_kept(make, tmp_path, caplog, befo
         before == after == "mkv"
     )
     assert ("left out" in caplog.text) == ((before, after) == ("mkv", "mp4"))
+
+
+@pytest.mark.parametrize("extension", ["mp4", "mov"])
+@pytest.mark.parametrize(("tag", "kept"), [("hev1", "hev1"), (None, "hvc1")])
+def test_hevc_gets_the_tag_that_apple_plays(make, extension, tag, kept):
+    output = f"-tag:v {tag} o.mp4" if tag else "o.mkv"
+    source = make(f"-i v.mp4 -t 1 -c:v libx265 -x265-params log-level=none {output}")
+    assert ffprobe(add(source, extension))["streams"][0]["codec_tag_string"] == kept
 
 
 @pytest.mark.parametrize("extension", ["mov", "mp4", "mkv"])
