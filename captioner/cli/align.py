@@ -5,7 +5,7 @@ from typing import Any
 import click
 
 from captioner.cli import options
-from captioner.cli.caption import named_outputs, source_named
+from captioner.cli.caption import named_outputs, overwrite, source_named
 from captioner.cli.console import console, printable
 
 
@@ -20,6 +20,7 @@ from captioner.cli.console import console, printable
     multiple=True,
     help="Also save the words, as in words.json or words.TextGrid; - prints the JSON instead.",
 )
+@overwrite
 @options.words
 @options.presets
 @options.models
@@ -34,7 +35,7 @@ def command(recording: str, outputs: tuple[str, ...], **flags: Any) -> None:
     from captioner.cli.summary import report_findings
     from captioner.pipeline.api import Captioner
 
-    saved = named_outputs(outputs, (), "json")
+    saved = named_outputs(outputs, (), "json", flags["overwrite"])
     with Captioner(options.model_options(flags), console.progress) as captioner:
         captions = captioner.caption(source_named(recording), *saved, options=options.job_options(flags))
     console.end_bars()

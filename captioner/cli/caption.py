@@ -23,6 +23,9 @@ if TYPE_CHECKING:
 _NO_HIGHLIGHT = frozenset({"srt", "txt", "scc", "itt", "ttml", "fcpxml"})
 
 
+overwrite = flag("Output", "--overwrite", is_flag=True, help="Replace existing files, and keep no copy.")
+
+
 def _complete_input(ctx: click.Context, parameter: click.Parameter, typed: str) -> list[CompletionItem]:
     # Shells offer either words or files, so a command is offered only where no file matches.
     commands = [name for name in options.COMMANDS if typed and name.startswith(typed)]
@@ -60,7 +63,7 @@ def _complete_input(ctx: click.Context, parameter: click.Parameter, typed: str) 
 @flag("Output", "--burn", type=PATH, metavar="VIDEO", help="Draw the captions into the picture.")
 @flag("Output", "--media", type=PATH, metavar="VIDEO", help="The recording of a word or subtitle INPUT.")
 @flag("Output", "--start-timecode", metavar="TIME", help="Add this, such as 01:00:00:00, or auto.")
-@flag("Output", "--overwrite", is_flag=True, help="Replace files whose names captioner chose.")
+@overwrite
 @options.words
 @options.presets
 @options.limits
@@ -131,19 +134,23 @@ def _outputs(source: Place, flags: Mapping[str, Any], job: Options) -> list[Outp
     from captioner.pipeline.atomic import is_stream
     from captioner.pipeline.outputs import known_formats
 
-    formats = known_formats(flags["formats"])
-    videos = [Output(target_named(flags[kind]), kind) for kind in (MUX, BURN) if flags[kind] is not None]
+    formats, overwrite = known_formats(flags["formats"]), flags["overwrite"]
+    kinds = [kind for kind in (MUX, BURN) if flags[kind] is not None]
+    videos = [Output(target_named(flags[kind]), kind, overwrite=overwrite) for kind in kinds]
     if names := flags["outputs"]:
-        return named_outputs(names, formats, _default_format(job)) + videos
+        return named_outputs(names, formats, _default_format(job), overwrite) + videos
     if videos and not formats:
         return videos
     formats = formats or (_default_format(job),)
     if isinstance(source, Path) and not is_stream(source):
-        return [Output(source.with_suffix(f".{f}"), replace=flags["overwrite"]) for f in formats] + videos
-    return named_outputs(["-"], formats, formats[0]) + videos
+        chosen = [source.with_suffix(f".{format}") for format in formats]
+        return [Output(name, replace=False, overwrite=overwrite) for name in chosen] + videos
+    return named_outputs(["-"], formats, formats[0], overwrite) + videos
 
 
-def named_outputs(names: Sequence[str], formats: Sequence[str], default: str) -> list[Output]:
+def named_outputs(
+    names: Sequence[str], formats: Sequence[str], default: str, overwrite: bool
+) -> list[Output]:
     """An extension decides the format. --format serves the outputs that have none which is known."""
     from captioner import registry
     from captioner.core.job import Output
@@ -158,7 +165,7 @@ def named_outputs(names: Sequence[str], formats: Sequence[str], default: str) ->
         elif chosen is None and is_stream(target_named(name)):
             chosen = default
         unused = [each for each in unused if each != chosen]
-        outputs.append(Output(target_named(name), chosen))
+        outputs.append(Output(target_named(name), chosen, overwrite=overwrite))
     if unused:
         raise click.UsageError(f"No output takes --format {unused[0]}. Add -o FILE.{unused[0]} instead.")
     return outputs

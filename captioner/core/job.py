@@ -62,7 +62,8 @@ class Output:
     format: str | None = None
     """None follows the extension. MUX and BURN write a copy of the video with the captions in it."""
     replace: bool = True
-    """Whether a file that already has this name may be replaced."""
+    """Whether it may take the name of an existing file. Unless captioner wrote that file and nobody has
+    changed it, captions are then kept beside the new file, and anything else is refused."""
     language_suffix: bool = False
     """Put the language before the extension, once it is known: film.srt becomes film.en.srt."""
     overwrite: bool = False

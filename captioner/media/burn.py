@@ -1,7 +1,7 @@
 """Draws captions into a video's picture, with ffmpeg and libass."""
 
 import logging
-import tempfile
+from contextlib import ExitStack
 from dataclasses import replace
 from pathlib import Path
 
@@ -10,6 +10,7 @@ from av.container import InputContainer
 from av.video.reformatter import ColorTrc
 
 from captioner.core.progress import Progress, Step, no_progress
+from captioner.core.scratch import temporary_folder
 from captioner.core.types import MediaInfo
 from captioner.media import clock
 from captioner.media.containers import TEXT_CODECS, Container, codec_name, find_container, fits, warn_left_out
@@ -40,11 +41,11 @@ def check_burn(source: Source, container: str) -> None:
 def burn(source: Source, target: Path, ass: str, *, container: str, progress: Progress = no_progress) -> None:
     """Write `target` in the container with that extension. A failure may leave part of it behind."""
     kind = find_container(container)
-    with temporary_space():
-        scratch = tempfile.TemporaryDirectory(prefix="captioner-")
-    with scratch, local_file(source) as file, open_container(file) as media:
+    with ExitStack() as stack, local_file(source) as file, open_container(file) as media:
         check_burn(file, container)
-        folder, info, program = Path(scratch.name), describe(file, media), find_ffmpeg(_encoder(media, kind))
+        with temporary_space():
+            folder = stack.enter_context(temporary_folder())
+        info, program = describe(file, media), find_ffmpeg(_encoder(media, kind))
         check_fonts(program, ass, folder)
         if not info.width:  # The length in an audio file's header may be a guess.
             ends = (

@@ -3,9 +3,10 @@
 import logging
 import shutil
 import subprocess
+import sys
 import tempfile
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import suppress
+from contextlib import contextmanager, suppress
 from functools import cache
 from pathlib import Path
 
@@ -13,6 +14,9 @@ from captioner.core.errors import OutputError
 from captioner.media.source import temporary_space
 
 log = logging.getLogger(__name__)
+
+# Its input ends when this process does. It is sent a process id, and a second word once that has ended.
+_WATCHDOG = "import os, sys; words = sys.stdin.read().split(); len(words) == 1 and os.kill(int(words[0]), 9)"
 
 
 def find_ffmpeg(encoder: str) -> str:
@@ -35,10 +39,14 @@ def run_ffmpeg(
     with temporary_space():
         messages = tempfile.TemporaryFile()  # noqa: SIM115
     with messages:
-        with subprocess.Popen(
-            command, cwd=folder, stdin=subprocess.DEVNULL, stdout=subprocess.PIPE, stderr=messages
-        ) as process:
+        with (
+            _watchdog() as watch,
+            subprocess.Popen(
+                command, cwd=folder, stdin=subprocess.DEVNULL, stdout=subprocess.PIPE, stderr=messages
+            ) as process,
+        ):
             try:
+                watch(process.pid)
                 for line in process.stdout or ():
                     key, _, value = line.strip().partition(b"=")
                     if report and key == b"out_time_us" and value.isdigit():
@@ -55,6 +63,30 @@ def run_ffmpeg(
         reason = "; ".join(failures[:1] or text.strip().splitlines()[-3:])
         raise OutputError(f"ffmpeg failed: {reason or f'exit status {process.returncode}'}")
     return text
+
+
+@contextmanager
+def _watchdog() -> Iterator[Callable[[int], None]]:
+    """Gives a function that names a process to be killed if this one dies inside the block.
+
+    ffmpeg itself runs on when its pipes close, and only Linux can signal a parent's death.
+    """
+    if not sys.executable or getattr(sys, "frozen", False):  # There is no interpreter to run.
+        yield lambda pid: None
+        return
+    command, quiet = [sys.executable, "-I", "-S", "-c", _WATCHDOG], subprocess.DEVNULL
+    with subprocess.Popen(command, bufsize=0, stdin=subprocess.PIPE, stdout=quiet, stderr=quiet) as watchdog:
+
+        def send(word: object) -> None:
+            assert watchdog.stdin is not None
+            with suppress(OSError):  # Ctrl-C reaches the watchdog too.
+                watchdog.stdin.write(f"{word}\n".encode())
+
+        try:
+            yield send
+        finally:
+            send("ended")
+            watchdog.kill()  # A forked child of this process may hold the pipe open.
 
 
 def _programs() -> Iterator[str]:

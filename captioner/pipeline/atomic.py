@@ -9,6 +9,7 @@ from pathlib import Path
 
 from captioner.core.errors import OutputError
 from captioner.core.job import Place, place_name
+from captioner.core.scratch import temporary_name
 
 
 def is_stream(path: Place) -> bool:
@@ -24,27 +25,28 @@ def is_stream(path: Place) -> bool:
 
 def check_writable(path: Path, *, replace: bool) -> None:
     """Fail now as writing would fail later."""
-    with _named_errors(path):
+    with named_errors(path):
         if is_stream(path):
             return
         if path.is_dir():
             raise OutputError(f"Cannot write {path}: it is a folder.")
-        _check_replaceable(path, replace)
+        check_replaceable(path, replace)
         real = _real(path)
         if not real.parent.is_dir():
             raise OutputError(f"Cannot write {path}: the folder {real.parent} does not exist.")
-        _create_beside(real, path.suffix).unlink()
+        with temporary_name(real.parent):  # Making its lock file shows that the folder can be written to.
+            pass
 
 
 def make_folder(path: Path) -> None:
-    with _named_errors(path):
+    with named_errors(path):
         if path.exists() and not path.is_dir():
             raise OutputError(f"Cannot write into {path}: it is not a folder.")
         path.mkdir(parents=True, exist_ok=True)
 
 
 def write(place: Place, content: bytes, *, replace: bool = True) -> None:
-    with _named_errors(place):
+    with named_errors(place):
         if not isinstance(place, Path):
             # An unbuffered pipe may take less than it is given.
             rest = memoryview(content)
@@ -65,19 +67,21 @@ def staged(path: Path, *, replace: bool = True) -> Iterator[Path]:
 
     A symbolic link is followed, and a replaced file keeps its mode and, where allowed, its owner.
     """
-    with _named_errors(path):
+    with named_errors(path):
         real = _real(path)
-        draft = _create_beside(real, path.suffix)
-        try:
+        with temporary_name(real.parent, path.suffix[:16]) as draft:
+            draft.touch(exist_ok=False)  # With the mode that the umask allows, as a new output should have.
             if real.exists():
-                _copy_access(real, draft)
+                copy_access(real, draft)
             yield draft
-            with draft.open("rb+") as file:
-                os.fsync(file.fileno())  # Some file systems report a full disk only here.
-            _check_replaceable(path, replace)
+            flush(draft)
+            check_replaceable(path, replace)
             draft.replace(real)
-        finally:
-            draft.unlink(missing_ok=True)
+
+
+def flush(path: Path) -> None:
+    with path.open("rb+") as file:
+        os.fsync(file.fileno())  # Some file systems report a full disk only here.
 
 
 def _real(path: Path) -> Path:
@@ -86,7 +90,7 @@ def _real(path: Path) -> Path:
     return Path(os.path.realpath(path))
 
 
-def _check_replaceable(path: Path, replace: bool) -> None:
+def check_replaceable(path: Path, replace: bool) -> None:
     if not path.exists():
         return
     if not replace:
@@ -98,14 +102,7 @@ def _check_replaceable(path: Path, replace: bool) -> None:
         raise PermissionError(errno.EACCES, "it is read-only")
 
 
-def _create_beside(path: Path, suffix: str) -> Path:
-    # Not tempfile, whose files are private: a new output gets the mode that the umask allows.
-    draft = path.with_name(f".captioner-{os.urandom(6).hex()}{suffix[:16]}")
-    draft.touch(exist_ok=False)
-    return draft
-
-
-def _copy_access(original: Path, draft: Path) -> None:
+def copy_access(original: Path, draft: Path) -> None:
     status = original.stat()
     if hasattr(os, "chown"):
         for owner in (status.st_uid, -1):
@@ -117,7 +114,7 @@ def _copy_access(original: Path, draft: Path) -> None:
 
 
 @contextmanager
-def _named_errors(place: Place) -> Iterator[None]:
+def named_errors(place: Place) -> Iterator[None]:
     try:
         yield
     except BrokenPipeError:

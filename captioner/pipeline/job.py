@@ -16,10 +16,18 @@ from captioner.core.errors import CaptionerError, OptionError
 from captioner.core.job import Options, Output, Place
 from captioner.core.options import ListenOptions
 from captioner.core.progress import Progress
+from captioner.core.scratch import clear_leftovers
 from captioner.core.timecode import parse_fps
 from captioner.formats.reading import read_text
 from captioner.pipeline import atomic, from_words, sources
-from captioner.pipeline.outputs import check_outputs, is_video, named_for, rehearse, write_outputs
+from captioner.pipeline.outputs import (
+    check_existing,
+    check_outputs,
+    is_video,
+    named_for,
+    rehearse,
+    write_outputs,
+)
 from captioner.text.languages import UNDETERMINED
 
 if TYPE_CHECKING:
@@ -34,7 +42,8 @@ def run_job(
 ) -> Captions:
     inputs = [source, *side_inputs(options)]
     listening = listen_options(options)
-    check_outputs(named_for(outputs, listening.language or UNDETERMINED), inputs)
+    clear_leftovers()
+    _check(named_for(outputs, listening.language or UNDETERMINED), inputs)
     with ExitStack() as stack:
         source, holds_words = stack.enter_context(sources.opened(source))
         checkpoint = None if holds_words else _checkpoint(outputs)
@@ -50,7 +59,7 @@ def run_job(
         captions = from_words.make_captions(transcript, options)
         if any(output.language_suffix for output in outputs):
             outputs = named_for(outputs, transcript.language)
-            check_outputs(outputs, inputs)
+            _check(outputs, inputs)
         write_outputs(captions, outputs, options, media if isinstance(media, Path) else None, progress)
     if checkpoint is not None:
         checkpoint.unlink(missing_ok=True)
@@ -82,6 +91,11 @@ def listen_options(options: Options) -> ListenOptions:
         singing=preset.singing,
         find_shots=preset.timing.snap_to_shots,
     )
+
+
+def _check(outputs: Sequence[Output], inputs: Sequence[Place]) -> None:
+    check_outputs(outputs, inputs)
+    check_existing(outputs)
 
 
 def _vocabulary(options: Options) -> tuple[str, ...]:

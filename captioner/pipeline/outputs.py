@@ -13,7 +13,7 @@ from captioner.core.errors import CaptionerError, OptionError, OutputError
 from captioner.core.job import BURN, MUX, Options, Output, Place, place_name
 from captioner.core.progress import Progress
 from captioner.formats import traits
-from captioner.pipeline import atomic, from_words
+from captioner.pipeline import atomic, from_words, replacing
 
 _log = logging.getLogger(__name__)
 
@@ -83,6 +83,13 @@ def check_outputs(outputs: Sequence[Output], inputs: Iterable[Place]) -> None:
             atomic.check_writable(place, replace=output.replace or output.overwrite)
 
 
+def check_existing(outputs: Sequence[Output]) -> None:
+    """Refuse to replace a file of another kind. A video is checked later, against its recording."""
+    for output in outputs:
+        if not is_video(output) and not atomic.is_stream(output.place):
+            replacing.check(output, format_of(output))
+
+
 def rehearse(captions: Captions, outputs: Sequence[Output]) -> None:
     """Let each writer object to the options, such as a frame rate that it needs and lacks."""
     for output in outputs:
@@ -104,13 +111,21 @@ def write_outputs(
             else:
                 fitted = _fitted(captions, format_of(output), options)
                 text = render(_linked(fitted, output, options, media), format_of(output))
-                atomic.write(output.place, text.encode("utf-8"), replace=output.replace or output.overwrite)
+                _write(output, text.encode("utf-8"))
         except CaptionerError as error:
             failures.append(error)
     for failure in failures[1:]:
         _log.warning("%s", failure)
     if failures:
         raise failures[0]
+
+
+def _write(output: Output, content: bytes) -> None:
+    if atomic.is_stream(output.place):
+        atomic.write(output.place, content)
+    else:
+        with replacing.staged(output, format_of(output)) as draft:
+            draft.write_bytes(content)
 
 
 def _turn(output: Output) -> tuple[bool, bool, bool]:

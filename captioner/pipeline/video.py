@@ -2,6 +2,7 @@
 
 import logging
 from dataclasses import replace
+from pathlib import Path
 
 from captioner import registry
 from captioner.core.captions import Captions
@@ -9,19 +10,20 @@ from captioner.core.job import MUX, Options, Output
 from captioner.core.progress import Progress
 from captioner.media import burn, mux
 from captioner.media.containers import find_container
-from captioner.media.source import Source
-from captioner.pipeline import atomic, from_words
+from captioner.media.source import MediaFile, local_file
+from captioner.pipeline import from_words, replacing, written
 from captioner.text.languages import UNDETERMINED
 
 _log = logging.getLogger(__name__)
 
 
-def check_video(source: Source, output: Output) -> None:
+def check_video(source: MediaFile, output: Output) -> None:
+    replacing.check(output, str(output.format), written.fingerprint(source.path))
     (mux.check_mux if output.format == MUX else burn.check_burn)(source, _container(output))
 
 
 def write_video(
-    source: Source, captions: Captions, output: Output, options: Options, progress: Progress
+    source: Path, captions: Captions, output: Output, options: Options, progress: Progress
 ) -> None:
     captions = replace(captions, start_timecode=None)  # A player's clock starts at zero.
     container, language = _container(output), captions.transcript.language
@@ -34,7 +36,10 @@ def write_video(
     if output.format == MUX and language == UNDETERMINED and captions.cues:
         _log.info("The subtitle track has no language. Give one with --language.")
     text = registry.load("writers", format)(captions)
-    with atomic.staged(output.path, replace=output.replace or output.overwrite) as draft:
+    with local_file(source) as file:  # Names the cause if the recording has gone since the job began.
+        origin = written.fingerprint(file.path)
+    replacing.check(output, str(output.format), origin)  # Spares the encoding if a file has appeared.
+    with replacing.staged(output, str(output.format), origin) as draft:
         if output.format == MUX:
             mux.mux(source, draft, text, container=container, language=language, progress=progress)
         else:
