@@ -51,6 +51,10 @@ def temporary_folder() -> Iterator[Path]:
         yield folder
 
 
+def is_temporary(path: Path) -> bool:
+    return any(_NAME.fullmatch(part) for part in path.parts)
+
+
 def clear_leftovers(folder: Path | None = None) -> None:
     """Remove what dead runs left in a folder, which by default is the system's temporary space."""
     with suppress(OSError):

@@ -1,6 +1,7 @@
 """The head of an ASS document, through pysubs2: a preset's look, or an author's styles."""
 
 import logging
+import re
 import warnings
 
 from pysubs2 import Alignment, Color, SSAFile, SSAStyle
@@ -8,12 +9,15 @@ from pysubs2 import Alignment, Color, SSAFile, SSAStyle
 from captioner.core.captions import Captions
 from captioner.formats.fitting import fitted_size
 from captioner.formats.markup import PLACES
+from captioner.formats.paths import without_folders
 from captioner.formats.timeline import frame_size
 
 logger = logging.getLogger(__name__)
 
 DETECT_DIRECTION = -1
 """As a style's Encoding, this makes libass order a line's words by their script, across karaoke tags."""
+
+_PATH_KEYS = re.compile(r"(File|URI|Scripts|Wav)$", re.IGNORECASE)  # Where editors note the project's files.
 
 
 def preset_document(captions: Captions, karaoke: bool) -> SSAFile:
@@ -57,9 +61,13 @@ def preset_document(captions: Captions, karaoke: bool) -> SSAFile:
 
 
 def authored_document(head: str) -> SSAFile:
-    """An ASS or SSA file's sections, without its events."""
+    """An ASS or SSA file's sections, without its events or the paths of its author's machine."""
     with warnings.catch_warnings(action="ignore"):
-        return SSAFile.from_string(head, format_="ssa" if "[v4 styles]" in head.lower() else "ass")
+        document = SSAFile.from_string(head, format_="ssa" if "[v4 styles]" in head.lower() else "ass")
+    for section in (document.info, document.aegisub_project):
+        for key in filter(_PATH_KEYS.search, section):
+            section[key] = "|".join(map(without_folders, section[key].split("|")))
+    return document
 
 
 def find_style(document: SSAFile, name: str) -> SSAStyle:

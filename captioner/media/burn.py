@@ -15,6 +15,7 @@ from captioner.core.types import MediaInfo
 from captioner.media import clock
 from captioner.media.containers import TEXT_CODECS, Container, codec_name, find_container, fits, warn_left_out
 from captioner.media.fonts import check_fonts
+from captioner.media.location import location_streams, location_tags
 from captioner.media.probe import declared_duration, describe, picture
 from captioner.media.program import find_ffmpeg, run_ffmpeg
 from captioner.media.source import Source, file_url, local_file, open_container, temporary_space
@@ -59,7 +60,8 @@ def burn(source: Source, target: Path, ass: str, *, container: str, progress: Pr
             *("-v", "error", "-protocol_whitelist", "file", *_clock_arguments(media)),
             *("-f", media.format.name.partition(",")[0], "-i", file.url),
             *_picture_arguments(media, info, kind),
-            *_other_arguments(media, kind, container),
+            *_other_arguments(media, kind, container, location_streams(file)),
+            *_location_arguments(media),
             *(["-movflags", "+faststart"] if kind.is_mp4 else []),
             *("-max_muxing_queue_size", "9999", "-f", kind.muxer, file_url(target)),
         ]
@@ -111,12 +113,25 @@ def _picture_arguments(media: InputContainer, info: MediaInfo, kind: Container) 
     return arguments + (["-timecode", info.timecode] if info.timecode else [])
 
 
-def _other_arguments(media: InputContainer, kind: Container, extension: str) -> list[str]:
+def _location_arguments(media: InputContainer) -> list[str]:
+    """A burnt copy is made to be shared, so it does not say where it was filmed."""
+    scopes = [("g", media.metadata), *(("s", stream.metadata) for stream in media.streams)]
+    scopes += [(f"c:{number}", chapter["metadata"]) for number, chapter in enumerate(media.chapters())]
+    tags = dict.fromkeys((scope, key) for scope, metadata in scopes for key in location_tags(metadata))
+    return [word for scope, key in tags for word in (f"-metadata:{scope}", f"{key}=")]  # No value removes it.
+
+
+def _other_arguments(
+    media: InputContainer, kind: Container, extension: str, positions: set[int]
+) -> list[str]:
     arguments: list[str] = []
     main, count = picture(media), 1
     for stream in media.streams:
         name = codec_name(stream)
         if stream is main:
+            continue
+        if stream.index in positions:
+            log.info("Stream %d records where the video was made, so it is left out.", stream.index)
             continue
         if stream.type == "audio" and name.startswith(kind.audio_codecs) and name != "aac_latm":
             options = {"c": "copy"}

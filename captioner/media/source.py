@@ -3,6 +3,7 @@
 import os
 import shutil
 import stat
+import sys
 import tempfile
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
@@ -14,6 +15,7 @@ import av
 from av.container import InputContainer
 
 from captioner.core.errors import InputError, OutputError
+from captioner.core.scratch import temporary_folder
 from captioner.media.tags import KEEP_TAG_BYTES, repair_tags
 from captioner.media.truncation import check_size
 
@@ -108,10 +110,11 @@ def _regular_file(source: Path | BinaryIO, stack: ExitStack) -> Path:
         source = stack.enter_context(source.open("rb"))
     with temporary_space():
         descriptors = Path(f"/proc/{os.getpid()}/fd")
-        if descriptors.is_dir():  # A file with no name is gone even if the process is killed.
+        # A file with no name is gone even if the process is killed.
+        if sys.platform == "linux" and descriptors.is_dir():
             path = descriptors / str(stack.enter_context(tempfile.TemporaryFile()).fileno())  # noqa: SIM115
         else:
-            path = Path(stack.enter_context(tempfile.TemporaryDirectory(prefix="captioner-"))) / "input"
+            path = stack.enter_context(temporary_folder()) / "input"
         with path.open("wb") as copy:
             shutil.copyfileobj(source, copy)
     return path

@@ -12,8 +12,9 @@ from captioner.core.captions import Captions
 from captioner.core.errors import CaptionerError, OptionError, OutputError
 from captioner.core.job import BURN, MUX, Options, Output, Place, place_name
 from captioner.core.progress import Progress
+from captioner.core.scratch import is_temporary
 from captioner.formats import traits
-from captioner.pipeline import atomic, from_words, replacing
+from captioner.pipeline import atomic, from_words, links, replacing
 
 _log = logging.getLogger(__name__)
 
@@ -145,15 +146,16 @@ def _fitted(captions: Captions, format: str, options: Options) -> Captions:
 def _linked(captions: Captions, output: Output, options: Options, media: Path | None) -> Captions:
     if media is None:
         return captions
-    place = output.place
+    place, needs_media = output.place, format_of(output) in traits.NEEDS_MEDIA
     folder = place.parent if isinstance(place, Path) and not atomic.is_stream(place) else Path()
-    link = media.absolute()
-    with suppress(ValueError):  # Windows has no relative path between drives.
-        link = Path(os.path.relpath(link, folder))
-    if format_of(output) not in traits.NEEDS_MEDIA:
-        return replace(captions, media_path=link)
+    if not atomic.is_stream(media) and not is_temporary(media):  # The copy of a pipe goes with the job.
+        captions = replace(captions, media_path=links.relative_link(media, folder))
+        if needs_media:
+            links.tell_of_folders(media, folder)
+    if not needs_media:
+        return captions
     from captioner.media.audio import open_audio
     from captioner.media.waveform import waveform
 
     with open_audio(media, track=options.audio_track, language=from_words.language_of(options)) as audio:
-        return replace(captions, media_path=link, waveform=waveform(audio))
+        return replace(captions, waveform=waveform(audio))

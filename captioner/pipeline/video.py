@@ -10,7 +10,8 @@ from captioner.core.job import MUX, Options, Output
 from captioner.core.progress import Progress
 from captioner.media import burn, mux
 from captioner.media.containers import find_container
-from captioner.media.source import MediaFile, local_file
+from captioner.media.location import location_tags
+from captioner.media.source import MediaFile, local_file, open_container
 from captioner.pipeline import from_words, replacing, written
 from captioner.text.languages import UNDETERMINED
 
@@ -36,8 +37,10 @@ def write_video(
     if output.format == MUX and language == UNDETERMINED and captions.cues:
         _log.info("The subtitle track has no language. Give one with --language.")
     text = registry.load("writers", format)(captions)
-    with local_file(source) as file:  # Names the cause if the recording has gone since the job began.
-        origin = written.fingerprint(file.path)
+    with local_file(source) as file, open_container(file) as media:
+        origin, tags = written.fingerprint(file.path), [media.metadata, *(s.metadata for s in media.streams)]
+    if output.format == MUX and any(map(location_tags, tags)):
+        _log.info("The recording's tags say where it was made. --mux copies them, and --burn does not.")
     replacing.check(output, str(output.format), origin)  # Spares the encoding if a file has appeared.
     with replacing.staged(output, str(output.format), origin) as draft:
         if output.format == MUX:

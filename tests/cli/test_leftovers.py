@@ -68,6 +68,22 @@ def test_a_draft_is_cleared_up_once_its_run_is_dead_and_not_before(output):
     assert (names("out"), names("temp")) == (["next.srt"], [])
 
 
+def test_the_copy_of_a_pipe_is_cleared_up_where_it_needs_a_name():
+    code = (
+        "import io, time, types; from captioner.media import source\n"
+        "source.sys = types.SimpleNamespace(platform='darwin')\n"
+        "with source.local_file(io.BytesIO(b'sound')): print(flush=True); time.sleep(600)"
+    )
+    with killed_at_the_end(sys.executable, "-c", code) as job:
+        assert job.stdout.readline()
+        next_run()
+        assert [path.read_bytes() for path in Path("temp").glob("*/input")] == [b"sound"]
+        job.kill()
+        job.stdout.read()
+    next_run()
+    assert names("temp") == []
+
+
 def test_ffmpeg_ends_with_a_killed_burn():
     media = video("s=1280x720:r=1/600:d=7200")  # Twelve frames, which take many minutes to burn in.
     with killed_at_the_end(*COMMAND, "w.json", "--media", media, "--burn", "out/a.mp4") as job:

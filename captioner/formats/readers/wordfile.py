@@ -8,6 +8,7 @@ from captioner.core.captions import Cue, Transcript
 from captioner.core.errors import InputError, OptionError
 from captioner.core.timecode import parse_fps
 from captioner.core.types import Finding, FindingKind, MediaInfo, Word
+from captioner.formats.paths import without_folders
 from captioner.formats.readers.json_fields import Row, confidence, optional, rows, span, to_ms, word_text
 from captioner.formats.readers.stretches import put_in_order
 from captioner.formats.spacing import usually_spaced
@@ -35,13 +36,15 @@ def read(document: Row, language: str) -> Transcript:
         ordered = [word for word in words if word.text]
         refuse_disorder([(word.text, word.start_ms) for word in ordered])
         ordered = put_in_order(ordered)
-    models = optional(document, "models", dict, "the file") or {}
+    # Release 0.1.0 named a model's folder by its whole path.
+    table = optional(document, "models", dict, "the file") or {}
+    models = {role: optional(table, role, str, "'models'") or "" for role in table if role.isprintable()}
     return Transcript(
         language,
         tuple(ordered),
         _media(optional(document, "media", dict, "the file") or {}),
-        {role: optional(models, role, str, "'models'") or "" for role in models if role.isprintable()},
-        _findings(rows(document, "findings", "the file")),
+        {role: without_folders(name) for role, name in models.items()},
+        _findings(rows(document, "findings", "the file"), models.get("recognizer", "")),
         cues,
     )
 
@@ -68,7 +71,7 @@ def _words(table: list[Row]) -> list[Word]:
         space_after = optional(row, "space_after", bool, where)
         if space_after is None:
             space_after = usually_spaced(text, texts[number] if number < len(texts) else "")
-        timed_by = optional(row, "timed_by", str, where) or ""
+        timed_by = without_folders(optional(row, "timed_by", str, where) or "")
         ends_line = optional(row, "ends_line", bool, where) or False
         words.append(Word(text, start_ms, end_ms, space_after, confidence(row), timed_by, ends_line))
     return words
@@ -111,12 +114,13 @@ def _media(row: Row) -> MediaInfo:
     )
 
 
-def _findings(table: list[Row]) -> tuple[Finding, ...]:
+def _findings(table: list[Row], recognizer: str) -> tuple[Finding, ...]:
     findings = []
     for number, row in enumerate(table, 1):
         if row.get("kind") in get_args(FindingKind):
             where = f"finding {number}"
             message = optional(row, "message", str, where) or ""
+            message = message.replace(recognizer, without_folders(recognizer))
             findings.append(
                 Finding(row["kind"], *span(row, where), message, optional(row, "line", int, where))
             )
