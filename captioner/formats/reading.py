@@ -7,8 +7,6 @@ from importlib import import_module
 from pathlib import Path
 from typing import Any
 
-import chardet
-
 from captioner.core.captions import Transcript
 from captioner.core.errors import InputError, OptionError
 from captioner.core.types import MediaInfo
@@ -22,6 +20,8 @@ MAX_BYTES = 100_000_000
 
 _LEAST_SAMPLE = 500
 """Letter statistics often mistake the language of fewer characters than this."""
+
+_CONTROL_CODES = bytes(code for code in range(32) if code not in b"\t\n\r")
 
 SUFFIXES = frozenset({".json", ".srt", ".vtt", ".ass", ".ssa", ".lrc", ".ttml", ".itt", ".dfxp"})
 
@@ -88,7 +88,11 @@ def _read_bytes(path: Path) -> bytes:
 def _decode(data: bytes, name: str, encoding: str | None) -> str:
     if len(data) > MAX_BYTES:
         raise InputError(f"{name} is larger than the limit of {MAX_BYTES // 10**6} MB for text.")
+    if encoding is None and _is_plain_utf8(data):
+        encoding = "utf-8"
     if encoding is None:
+        import chardet
+
         # The seven-bit encodings left out are long obsolete, and plain ASCII can pass for them.
         encoding = chardet.detect(
             data,
@@ -119,6 +123,15 @@ def _decode(data: bytes, name: str, encoding: str | None) -> str:
     return unicodedata.normalize("NFC", text)
 
 
+def _is_plain_utf8(data: bytes) -> bool:
+    """Spares most jobs the import of chardet. Control codes may mean UTF-16, ISO-2022 or binary data."""
+    try:
+        data.decode()
+    except UnicodeError:
+        return False
+    return len(data.translate(None, _CONTROL_CODES)) == len(data)
+
+
 def _refuse_damaged_utf8(data: bytes, name: str) -> None:
     """One stray byte makes UTF-8 pass for a code page, which would garble every other accent."""
     text = data.decode(errors="replace")
@@ -131,6 +144,8 @@ def _refuse_damaged_utf8(data: bytes, name: str) -> None:
 def _choose_language(given: str | None, stated: object, sample: str) -> str:
     language = given or (find_language(stated) if isinstance(stated, str) else None) or guess_language(sample)
     if language is None and len(sample) >= _LEAST_SAMPLE:
+        import chardet
+
         language = find_language(chardet.detect(sample.encode(errors="replace"))["language"] or "")
     return language or "und"
 
