@@ -34,8 +34,9 @@ __all__ = [
     "transcribe",
 ]  # fmt: skip
 
-# ONNX Runtime reports to its maker from the moment that it loads, unless this is set first.
+# ONNX Runtime and the hub client report to their makers, unless these are set before they load.
 os.environ.setdefault("ORT_DISABLE_TELEMETRY", "1")
+os.environ.setdefault("HF_HUB_DISABLE_TELEMETRY", "1")
 
 # Searched in turn when a name is first used, so that importing the package costs nothing.
 _MODULES = (

@@ -1,26 +1,42 @@
 """Downloads from the model hub: the only code that uses the network."""
 
 import logging
-from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager
-from dataclasses import dataclass
+import time
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field
 from fnmatch import fnmatchcase
 from functools import partial
+from http import HTTPStatus
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeVar
 
 import huggingface_hub
-from huggingface_hub.errors import HfHubHTTPError, HFValidationError
+from huggingface_hub.errors import (
+    DryRunError,
+    HfHubHTTPError,
+    HFValidationError,
+    LocalEntryNotFoundError,
+    OfflineModeIsEnabled,
+)
 from tqdm import tqdm
 
-from captioner.core.errors import DownloadError
+from captioner.core.errors import CaptionerError, DownloadError, DownloadRefusedError
 from captioner.core.progress import Progress, Step
 
-_TIMEOUT_S = 30
+log = logging.getLogger(__name__)
 
-logging.getLogger("huggingface_hub").setLevel(
-    logging.ERROR
-)  # Its retries and advice would bury our one message.
+T = TypeVar("T")
+
+_TIMEOUT_S = 10
+_WAITS_S = (0.5, 2, 4, 8)
+_LONGEST_WAIT_S = 60
+_REFUSALS = {
+    401: "Check the name, and set HF_TOKEN if the model is private or gated.",
+    403: "Check the name, and set HF_TOKEN if the model is private or gated.",
+    404: "Check the name.",
+}
+
+logging.getLogger("huggingface_hub").setLevel(logging.ERROR)  # Its advice would bury our one message.
 
 
 @dataclass(frozen=True, slots=True)
@@ -29,14 +45,19 @@ class Listing:
     revision: str
     licence: str
     sizes: dict[str, int]
+    checksums: dict[str, str] = field(default_factory=dict)
+    """The SHA-256 of each large file."""
 
 
 def list_files(repo: str, revision: str | None) -> Listing:
-    with _explained(repo):
-        info = huggingface_hub.model_info(repo, revision=revision, files_metadata=True, timeout=_TIMEOUT_S)
+    ask = partial(
+        huggingface_hub.model_info, repo, revision=revision, files_metadata=True, timeout=_TIMEOUT_S
+    )
+    info = _retried(repo, ask)
     licences = [tag.removeprefix("license:") for tag in info.tags or () if tag.startswith("license:")]
     sizes = {file.rfilename: file.size or 0 for file in info.siblings or ()}
-    return Listing(repo, info.sha or revision or "main", ", ".join(licences), sizes)
+    checksums = {file.rfilename: file.lfs.sha256 for file in info.siblings or () if file.lfs}
+    return Listing(repo, info.sha or revision or "main", ", ".join(licences), sizes, checksums)
 
 
 def download(listing: Listing, patterns: Sequence[str], folder: Path, progress: Progress) -> None:
@@ -46,10 +67,13 @@ def download(listing: Listing, patterns: Sequence[str], folder: Path, progress: 
         for name in listing.sizes
         if any(fnmatchcase(name, pattern) and name.count("/") == pattern.count("/") for pattern in patterns)
     ]
-    fetch: Callable[..., Any] = partial(
-        huggingface_hub.hf_hub_download, listing.repo, revision=listing.revision, local_dir=folder
-    )
     label, done = f"Downloading {listing.repo}", 0
+
+    def fetch(name: str, **settings: Any) -> Any:
+        settings |= {"revision": listing.revision, "local_dir": folder}
+        return _retried(
+            listing.repo, partial(huggingface_hub.hf_hub_download, listing.repo, name, **settings)
+        )
 
     class Bar(tqdm):  # type: ignore[misc]
         def __init__(self, *args: Any, **kwargs: Any) -> None:
@@ -64,27 +88,63 @@ def download(listing: Listing, patterns: Sequence[str], folder: Path, progress: 
 
         set_transfer_postfix_str = update_transfer
 
-    with _explained(listing.repo):
-        # Mirrors often leave the sizes out of their listings.
-        sizes = {name: listing.sizes[name] or fetch(name, dry_run=True).file_size for name in names}
-        total = sum(sizes.values())
-        for name, size in sizes.items():
-            fetch(name, tqdm_class=Bar)
-            done += size
+    # Mirrors often leave the sizes out of their listings.
+    sizes = {name: listing.sizes[name] or fetch(name, dry_run=True).file_size for name in names}
+    total = sum(sizes.values())
+    for name, size in sizes.items():
+        fetch(name, tqdm_class=Bar)
+        done += size
     progress(Step(label, total, total, "bytes"))
 
 
-@contextmanager
-def _explained(repo: str) -> Iterator[None]:
-    try:
-        yield
-    except HFValidationError as error:
-        raise DownloadError(f"'{repo}' is neither a folder nor a valid hub id.") from error
-    except HfHubHTTPError as error:
-        raise DownloadError(
-            f"Cannot download {repo}: the hub answered {error.response.status_code}. "
-            "Check the name, and set HF_TOKEN if the model is private or gated."
-        ) from error
-    except Exception as error:  # Each transport under the hub client raises errors of its own.
-        reason = str(error).partition("\n")[0] or type(error).__name__
-        raise DownloadError(f"Cannot download {repo}: {reason}") from error
+def _retried(repo: str, request: Callable[[], T]) -> T:
+    """The client retries only some of its requests, and only on some errors."""
+    attempt = 0
+    while True:
+        try:
+            return request()
+        except CaptionerError:  # From the progress callback.
+            raise
+        except Exception as error:  # Each transport under the client raises errors of its own.
+            failure, wait_s = _diagnose(repo, error, attempt)
+            if wait_s is None:
+                raise failure from error
+        log.debug("%s Trying again in %g s.", failure, wait_s)
+        time.sleep(wait_s)
+        attempt += 1
+
+
+def _diagnose(repo: str, error: BaseException, attempt: int) -> tuple[DownloadError, float | None]:
+    """The failure in the user's terms, and how long to wait if another attempt is worth making."""
+    if isinstance(error, HFValidationError):
+        return DownloadRefusedError(f"'{repo}' is neither a folder nor a valid hub id."), None
+    # The client reports whatever went wrong with a file's metadata as a missing local file.
+    if isinstance(error, LocalEntryNotFoundError | DryRunError) and error.__cause__:
+        return _diagnose(repo, error.__cause__, len(_WAITS_S))  # It has had the client's own retries.
+    opening = f"Cannot download {repo}:"
+    if isinstance(error, OfflineModeIsEnabled):
+        return DownloadError(f"{opening} HF_HUB_OFFLINE is set."), None
+    if isinstance(error, HfHubHTTPError):
+        return _diagnose_answer(opening, error, attempt)
+    reason = str(error).partition("\n")[0].rstrip(".") or type(error).__name__
+    if isinstance(error, OSError) and error.errno:  # The disk, since transports wrap their own.
+        return DownloadError(f"{opening} {error.strerror}."), None
+    # Once only: on a machine that is offline, every job that could use one more model comes here.
+    message = f"{opening} the hub cannot be reached ({reason}). Check the connection."
+    return DownloadError(message), None if attempt else _WAITS_S[0]
+
+
+def _diagnose_answer(opening: str, error: HfHubHTTPError, attempt: int) -> tuple[DownloadError, float | None]:
+    status = error.response.status_code
+    if status in _REFUSALS:
+        return DownloadRefusedError(f"{opening} the hub answered {status}. {_REFUSALS[status]}"), None
+    if status not in (HTTPStatus.REQUEST_TIMEOUT, HTTPStatus.TOO_MANY_REQUESTS) and status < 500:
+        return DownloadError(
+            f"{opening} the hub answered {status}. {error.server_message or ''}".strip()
+        ), None
+    state = "limiting requests" if status == HTTPStatus.TOO_MANY_REQUESTS else "out of service"
+    failure = DownloadError(f"{opening} the hub is {state} for now (it answered {status}). Try again later.")
+    asked = error.response.headers.get("Retry-After", "")
+    if attempt >= len(_WAITS_S) or (asked.isdecimal() and int(asked) > _LONGEST_WAIT_S):
+        return failure, None
+    return failure, int(asked) if asked.isdecimal() else _WAITS_S[attempt]

@@ -2,12 +2,14 @@
 
 import ctypes
 import sys
+from functools import cache
 from pathlib import Path
 from typing import Any, TypeAlias
 
 import onnxruntime
 from numpy.typing import NDArray
 
+from captioner.backends.cpu import PROBE
 from captioner.core.errors import ModelError, OptionError
 from captioner.core.protocols import ModelRequest
 
@@ -55,11 +57,6 @@ class Session:
             self._session = onnxruntime.InferenceSession(path, options, chosen, enable_fallback=False)
         except Exception as error:  # ONNX Runtime's errors share no narrower base.
             raise ModelError(f"Cannot load {path}: {error}") from error
-        if request.device in _ACCELERATORS and chosen[0] not in self._session.get_providers():
-            raise ModelError(
-                f"ONNX Runtime could not start {request.device}: its driver or libraries are missing. "
-                "Install them, or pass --device cpu."
-            )
 
     @property
     def inputs(self) -> dict[str, tuple[str, list[int | str | None]]]:
@@ -85,7 +82,7 @@ def providers(device: str) -> list[str]:
         return [_CPU]
     if device == "auto":
         cuda = _ACCELERATORS["cuda"][0]
-        return [cuda, _CPU] if cuda in available else [_CPU]
+        return [cuda, _CPU] if cuda in available and _starts(cuda) else [_CPU]
     if device not in _ACCELERATORS:
         raise OptionError(
             f"Unknown device '{device}'. Choose from: auto, cpu, {', '.join(_ACCELERATORS)}, mlx."
@@ -93,7 +90,24 @@ def providers(device: str) -> list[str]:
     provider, package = _ACCELERATORS[device]
     if provider not in available:
         raise ModelError(f"--device {device} needs {package} in place of the installed onnxruntime package.")
+    if not _starts(provider):
+        raise ModelError(
+            f"ONNX Runtime could not start {device}: its driver or libraries are missing. "
+            "Install them, or pass --device cpu."
+        )
     return [provider, _CPU]
+
+
+@cache
+def _starts(provider: str) -> bool:
+    """Tried on a graph of one node, so that no model is downloaded for a device that cannot work."""
+    options = onnxruntime.SessionOptions()
+    options.log_severity_level = _FATAL_ONLY
+    try:
+        session = onnxruntime.InferenceSession(PROBE, options, [provider, _CPU], enable_fallback=False)
+    except Exception:  # ONNX Runtime's errors share no narrower base.
+        return False
+    return provider in session.get_providers()
 
 
 def release_freed_memory() -> None:

@@ -7,15 +7,15 @@ import os
 import re
 import shutil
 import time
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import asdict, dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
 import platformdirs
 
-from captioner.core.errors import CaptionerError, ModelError
+from captioner.core.errors import CaptionerError, DownloadError, ModelError
 from captioner.core.progress import Progress
 
 _MANIFEST = "captioner.json"
@@ -31,6 +31,13 @@ class Source:
     location: str
     revision: str | None = None
     licence: str = ""
+    checksums: Mapping[str, str] = field(default_factory=dict, hash=False)
+    """The SHA-256 of files, by name, where no revision is known."""
+
+    @property
+    def name(self) -> str:
+        """What outputs call it. A folder's path would tell where the user keeps their files."""
+        return folder.name if (folder := self.folder) else self.location
 
     @property
     def folder(self) -> Path | None:
@@ -45,6 +52,8 @@ class Installed:
     recipe: str
     licence: str
     path: Path
+    checksums: Mapping[str, str] = field(default_factory=dict)
+    """The SHA-256 of each file that was downloaded to make it."""
 
     @property
     def size_bytes(self) -> int:
@@ -68,6 +77,35 @@ def converted(
     `recipe` must change whenever the result would: put the builder's version and settings in it.
     """
     return _install(source, patterns, recipe, convert, progress)
+
+
+def converted_to_int8(
+    source: Source, patterns: Sequence[str], recipe: str, convert: Convert, progress: Progress
+) -> Path:
+    """As `converted`, for a recipe with {} for the weights' range.
+
+    A build that was made on the other kind of processor spares the download.
+    """
+    from captioner.backends.cpu import FULL_RANGE, SAFE_RANGE, weight_limit
+
+    own, full = recipe.format(weight_limit()), find(source, recipe.format(FULL_RANGE))
+    if ready := find(source, own) or find(source, recipe.format(SAFE_RANGE)):
+        return ready.path
+    if full is None:
+        return converted(source, patterns, own, convert, progress)
+    from captioner.backends.narrowing import narrow
+
+    return _made_once(source, own, lambda work: _converted(full, work, narrow))
+
+
+def find(source: Source, recipe: str) -> Installed | None:
+    """That build of a hub model, if it is on disk."""
+    return next((model for model in _builds(source) if model.recipe == recipe), None)
+
+
+def revision_of(source: Source) -> str | None:
+    """The pinned revision, or else the one that was first downloaded, for as long as any of it is on disk."""
+    return source.revision or next((model.revision for model in _builds(source)), None)
 
 
 def read_config(source: Source, progress: Progress) -> dict[str, Any]:
@@ -100,18 +138,47 @@ def _folder_name(source: Source, recipe: str) -> str:
     return re.sub(r"[^\w.-]", "_", f"{Path(source.location).name.lstrip('.')[:60]}-{recipe}-{digest}")
 
 
+def _builds(source: Source) -> list[Installed]:
+    return [
+        model
+        for model in (() if source.folder else installed())
+        if model.location == source.location and source.revision in (None, model.revision)
+    ]
+
+
 def _install(
     source: Source, patterns: Sequence[str], recipe: str, convert: Convert | None, progress: Progress
 ) -> Path:
+    def build(work: Path) -> Installed:
+        origin = Installed(source.location, "", recipe, source.licence, source.folder or work / "download")
+        if source.folder is None:
+            origin = _download(source, patterns, origin, progress)
+        return _converted(origin, work, convert) if convert else origin
+
+    ready = find(source, recipe)
+    return ready.path if ready else _made_once(source, recipe, build)
+
+
+def _made_once(source: Source, recipe: str, build: Callable[[Path], Installed]) -> Path:
+    """`build` gets a folder to work in. Other processes wait for its result."""
     try:
         target = root() / _folder_name(source, recipe)
-        if not target.is_dir():
-            from filelock import FileLock
+        if target.is_dir():
+            return target
+        from filelock import FileLock
 
-            (root() / ".locks").mkdir(parents=True, exist_ok=True)
-            with FileLock(root() / ".locks" / target.name):
-                if not target.is_dir():
-                    _build(source, patterns, recipe, convert, progress, target)
+        (root() / ".locks").mkdir(parents=True, exist_ok=True)
+        with FileLock(root() / ".locks" / target.name):
+            if not target.is_dir():
+                work = target.with_name(f".partial-{target.name}")
+                shutil.rmtree(work, ignore_errors=True)  # A killed process may have left it.
+                try:
+                    manifest = asdict(replace(build(work), recipe=recipe))
+                    result = manifest.pop("path")
+                    (result / _MANIFEST).write_text(json.dumps(manifest), encoding="utf-8")
+                    result.rename(target)
+                finally:
+                    shutil.rmtree(work, ignore_errors=True)
     except OSError as error:
         raise ModelError(
             f"Cannot prepare {source.location} in {root()}: {error.strerror or error}"
@@ -119,41 +186,38 @@ def _install(
     return target
 
 
-def _build(
-    source: Source,
-    patterns: Sequence[str],
-    recipe: str,
-    convert: Convert | None,
-    progress: Progress,
-    target: Path,
-) -> None:
+def _download(source: Source, patterns: Sequence[str], model: Installed, progress: Progress) -> Installed:
     from captioner.backends import hub
 
-    work = target.with_name(f".partial-{target.name}")
-    shutil.rmtree(work, ignore_errors=True)  # A killed process may have left it.
-    files, revision, licence = source.folder, "", source.licence
+    model.path.mkdir(parents=True)
+    listing = hub.list_files(source.location, revision_of(source))
+    hub.download(listing, patterns, model.path, progress)
+    shutil.rmtree(model.path / ".cache", ignore_errors=True)
+    checksums = {}
+    for path in filter(Path.is_file, sorted(model.path.rglob("*"))):
+        with path.open("rb") as file:
+            checksums[path.relative_to(model.path).as_posix()] = hashlib.file_digest(
+                file, "sha256"
+            ).hexdigest()
+    for known in (source.checksums, listing.checksums, *(build.checksums for build in _builds(source))):
+        if wrong := [name for name, checksum in checksums.items() if known.get(name, checksum) != checksum]:
+            raise DownloadError(
+                f"Cannot download {source.location}: its {wrong[0]} does not have the expected checksum. "
+                "It was damaged on the way, or has been changed."
+            )
+    return replace(
+        model, revision=listing.revision, licence=model.licence or listing.licence, checksums=checksums
+    )
+
+
+def _converted(origin: Installed, work: Path, convert: Convert) -> Installed:
+    (target := work / "converted").mkdir(parents=True)
     try:
-        if files is None:
-            files = work / "download"
-            files.mkdir(parents=True)
-            listing = hub.list_files(source.location, source.revision)
-            hub.download(listing, patterns, files, progress)
-            shutil.rmtree(files / ".cache", ignore_errors=True)
-            revision, licence = listing.revision, licence or listing.licence
-        result = files
-        if convert is not None:
-            result = work / "converted"
-            result.mkdir(parents=True)
-            try:
-                convert(files, result)
-            except Exception as error:  # A damaged or unusual checkpoint can fail in any way.
-                reason = error if isinstance(error, CaptionerError | OSError) else repr(error)
-                raise ModelError(f"Cannot convert {source.location}: {reason}") from error
-        manifest = {"location": source.location, "revision": revision, "recipe": recipe, "licence": licence}
-        (result / _MANIFEST).write_text(json.dumps(manifest), encoding="utf-8")
-        result.rename(target)
-    finally:
-        shutil.rmtree(work, ignore_errors=True)
+        convert(origin.path, target)
+    except Exception as error:  # A damaged or unusual checkpoint can fail in any way.
+        reason = error if isinstance(error, CaptionerError | OSError) else repr(error)
+        raise ModelError(f"Cannot convert {origin.location}: {reason}") from error
+    return replace(origin, path=target)
 
 
 def recall(key: str, *, within_s: float = math.inf) -> str | None:

@@ -23,3 +23,7 @@ class ModelError(CaptionerError):
 
 class DownloadError(ModelError):
     """The hub refused a model or could not be reached."""
+
+
+class DownloadRefusedError(DownloadError):
+    """The hub does not have the model, or not for this user. Asking again will not change that."""

@@ -26,6 +26,7 @@ _AUTO: dict[str, Callable[[str], bool]] = {
     "ctc": {"en"}.__contains__,
     "whisper": lambda language: True,
 }
+_AFTER_WHISPER = ("qwen3", "whisper", "ctc")  # Its attention is as exact as ctc, and is there already.
 _FOR_SINGING = ("whisper", "ctc")  # Attention follows held notes better. Qwen3 was trained on speech alone.
 
 
@@ -51,7 +52,12 @@ def aligner_for(model: str, progress: Progress) -> str:
 
 class Aligners:
     def __init__(
-        self, options: ModelOptions, request: ModelRequest, loader: Loader, whisper: Callable[[], str | None]
+        self,
+        options: ModelOptions,
+        request: ModelRequest,
+        loader: Loader,
+        whisper: Callable[[], str | None],
+        has_attention: Callable[[], bool],
     ) -> None:
         """`whisper` names the Whisper model that is loaded for recognition, if there is one."""
         self._choice = options.aligner.lower() if isinstance(options.aligner, str) else options.aligner
@@ -64,6 +70,7 @@ class Aligners:
         self._request = request
         self._loader = loader
         self._whisper = whisper
+        self._has_attention = has_attention
 
     @property
     def is_auto(self) -> bool:
@@ -76,7 +83,7 @@ class Aligners:
             return self._choice
         return None if self._choice == "auto" else self.load(self._choice)
 
-    def in_turn(self, language: str, *, singing: bool = False) -> Iterator[Aligner]:
+    def in_turn(self, language: str, *, singing: bool = False, recognized: bool = True) -> Iterator[Aligner]:
         """The aligners to try. Each is loaded only when the one before it has been passed over."""
         spoken, reasons = language_name(language), []
         if named := self.named():
@@ -94,7 +101,8 @@ class Aligners:
         if singing and favoured == "qwen3":
             reasons.append("qwen3 is not for singing")
         first = True
-        for name in sorted(_FOR_SINGING if singing else _AUTO, key=lambda name: name != favoured):
+        order = _AFTER_WHISPER if recognized and self._has_attention() else tuple(_AUTO)
+        for name in sorted(_FOR_SINGING if singing else order, key=lambda name: name != favoured):
             # A model of the user's own is trusted to know the user's language, but Qwen3's are known.
             if not (_AUTO[name](language) or name == favoured != "qwen3"):
                 reasons.append(f"{name} is not for {spoken}")

@@ -97,7 +97,16 @@ class Transcriber:
         saved = Checkpoint(
             checkpoint if len(windows) >= _FEWEST_WINDOWS_TO_SAVE else None,
             activity.level_db.tobytes(),  # The sound itself, so that a pipe or a renamed file resumes too.
-            repr((options, models.recognizer.name, aligner, chosen.aligner_model, chosen.device)).encode(),
+            repr(
+                (
+                    options,
+                    chosen.model if isinstance(chosen.model, str) else None,
+                    models.recognizer.name,
+                    aligner,
+                    chosen.aligner_model,
+                    chosen.device,
+                )
+            ).encode(),
         )
         heard = list(saved.done)
         if heard:

@@ -6,7 +6,7 @@ from concurrent.futures import Future
 from typing import Any, TypeVar
 
 from captioner.backends import store
-from captioner.core.errors import DownloadError
+from captioner.core.errors import DownloadRefusedError
 
 T = TypeVar("T")
 
@@ -32,6 +32,11 @@ class Loader:
                 result.set_exception(error)
         return result.result()
 
+    def forget_failures(self) -> None:
+        """Let the next request try again."""
+        with self._lock:
+            self._results = {k: r for k, r in self._results.items() if not (r.done() and r.exception())}
+
     def is_empty(self) -> bool:
         return not self._results
 
@@ -40,12 +45,12 @@ class Loader:
 
 
 def unless_refused(name: str, load: Callable[[], T]) -> T:
-    """Load a model that the job can do without. After a failed download, leave the hub alone for a day."""
+    """Load a model that the job can do without. After a refusal, leave the hub alone for a day."""
     if (refusal := store.recall(f"refused-{name}", within_s=_REFUSAL_LASTS_S)) is not None:
-        raise DownloadError(refusal)
+        raise DownloadRefusedError(refusal)
     try:
         return load()
-    except DownloadError as error:
+    except DownloadRefusedError as error:
         store.remember(f"refused-{name}", str(error))
         raise
 

@@ -52,6 +52,7 @@ class Models:
 
     def expect(self, seconds: float) -> None:
         """Share out the cores to suit a job of this length. Only the first call, before any load, counts."""
+        self._loader.forget_failures()
         with self._sharing:
             if self._loader.is_empty():
                 self._loader.once("shared", lambda: self._share(threads_per_call(self._cores, seconds)))
@@ -59,7 +60,9 @@ class Models:
     def _share(self, threads: int) -> None:
         self.request = ModelRequest(None, self.options.device.lower(), threads, self.report)
         self.scheduler = Scheduler(self._cores // threads)
-        self.aligners = Aligners(self.options, self.request, self._loader, self._whisper_name)
+        self.aligners = Aligners(
+            self.options, self.request, self._loader, self._whisper_name, self._has_exact_attention
+        )
 
     def report(self, step: Step) -> None:
         """Pass progress on. Long work calls this often, so it is also where closing stops it."""
@@ -96,7 +99,9 @@ class Models:
         """The same cores and loaded models, with another recogniser."""
         other = copy(self)
         other._model = model
-        other.aligners = Aligners(self.options, self.request, self._loader, other._whisper_name)
+        other.aligners = Aligners(
+            self.options, self.request, self._loader, other._whisper_name, other._has_exact_attention
+        )
         return other
 
     @property
@@ -110,7 +115,16 @@ class Models:
     @property
     def screen(self) -> Witness | None:
         """The quickest judge at hand of whether a sound holds words."""
-        return self._loader.once("screen", self._load_screen)
+        name = self._whisper_name()
+        if name and store.Source(name).folder:  # Whoever brings a folder may have no network.
+            return self.own_witness
+        try:
+            return self._loader.once(
+                "screen", lambda: Witness(unless_refused(SCREEN, lambda: self.whisper(SCREEN)))
+            )
+        except DownloadError as error:
+            log.debug("%s", error)
+            return self.own_witness
 
     def close(self) -> None:
         self._closed.set()
@@ -134,6 +148,10 @@ class Models:
         # Whisper in CTranslate2's format states no type.
         return str(store.read_config(store.Source(model), self.report).get("model_type", "whisper"))
 
+    def _has_exact_attention(self) -> bool:
+        recognizer = self.recognizer
+        return isinstance(recognizer, WhisperRecognizer) and recognizer.model.sees_every_head
+
     def _whisper_name(self) -> str | None:
         model = self._model
         if not isinstance(model, str):
@@ -141,16 +159,6 @@ class Models:
         if model.lower() in registry.names("recognizers"):
             return model if model.lower() in PUBLISHED else None
         return model if self._model_type(model) == "whisper" else None
-
-    def _load_screen(self) -> Witness | None:
-        name = self._whisper_name()
-        if name and store.Source(name).folder:  # Whoever brings a folder may have no network.
-            return self.own_witness
-        try:
-            return unless_refused(SCREEN, lambda: Witness(self.whisper(SCREEN)))
-        except DownloadError as error:
-            log.debug("%s", error)
-            return self.own_witness
 
 
 def _check_model_name(model: str) -> None:

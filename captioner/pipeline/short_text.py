@@ -58,7 +58,7 @@ def time_in(
     language = base_language(tag)
     script = words_of_text(text, language)
     tokens = [Token(word.text, word.space_after) for word in script]
-    aligners = models.aligners.in_turn(language, singing=options.singing)
+    aligners = models.aligners.in_turn(language, singing=options.singing, recognized=False)
     words = models.scheduler.run(time_words, clip, tokens, language, aligners)
     confidences = [word.confidence or 0 for word in words if word.timed_by != ESTIMATED]
     if sum(confidences) <= _LOW_CONFIDENCE * len(confidences):

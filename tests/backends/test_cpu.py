@@ -8,6 +8,7 @@ from itertools import product
 import pytest
 
 from captioner.backends.cpu import FULL_RANGE, SAFE_RANGE, weight_limit
+from captioner.backends.narrowing import narrow
 from tests.backends import kernels
 
 # It imports as little as it can, since emulation is slow.
@@ -38,6 +39,10 @@ def test_the_probe_allows_the_full_range_only_where_it_is_right(tmp_path, monkey
 def test_every_kernel_is_right_on_a_processor_without_vnni(tmp_path, monkeypatch):
     monkeypatch.delenv("CAPTIONER_INT8_RANGE", raising=False)
     paths = {key: kernels.build(tmp_path, *key) for key in product(kernels.KERNELS, (FULL_RANGE, SAFE_RANGE))}
+    (tmp_path / "full").mkdir()
+    built = {kernel: kernels.build(tmp_path / "full", kernel, FULL_RANGE) for kernel in kernels.KERNELS}
+    narrow(tmp_path / "full", tmp_path / "narrowed")
+    paths |= {(kernel, "narrowed"): tmp_path / "narrowed" / path.name for kernel, path in built.items()}
     command = ["qemu-x86_64", "-cpu", "Haswell", sys.executable, "-c", RUN_GRAPHS]
     result = subprocess.run(command, input=pickle.dumps((paths, kernels.cases())), capture_output=True)
     assert result.returncode == 0, result.stderr.decode()
@@ -46,5 +51,6 @@ def test_every_kernel_is_right_on_a_processor_without_vnni(tmp_path, monkeypatch
     assert limit == SAFE_RANGE
     for kernel in kernels.KERNELS:
         assert kernels.worst_error(outputs[kernel, limit]) < kernels.TOLERANCES[kernel], kernel
+        assert kernels.worst_error(outputs[kernel, "narrowed"]) < kernels.TOLERANCES[kernel], kernel
     # The emulated processor has the fault that the narrow range avoids.
     assert kernels.worst_error(outputs["int8", FULL_RANGE]) > 0.5

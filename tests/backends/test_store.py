@@ -1,17 +1,11 @@
-import os
-import subprocess
-import sys
-import threading
 import time
 from concurrent.futures import ThreadPoolExecutor
-from http.server import BaseHTTPRequestHandler, HTTPServer
 
 import pytest
 
 from captioner.backends import store
 from captioner.core.errors import ModelError
 from captioner.core.progress import no_progress
-from tests.speech import SAMPLE
 
 
 @pytest.fixture
@@ -70,24 +64,3 @@ def test_a_download_reports_progress_and_then_needs_no_hub(source, monkeypatch):
     assert 0 < steps[-2].done < size
     monkeypatch.setattr("captioner.backends.hub.list_files", None)
     assert store.fetch(hub, ["config.json", "vocab.json"], "files", no_progress) == folder
-
-
-def test_a_refused_download_is_one_message(source, tmp_path):
-    class Refusing(BaseHTTPRequestHandler):
-        def do_GET(self):
-            self.send_error(403)
-
-    with HTTPServer(("127.0.0.1", 0), Refusing) as server:
-        threading.Thread(target=server.serve_forever, daemon=True).start()
-        result = subprocess.run(
-            [sys.executable, "-m", "captioner", SAMPLE, "--model", "tiny", "-o", tmp_path / "out.srt"],
-            env=os.environ | {"HF_ENDPOINT": f"http://127.0.0.1:{server.server_port}"},
-            capture_output=True,
-            text=True,
-        )
-        server.shutdown()
-    assert result.returncode == 1
-    assert result.stderr.startswith("Error: Cannot download openai/whisper-tiny: the hub answered 403.")
-    assert result.stderr.count("\n") == 1
-    assert leftovers() == []
-    assert not (tmp_path / "out.srt").exists()

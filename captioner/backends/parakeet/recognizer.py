@@ -5,7 +5,6 @@ from dataclasses import replace
 from pathlib import Path
 
 from captioner.backends import store
-from captioner.backends.cpu import weight_limit
 from captioner.backends.parakeet import words
 from captioner.backends.parakeet.engine import Emission, Engine
 from captioner.backends.parakeet.hints import Hints
@@ -22,7 +21,7 @@ PUBLISHED = store.Source(
     "nvidia/parakeet-tdt-0.6b-v3", "541d1f99c6b0c3cd0b11a95167540bb8edefd82b", "cc-by-4.0"
 )
 
-_BUILDER_VERSION = 1
+_RECIPE = "int8-{}-v1"
 _FILES = ["config.json", "processor_config.json", "tokenizer.json", "README.md", "model*.safetensors"]
 
 
@@ -70,7 +69,7 @@ class ParakeetRecognizer:
 def load(request: ModelRequest) -> ParakeetRecognizer:
     name = request.model or NAME
     source = PUBLISHED if name.lower() in (NAME, PUBLISHED.location) else store.Source(name)
-    name = NAME if source is PUBLISHED else name
+    name = NAME if source is PUBLISHED else source.name
 
     downloaded = False
 
@@ -81,9 +80,7 @@ def load(request: ModelRequest) -> ParakeetRecognizer:
         convert(files, target, name=name, progress=request.progress)
         downloaded = source.folder is None
 
-    folder = store.converted(
-        source, _FILES, f"int8-{weight_limit()}-v{_BUILDER_VERSION}", convert, request.progress
-    )
+    folder = store.converted_to_int8(source, _FILES, _RECIPE, convert, request.progress)
     recognizer = ParakeetRecognizer(name, folder, request)
     if downloaded:  # Few recordings need these, so the first that does may come when the network has gone.
         recognizer.listener.whisper(QUICK)

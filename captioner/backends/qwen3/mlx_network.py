@@ -22,7 +22,9 @@ from captioner.core.protocols import ModelRequest
 def is_wanted(request: ModelRequest) -> bool:
     """By --device mlx, or by installing the extra on Apple Silicon and choosing no other build."""
     if request.device == "auto" and request.model is None:
-        return (sys.platform, platform.machine()) == ("darwin", "arm64") and _is_installed()
+        can_run = (sys.platform, platform.machine()) == ("darwin", "arm64") and _is_installed()
+        # The default export is used where it alone is on disk, as in a folder copied for offline use.
+        return can_run and (_on_disk("fp32") or not _on_disk("4bit"))
     return request.device == "mlx"
 
 
@@ -33,6 +35,10 @@ def checkpoint_folder(request: ModelRequest) -> Path:
         raise OptionError(f"The {request.model} aligner is an ONNX build, which --device mlx cannot run.")
     source = sources.aligner_source(request.model or "fp32")
     return store.fetch(source, sources.CHECKPOINT_FILES, "safetensors", request.progress)
+
+
+def _on_disk(variant: str) -> bool:
+    return any(model.location == sources.ALIGNERS[variant].location for model in store.installed())
 
 
 def _is_installed() -> bool:

@@ -14,6 +14,7 @@ from captioner.backends.qwen3 import sources
 from captioner.backends.qwen3.generator import Generator, State
 from captioner.backends.qwen3.vocabulary import ASR_TEXT
 from captioner.backends.sessions import Array
+from captioner.backends.store import Source
 from captioner.core.clip import Clip, Recognition, Utterance
 from captioner.core.protocols import ModelRequest
 
@@ -112,4 +113,4 @@ def load(request: ModelRequest) -> Qwen3Recognizer:
     name = request.model or "qwen3-0.6b"
     short = "qwen3-" + name.lower().removeprefix("qwen3-")
     name = short if short in sources.RECOGNIZERS else name
-    return Qwen3Recognizer(name, Generator(sources.recognizer_folder(name, request), request))
+    return Qwen3Recognizer(Source(name).name, Generator(sources.recognizer_folder(name, request), request))

@@ -5,7 +5,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from captioner.backends import store
-from captioner.backends.cpu import weight_limit
+from captioner.backends.cpu import FULL_RANGE, SAFE_RANGE
 from captioner.backends.qwen3 import interface, vocabulary
 from captioner.backends.sessions import providers
 from captioner.core.errors import ModelError
@@ -16,9 +16,18 @@ if TYPE_CHECKING:
     from captioner.backends.qwen3.decoder_graphs import Kernels
 
 _LICENCE = "apache-2.0"
-OFFICIAL_ALIGNER = store.Source("Qwen/Qwen3-ForcedAligner-0.6B", licence=_LICENCE)
+OFFICIAL_ALIGNER = store.Source(
+    "Qwen/Qwen3-ForcedAligner-0.6B", "c7cbfc2048c462b0d63a45797104fc9db3ad62b7", _LICENCE
+)
 ALIGNERS = {
-    "4bit": store.Source("jinhwan000/qwen3-aligner-0.6b-onnx", licence=_LICENCE),
+    "4bit": store.Source(
+        "jinhwan000/qwen3-aligner-0.6b-onnx",
+        licence=_LICENCE,
+        checksums={
+            "vocab.json": "ca10d7e9fb3ed18575dd1e277a2579c16d108e32f27439684afa0e10b1440910",
+            "merges.txt": "8831e4f1a044471340f7c0a83d7bd71306a5b867e95fd870f74d0c5308a904d5",
+        },
+    ),
     "8bit": OFFICIAL_ALIGNER,
     "fp32": OFFICIAL_ALIGNER,
 }
@@ -27,7 +36,9 @@ RECOGNIZERS = {
     "qwen3-0.6b": store.Source(
         "andrewleech/qwen3-asr-0.6b-onnx", "4fc24a1402e74db89c4d2ef256875e71680128c4", _LICENCE
     ),
-    "qwen3-1.7b": store.Source("andrewleech/qwen3-asr-1.7b-onnx", licence=_LICENCE),
+    "qwen3-1.7b": store.Source(
+        "andrewleech/qwen3-asr-1.7b-onnx", "df916193ac67e59347769891a21e10d81d12acdd", _LICENCE
+    ),
 }
 CHECKPOINT_FILES = ["config.json", "model.safetensors", "model-*.safetensors", *vocabulary.FILES]
 
@@ -55,9 +66,9 @@ def recognizer_folder(name: str, request: ModelRequest) -> Path:
 def is_aligner(location: str, progress: Progress) -> bool:
     """Whether a Qwen3 model is an aligner. Recognisers state the same model type."""
     source = _published(location)
-    if location in ALIGNER_IDS or _installed(source, _EXPORTED_ALIGNER):
+    if location in ALIGNER_IDS or store.find(source, _EXPORTED_ALIGNER):
         return True
-    if source in RECOGNIZERS.values() or _installed(source, _EXPORTED_RECOGNIZER):
+    if source in RECOGNIZERS.values() or store.find(source, _EXPORTED_RECOGNIZER):
         return False
     names = _file_names(source)
     if interface.choose_graph(names, interface.ENCODER):
@@ -77,35 +88,32 @@ def _prepare(source: store.Source, request: ModelRequest, *, aligner: bool, exac
     on_cpu = len(providers(request.device)) == 1  # A missing provider shows before any download.
     # Only the CPU has the product with a scale for each row.
     kernels: Kernels = ("float", "float") if exact else ("int8-rows" if on_cpu else "block8", "block8")
-    precision = "fp32" if exact else f"8bit-{weight_limit() if on_cpu else 'gpu'}"
-    recipe = f"{'aligner' if aligner else 'asr'}-{precision}-v{_BUILDER_VERSION}"
+    recipe = f"{'aligner' if aligner else 'asr'}-{'fp32' if exact else '8bit-{}'}-v{_BUILDER_VERSION}"
     exported = _EXPORTED_ALIGNER if aligner else _EXPORTED_RECOGNIZER
-    if ready := _installed(source, recipe) or _installed(source, exported):
-        return ready
-    names = _file_names(source)
-    if files := _export_files(names, _ALIGNER_GRAPHS if aligner else _RECOGNIZER_GRAPHS):
-        extras = [*vocabulary.FILES, *([] if aligner else ["config.json", interface.EMBEDDINGS])]
-        return store.fetch(source, [*files, *extras], exported, request.progress)
-    if not any(name.endswith(".safetensors") for name in names):
-        raise ModelError(_refusal(source, names, aligner=aligner))
 
     def convert(files: Path, target: Path) -> None:
         from captioner.backends.qwen3.convert import convert  # Slow to import, and needed once.
 
         convert(files, target, aligner=aligner, kernels=kernels, progress=request.progress)
 
-    return store.converted(source, CHECKPOINT_FILES, recipe, convert, request.progress)
+    def on_disk(*kinds: object) -> store.Installed | None:
+        return next(filter(None, (store.find(source, recipe.format(kind)) for kind in kinds)), None)
 
-
-def _installed(source: store.Source, recipe: str) -> Path | None:
-    """A hub model that is on disk, so that nothing need ask the hub what kind it is."""
-    for model in () if source.folder else store.installed():
-        if (model.location, model.recipe) == (source.location, recipe) and source.revision in (
-            None,
-            model.revision,
-        ):
-            return model.path
-    return None
+    # Any 8-bit build runs on any device, if not at its best, so one that is on disk spares the download.
+    if not exact and on_disk(FULL_RANGE, SAFE_RANGE) and (on_cpu or not on_disk("gpu")):
+        return store.converted_to_int8(source, CHECKPOINT_FILES, recipe, convert, request.progress)
+    if ready := on_disk("gpu") or store.find(source, exported):
+        return ready.path
+    names = _file_names(source)
+    if files := _export_files(names, _ALIGNER_GRAPHS if aligner else _RECOGNIZER_GRAPHS):
+        extras = [*vocabulary.FILES, *([] if aligner else ["config.json", interface.EMBEDDINGS])]
+        return store.fetch(source, [*files, *extras], exported, request.progress)
+    if not any(name.endswith(".safetensors") for name in names):
+        raise ModelError(_refusal(source, names, aligner=aligner))
+    build = store.converted_to_int8 if on_cpu else store.converted
+    return build(
+        source, CHECKPOINT_FILES, recipe if on_cpu else recipe.format("gpu"), convert, request.progress
+    )
 
 
 def _file_names(source: store.Source) -> list[str]:
@@ -113,7 +121,7 @@ def _file_names(source: store.Source) -> list[str]:
         return [file.relative_to(folder).as_posix() for file in (*folder.glob("*"), *folder.glob("onnx/*"))]
     from captioner.backends import hub
 
-    return list(hub.list_files(source.location, source.revision).sizes)
+    return list(hub.list_files(source.location, store.revision_of(source)).sizes)
 
 
 def _export_files(names: Sequence[str], wanted: Sequence[interface.Interface]) -> list[str]:

@@ -10,7 +10,6 @@ from numpy.lib.stride_tricks import sliding_window_view
 
 from captioner.alignment.ctc import FRAME_MS, Alphabet
 from captioner.backends import store
-from captioner.backends.cpu import weight_limit
 from captioner.backends.sessions import Array, Session
 from captioner.core.clip import Samples
 from captioner.core.protocols import ModelRequest
@@ -27,7 +26,7 @@ _FILES = (
     "preprocessor_config.json",
     "model*.safetensors",
 )
-_VERSION = 1
+_RECIPE = "ctc1-w{}"
 _HOP = FRAME_MS * SAMPLES_PER_MS
 _OVERHANG = 40  # A frame sees 400 samples: its own 320, and this many on each side.
 _FIRST_KERNEL, _FIRST_STRIDE = 10, 5
@@ -104,8 +103,7 @@ def _cuts(frames: Array) -> list[int]:
 
 def load_model(request: ModelRequest) -> Wav2Vec2:
     source = ENGLISH if request.model in (None, ENGLISH.location) else store.Source(str(request.model))
-    recipe = f"ctc{_VERSION}-w{weight_limit()}"
-    return Wav2Vec2(store.converted(source, _FILES, recipe, _convert, request.progress), request)
+    return Wav2Vec2(store.converted_to_int8(source, _FILES, _RECIPE, _convert, request.progress), request)
 
 
 def _convert(source: Path, target: Path) -> None:

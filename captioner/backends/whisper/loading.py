@@ -1,8 +1,6 @@
 """Finds a Whisper model, converts it on first use, and opens it on the right engine."""
 
-import ctypes
 import logging
-import sys
 import threading
 from dataclasses import replace
 from pathlib import Path
@@ -12,7 +10,8 @@ import numpy as np
 from tokenizers import Tokenizer
 
 from captioner.backends import store
-from captioner.backends.cpu import weight_limit
+from captioner.backends.cpu import FULL_RANGE, SAFE_RANGE
+from captioner.backends.whisper import cuda
 from captioner.backends.whisper.model import WhisperModel
 from captioner.backends.whisper.onnx_engine import OnnxEngine
 from captioner.backends.whisper.vocabulary import Settings, Vocabulary
@@ -27,12 +26,12 @@ PUBLISHED = {
     "tiny": store.Source("openai/whisper-tiny", "169d4a4341b33bc18d8881c4b69c2e104e1cc0af"),
     "base": store.Source("openai/whisper-base", "e37978b90ca9030d5170a5c07aadb050351a65bb"),
     "small": store.Source("openai/whisper-small", "973afd24965f72e36ca33b3055d56a652f456b4d"),
-    "medium": store.Source("openai/whisper-medium"),
-    "large-v3": store.Source("openai/whisper-large-v3"),
+    "medium": store.Source("openai/whisper-medium", "abdf7c39ab9d0397620ccaea8974cc764cd0953e"),
+    "large-v3": store.Source("openai/whisper-large-v3", "06f233fe06e710322aca913c1bc4249a0d71fce1"),
     "turbo": store.Source("openai/whisper-large-v3-turbo", "41f01f3fe87f28c78e2fbf8b568835947dd65ed9"),
 }
-_BUILDER_VERSION = 4
-_SPEC_VERSION = 4
+_INT8 = "int8-{}-v4"
+_FLOAT16 = "float16-v4"
 # large-v3 also has a float32 copy, as model.fp32-*.safetensors, which these leave out.
 _FILES = [
     "config.json",
@@ -51,6 +50,7 @@ def open_whisper(request: ModelRequest) -> WhisperModel:
     """The model that is asked for. While it is in use, asking again gives the same object."""
     name = request.model or DEFAULT_MODEL
     source = PUBLISHED.get(name.lower()) or store.Source(name)
+    name = source.name if source.folder else name
     with _opening:
         key = (source, request.device, request.threads)
         model = _open.get(key) or _open_on_best_device(name, source, request)
@@ -59,46 +59,38 @@ def open_whisper(request: ModelRequest) -> WhisperModel:
 
 
 def _open_on_best_device(name: str, source: store.Source, request: ModelRequest) -> WhisperModel:
-    if request.device == "cuda" or (request.device == "auto" and _has_cuda_driver()):
+    if request.device == "cuda" or (request.device == "auto" and cuda.has_driver()):
         try:
             return _open_on_cuda(name, source, request)
-        except DownloadError:
-            raise
         except ModelError as error:
-            if request.device == "cuda":
+            # After a failed download, only a build for the CPU that is on disk can help.
+            if request.device == "cuda" or (isinstance(error, DownloadError) and not _has_int8(source)):
                 raise
             log.info("Using the CPU. %s", error)
+    request = replace(request, device="cpu")  # The int8 graphs are built for the CPU's kernels.
     if _is_ctranslate2(source, request):
-        return open_on_ctranslate2(name, source, replace(request, device="cpu"))
-    folder = _converted(name, source, request, to_ctranslate2=False)
+        return open_on_ctranslate2(name, source, request)
+    try:
+        folder = _converted(name, source, request, to_ctranslate2=False)
+    except DownloadError as error:
+        if not store.find(source, _FLOAT16):
+            raise
+        log.info("Running the GPU's build of %s on the CPU, which is slower. %s", name, error)
+        return open_on_ctranslate2(name, source, request)
     settings, vocabulary = _describe(folder)
-    # The int8 graphs are built for the CPU's kernels, whichever device the aligner is on.
-    engine = OnnxEngine(folder, settings, vocabulary, replace(request, device="cpu"))
+    engine = OnnxEngine(folder, settings, vocabulary, request)
     return WhisperModel(name, engine, settings, vocabulary, sees_every_head=True)
 
 
-def _has_cuda_driver() -> bool:
-    # Asked first because importing CTranslate2 would slow every start on other machines.
-    try:
-        ctypes.CDLL("nvcuda.dll" if sys.platform == "win32" else "libcuda.so.1")
-    except OSError:
-        return False
-    return True
+def _has_int8(source: store.Source) -> bool:
+    return any(store.find(source, _INT8.format(limit)) for limit in (FULL_RANGE, SAFE_RANGE))
 
 
 def _open_on_cuda(name: str, source: store.Source, request: ModelRequest) -> WhisperModel:
-    import ctranslate2
-
-    if not ctranslate2.get_cuda_device_count():
-        raise ModelError("CUDA found no NVIDIA GPU with a working driver. Install one, or pass --device cpu.")
+    if obstacle := cuda.obstacle():
+        raise ModelError(obstacle)
     model = open_on_ctranslate2(name, source, replace(request, device="cuda"))
-    try:
-        model.engine.encode(np.zeros(SAMPLE_RATE, np.float32))  # Its libraries load on first use.
-    except ModelError as error:
-        raise ModelError(
-            f"CUDA cannot run Whisper ({error}). Put cuBLAS for CUDA 12, as in the nvidia-cublas-cu12 "
-            "package, on the library path, or pass --device cpu."
-        ) from error
+    model.engine.encode(np.zeros(SAMPLE_RATE, np.float32))  # A GPU that is too old or too full fails here.
     return model
 
 
@@ -131,8 +123,9 @@ def _converted(name: str, source: store.Source, request: ModelRequest, *, to_ctr
 
         convert(files, target, name=name, to_ctranslate2=to_ctranslate2, progress=request.progress)
 
-    recipe = f"float16-v{_SPEC_VERSION}" if to_ctranslate2 else f"int8-{weight_limit()}-v{_BUILDER_VERSION}"
-    return store.converted(source, _FILES, recipe, convert, request.progress)
+    if to_ctranslate2:
+        return store.converted(source, _FILES, _FLOAT16, convert, request.progress)
+    return store.converted_to_int8(source, _FILES, _INT8, convert, request.progress)
 
 
 def _describe(folder: Path) -> tuple[Settings, Vocabulary]:

@@ -4,7 +4,8 @@ from fnmatch import fnmatchcase
 import pytest
 
 from captioner.backends import hub, store
-from captioner.core.errors import DownloadError
+from captioner.backends.qwen3 import sources
+from captioner.core.errors import DownloadRefusedError
 from tests.cli.conftest import run  # noqa: F401
 
 
@@ -22,7 +23,7 @@ class FolderHub:
     def list_files(self, repo, revision):
         self.asked.append(repo)
         if repo not in self.repos:
-            raise DownloadError(f"Cannot download {repo}: the hub answered 403. Check the name.")
+            raise DownloadRefusedError(f"Cannot download {repo}: the hub answered 403. Check the name.")
         sizes = {file.name: file.stat().st_size for file in self.repos[repo].iterdir()}
         return hub.Listing(repo, revision or "main", "apache-2.0", sizes)
 
@@ -53,6 +54,8 @@ def folder_hub(small_models, tmp_path, monkeypatch):
         (tmp_path / "store" / path.name).symlink_to(path)
     monkeypatch.setenv("CAPTIONER_MODELS", str(tmp_path / "store"))
     served = FolderHub()
+    for name in list(checksums := sources.ALIGNERS["4bit"].checksums):  # The stand-ins have other words.
+        monkeypatch.delitem(checksums, name)
     monkeypatch.setattr(hub, "list_files", served.list_files)
     monkeypatch.setattr(hub, "download", served.download)
     return served

@@ -139,7 +139,7 @@ def test_pickled_weights_are_refused(tmp_path, monkeypatch):
 
 
 def test_cuda_that_does_not_work(monkeypatch):
-    monkeypatch.setattr(loading, "_has_cuda_driver", lambda: True)
+    monkeypatch.setattr("captioner.backends.whisper.cuda._loads", lambda library: True)
     monkeypatch.setattr("ctranslate2.get_cuda_device_count", lambda: 0)
     assert loading.open_whisper(ModelRequest("tiny", "auto", threads=3)).sees_every_head
     with pytest.raises(ModelError, match="no NVIDIA GPU"):
