@@ -16,7 +16,7 @@ from captioner.cli.console import console, printable
 from captioner.cli.options import model_options
 from captioner.cli.phrases import clock, counted, elapsed
 from captioner.core.job import Batch, Options
-from captioner.core.job_report import BatchReport, FileReport
+from captioner.core.job_report import CHANGED, FINISHED, BatchReport, FileReport
 from captioner.core.progress import Step
 from captioner.pipeline.api import Captioner
 from captioner.pipeline.batch_worker import Notices
@@ -38,6 +38,8 @@ def caption_batch(
         overwrite=flags["overwrite"],
         summary=summary,
         ray=flags["ray"],
+        exclude=flags["exclude"],
+        dry_run=flags["dry_run"],
     )
     started = time.monotonic()
     console.addFilter(lambda record: not Notices.takes(record))  # They are shown with their file's name.
@@ -47,8 +49,8 @@ def caption_batch(
         report = captioner.caption_many(inputs, batch, options, _Announcer())
     console.end_bars()
     if not console.quiet:
-        text = "\n".join(_summary(report, time.monotonic() - started))
-        click.echo(printable(text), err=summary is not None and not isinstance(summary, Path))
+        lines = _plan(report) if batch.dry_run else _summary(report, time.monotonic() - started)
+        click.echo(printable("\n".join(lines)), err=summary is not None and not isinstance(summary, Path))
     if report.having("failed"):
         raise click.exceptions.Exit(1)
 
@@ -77,7 +79,7 @@ class _Announcer:
         self._shown: set[str] = set()
 
     def __call__(self, file: FileReport) -> None:
-        if file.status == "skipped":
+        if file.status == "skipped":  # Its notices are those of the run that made it.
             return
         for notice in file.notices:
             if notice not in self._shown:
@@ -94,21 +96,46 @@ def _about(file: FileReport, message: str) -> str:
     return message if file.source in message else f"{file.source}: {message}"
 
 
+def _plan(report: BatchReport) -> list[str]:
+    lines = []
+    for file in sorted(report.files, key=lambda file: file.source):
+        if file.status == "planned":
+            lines.append(f"Caption {file.source} as {', '.join(file.outputs)}: {file.reason}")
+        elif file.status == "skipped":
+            lines.append(f"Skip {file.source}: {file.reason}")
+    parts = [f"Would caption {counted(len(report.having('planned')), 'file')}", *_others(report, "skip")]
+    return [*lines, "; ".join(parts) + ". Nothing was written."]
+
+
 def _summary(report: BatchReport, seconds: float) -> list[str]:
-    done, skipped, failed = report.having("done"), report.having("skipped"), report.having("failed")
+    done = report.having("done")
     length = sum(file.duration_ms for file in done)
     heard = f" ({clock(length)})" if length else ""
-    parts = [f"Captioned {counted(len(done), 'file')}{heard} in {elapsed(seconds)}"]
-    if skipped:
-        parts.append(f"skipped {len(skipped):,} already finished (--overwrite does them again)")
-    if failed:
-        parts.append(f"{len(failed):,} failed")
+    parts = [
+        f"Captioned {counted(len(done), 'file')}{heard} in {elapsed(seconds)}",
+        *_others(report, "skipped"),
+    ]
+    skipped = [f"{f.source}: {f.reason}" for f in report.having("skipped") if f.reason != FINISHED]
+    redone = [f"{file.source}: {file.reason}" for file in done if file.reason == CHANGED]
     doubtful = [f"{file.source}: {_reasons(file)}" for file in report.files if file.review_score > 0]
     return [
         "; ".join(parts) + ".",
-        *_listed("Failed:", [_about(file, str(file.error)) for file in failed]),
+        *_listed("Skipped:", skipped),
+        *_listed("Done again:", redone),
+        *_listed("Failed:", [file.source for file in report.having("failed")]),  # Each error came earlier.
         *_listed("Review first:", doubtful),
     ]
+
+
+def _others(report: BatchReport, skip: str) -> list[str]:
+    skipped, failed = report.having("skipped"), report.having("failed")
+    finished = sum(file.reason == FINISHED for file in skipped)
+    counts = (
+        (finished, f"{skip} {finished:,} already finished (--overwrite does them again)"),
+        (len(skipped) - finished, f"{skip} {len(skipped) - finished:,} with no need of new captions"),
+        (len(failed), f"{len(failed):,} failed"),
+    )
+    return [text for count, text in counts if count]
 
 
 def _listed(heading: str, rows: Sequence[str]) -> list[str]:

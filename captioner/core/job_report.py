@@ -6,14 +6,19 @@ from typing import Literal
 from captioner.core.errors import CaptionerError
 from captioner.core.types import Finding
 
-Status = Literal["done", "skipped", "failed"]
+Status = Literal["done", "skipped", "failed", "planned"]
+
+FINISHED = "already finished"
+"""The reason for skipping a file whose outputs are there and up to date."""
+CHANGED = "it has changed"
+"""The reason for captioning a file again."""
 
 
 @dataclass(frozen=True, slots=True)
 class FileReport:
     source: str
     status: Status
-    """Skipped means that its outputs were already there."""
+    """Only a dry run has planned files: those that it would caption."""
     outputs: tuple[str, ...] = ()
     error: str | None = None
     language: str | None = None
@@ -28,6 +33,8 @@ class FileReport:
     warnings: tuple[str, ...] = ()
     review_score: float = 0.0
     """From 0 to 100: roughly the percentage of the speech that a human should look at."""
+    reason: str | None = None
+    """Why it was captioned or skipped."""
 
 
 @dataclass(frozen=True, slots=True)

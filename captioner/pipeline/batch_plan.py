@@ -1,164 +1,172 @@
-"""Finds a batch's files, names their outputs, and sees which are finished."""
-# os.path is several times as fast as pathlib over an archive, and its tests never raise.
-# ruff: noqa: PTH100, PTH110, PTH112, PTH113, PTH118, PTH122, PTH208
+"""Decides what a batch must do for each source in one output folder, and why. It writes nothing."""
 
-import os
-import re
-import unicodedata
-from collections import Counter
-from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
-from functools import cache
+from collections.abc import Collection, Mapping, Sequence
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 
-from captioner.core.errors import InputError
 from captioner.core.job import Batch, Output
-from captioner.core.job_report import FileReport
-from captioner.pipeline import sources
+from captioner.core.job_report import CHANGED, FINISHED, FileReport
+from captioner.formats import traits
+from captioner.media.contents import Contents
+from captioner.pipeline.batch_library import PLAYER_FORMATS, is_wanted
+from captioner.pipeline.batch_manifest import Entry, Made
+from captioner.pipeline.batch_names import Folder, Names
+from captioner.pipeline.batch_source import Fingerprint, Source
 from captioner.pipeline.outputs import identity, named_for
-from captioner.text.languages import UNDETERMINED, find_language
+from captioner.text.languages import language_name
 
-_MEDIA = """
-    3g2 3gp asf avi divx dv f4v flv m2t m2ts m4v mkv mod mov mp4 mpeg mpg mts mxf ogm ogv qt rm rmvb ts vob
-    webm wmv wtv
-    aac ac3 aif aifc aiff amr ape au awb bwf caf dts eac3 flac m4a m4b mka mp2 mp3 mpga oga ogg opus ra rf64
-    spx tta w64 wav weba wma wv
-"""
-MEDIA_SUFFIXES = frozenset(f".{name}" for name in _MEDIA.split())
 
-_WITH_LANGUAGE = re.compile(r"(.+)\.([a-z]{2,3}(?:-[A-Za-z0-9]+)*)(\.[^.]+)", re.DOTALL)
+@dataclass(frozen=True, slots=True)
+class Request:
+    batch: Batch
+    language: str | None
+    audio_track: int | None
+    has_script: bool
+    word_inputs: Collection[object]
+    """The identities of the inputs that an output could replace."""
 
 
 @dataclass(frozen=True, slots=True)
 class Task:
     source: Path
     outputs: tuple[Output, ...]
+    reason: str = ""
+    replaces: Mapping[Path, str | None] = field(default_factory=dict)
+    """The outputs that are there and are to be made again, each with its digest as it was written."""
+    copies: Mapping[Path, Path] = field(default_factory=dict)
+    """For a renamed source: each new output, and the old one to copy."""
+    notices: tuple[str, ...] = ()
 
 
-@dataclass(frozen=True, slots=True)
-class Plan:
-    tasks: list[Task]
-    settled: list[FileReport]
-    """Files that need no work, or on which none can be done."""
+class FolderPlan:
+    def __init__(self, folder: Folder, request: Request) -> None:
+        self.folder, self._request = folder, request
+        self.tasks: list[tuple[Task, Entry]] = []
+        self.settled: list[FileReport] = []
+        """Files that need no work, or on which none can be done."""
+        self.changes: list[Entry] = []
+        """What the manifest lacks."""
+        self._names = Names(folder)
+        for source in folder.sources:
+            known = self._names.entries[source]
+            outputs = self._outputs(known.stem)
+            if error := self._clash(outputs):
+                self.settled.append(FileReport(str(source.path), "failed", error=error))
+            elif (entry := self._plan(source, known, outputs)) != folder.manifest.entries.get(entry.key):
+                self.changes.append(entry)
 
-
-def plan_batch(inputs: Sequence[Path], batch: Batch, language: str | None) -> Plan:
-    plan = Plan([], [])
-    files = _find(inputs, plan.settled)
-    if not files and not plan.settled:
-        raise InputError(
-            f"No video or audio files were found in {', '.join(map(str, inputs)) or 'the inputs'}."
-        )
-    words = {identity(file) for file in files if sources.is_named_as_words(file)}
-    finished = Finished()
-    for source, stem in zip(files, _stems(files, inputs, batch), strict=True):
+    def _outputs(self, stem: str) -> list[Output]:
+        batch, language = self._request.batch, self._request.language
         outputs = [
-            Output(Path(f"{stem}.{name}"), name, batch.overwrite, batch.language_suffix)
+            Output(self.folder.path / f"{stem}.{name}", name, language_suffix=batch.language_suffix)
             for name in batch.formats
         ]
-        outputs = named_for(outputs, language) if language else outputs
-        if words and (clash := next((o for o in outputs if identity(o.place) in words), None)):
-            error = f"{clash.place} is an input, so it is not replaced. Name another folder with -o."
-            if not clash.language_suffix:
-                plan.settled.append(FileReport(str(source), "failed", error=error))
-                continue
-        found = [finished.file(output) for output in outputs]
-        if all(found):
-            plan.settled.append(FileReport(str(source), "skipped", tuple(map(str, found))))
-        else:
-            missing = tuple(output for output, file in zip(outputs, found, strict=True) if not file)
-            plan.tasks.append(Task(source, missing))
-    return plan
+        return named_for(outputs, language) if language else outputs
 
-
-class Finished:
-    """Finds the file that stands in for an output. Files appear whole, so one that exists is done."""
-
-    def __init__(self) -> None:
-        self._tagged = cache(_tagged_files)
-
-    def file(self, output: Output) -> Path | None:
-        path = output.path
-        if output.replace:
-            return None
-        if output.language_suffix:  # The language is unknown until a model has listened, so any will do.
-            return self._tagged(path.parent).get(path.name)
-        return path if os.path.isfile(path) else None
-
-
-def _tagged_files(folder: Path) -> dict[str, Path]:
-    """A folder's files such as film.en.srt, by their names without the language."""
-    names = sorted(os.listdir(folder)) if os.path.isdir(folder) else []
-    matches = filter(None, map(_WITH_LANGUAGE.fullmatch, names))
-    return {
-        m[1] + m[3]: folder / m[0] for m in matches if m[2] == UNDETERMINED or find_language(m[2]) == m[2]
-    }
-
-
-def _find(inputs: Sequence[Path], failures: list[FileReport]) -> list[Path]:
-    files: dict[str, Path] = {}
-    for path in inputs:
-        if not os.path.exists(path):
-            hint = " An output is named with -o." if sources.is_named_as_words(path) else ""
-            failures.append(FileReport(str(path), "failed", error=f"{path} does not exist.{hint}"))
-            continue
-        for file in _walk(path, failures) if os.path.isdir(path) else [path]:
-            files.setdefault(os.path.abspath(file), file)
-    return list(files.values())
-
-
-def _walk(root: Path, failures: list[FileReport]) -> Iterator[Path]:
-    def unreadable(error: OSError) -> None:
-        message = f"Cannot read {error.filename}: {error.strerror}."
-        failures.append(FileReport(str(error.filename), "failed", error=message))
-
-    above: dict[str, frozenset[object]] = {}
-    for folder, children, names in os.walk(root, onerror=unreadable, followlinks=True):
-        ancestors = above.pop(folder, frozenset()) | {identity(Path(folder))}
-        # Hidden files are drafts and other systems' notes. A link to a folder above would never end.
-        children[:] = sorted(
-            c for c in children if c[0] != "." and identity(Path(folder, c)) not in ancestors
-        )
-        above.update({os.path.join(folder, child): ancestors for child in children})
-        for name in sorted(names):
-            if name[0] != "." and os.path.splitext(name)[1].lower() in MEDIA_SUFFIXES:
-                yield Path(folder, name)
-
-
-def _stems(files: Sequence[Path], inputs: Sequence[Path], batch: Batch) -> list[str]:
-    """Each file's output path without an extension, distinct even where letter case is ignored."""
-    if batch.folder is None:
-        names = list(map(str, files))
-    else:
-        root = _shared_folder(inputs)
-        names = [os.path.join(batch.folder, _below(root, file)) for file in files]
-    real_folder = cache(os.path.realpath)
-
-    def key(stem: str) -> str:
-        folder, name = os.path.split(stem)
-        return unicodedata.normalize("NFC", os.path.join(real_folder(folder), name)).casefold()
-
-    stems = [os.path.splitext(name)[0] for name in names]
-    uses = Counter(map(key, stems))
-    taken = {each for each, count in uses.items() if count == 1}
-    for index in sorted(range(len(names)), key=names.__getitem__):
-        if uses[key(stems[index])] > 1:  # a.mp4 and a.mkv give a.mp4.srt and a.mkv.srt.
-            stem, number = names[index], 1
-            while key(stem) in taken:
-                number += 1
-                stem = f"{names[index]}-{number}"
-            taken.add(key(stem))
-            stems[index] = stem
-    return stems
-
-
-def _shared_folder(inputs: Sequence[Path]) -> str | None:
-    folders = [os.path.abspath(path if os.path.isdir(path) else path.parent) for path in inputs]
-    try:
-        return os.path.commonpath(folders)
-    except ValueError:  # Several drives.
+    def _clash(self, outputs: Sequence[Output]) -> str | None:
+        inputs = self._request.word_inputs
+        for output in outputs:
+            if inputs and not output.language_suffix and identity(output.place) in inputs:
+                return f"{output.place} is an input, so it is not replaced. Name another folder with -o."
         return None
 
+    def _plan(self, source: Source, known: Entry, outputs: Sequence[Output]) -> Entry:
+        overwrite = self._request.batch.overwrite
+        entry, stale = self._brought_up_to_date(source, known)
+        found = {output: self.folder.listing.existing(output, entry.stem) for output in outputs}
+        fresh = {output: [name for name in names if name not in stale] for output, names in found.items()}
+        wanted = [output for output in outputs if overwrite or not fresh[output]]
+        if not wanted:
+            return self._skip(source, entry, FINISHED, [names[0] for names in fresh.values()])
+        old = {name: entry.outputs[name].digest for output in wanted for name in found[output]}
+        is_first = not (old or overwrite or self._request.has_script)
+        entry = replace(entry, contents=entry.contents or source.contents)
+        if excuse := self._excuse(source, entry, wanted if is_first else (), stale):
+            return self._skip(source, entry, *excuse)
+        if old:
+            reason = "--overwrite was given" if overwrite else CHANGED
+        else:
+            reason = "a format is missing" if len(wanted) < len(outputs) else "it has no captions yet"
+        if overwrite:  # A file with a digest may prove to be corrected, and is then kept.
+            wanted = [replace(o, overwrite=not any(old[name] for name in found[o])) for o in wanted]
+        replaces = {self.folder.path / name: digest for name, digest in old.items()}
+        task = Task(source.path, tuple(wanted), reason, replaces)
+        if known.seen is None and known.stem != source.stem:
+            notice = (
+                f"{source.path} shares its name with another file, so its captions are named {known.stem}.*"
+            )
+            task = replace(task, notices=(notice,))
+        if is_first and (former := self._names.former_entry(source)):
+            task = self._with_copies(task, source, entry.stem, former)
+        entry = replace(entry, reserved=True)
+        self.tasks.append((task, entry))
+        return entry
 
-def _below(root: str | None, file: Path) -> str:
-    return os.path.relpath(file, root or file.absolute().anchor)
+    def _skip(self, source: Source, entry: Entry, reason: str, names: Sequence[str]) -> Entry:
+        outputs = tuple(str(self.folder.path / name) for name in names)
+        self.settled.append(FileReport(str(source.path), "skipped", outputs, reason=reason))
+        return entry
+
+    def _brought_up_to_date(self, source: Source, known: Entry) -> tuple[Entry, set[str]]:
+        """The entry with the outputs that are there now, and those of them made from other content."""
+        outputs, stale = {}, set()
+        unlisted = Made(known.seen or self._before_edits(source, known))
+        for sidecar in self.folder.listing.outputs(known.stem):
+            made = known.outputs.get(sidecar.name, unlisted)
+            renewed = source.renewed(made.source)
+            if renewed is None and made.source is not None:
+                stale.add(sidecar.name)
+            outputs[sidecar.name] = Made(renewed or made.source, made.digest)
+        # Tags are edited in place, where the fingerprint's samples may miss it.
+        contents = known.contents if known.seen and source.is_untouched(known.seen) else None
+        seen = source.renewed(known.seen) or source.fingerprint
+        return replace(known, seen=seen, outputs=outputs, contents=contents, reserved=False), stale
+
+    def _before_edits(self, source: Source, entry: Entry) -> Fingerprint | None:
+        """If this word file was written with a recording's other outputs and has changed, that recording."""
+        recording = self.folder.manifest.entries.get((entry.key[0], False)) if source.holds_words else None
+        made = recording.outputs.get(source.path.name) if recording else None
+        return made.source if made and made.digest not in (None, source.digest) else None
+
+    def _excuse(
+        self, source: Source, entry: Entry, first_outputs: Sequence[Output], stale: Collection[str]
+    ) -> tuple[str, Sequence[str]] | None:
+        """Why the source needs no captions from this batch, and the files that serve in their place."""
+        request, contents = self._request, entry.contents or Contents()
+        if contents.is_soundless_video:
+            return "it has no sound", ()
+        if source.holds_words or not first_outputs:
+            return None
+        language = request.language or contents.spoken_language(request.audio_track)
+        doubt = "" if language else " (without --language, any language counts)"
+        # The default asks for any subtitles that a player shows. Other formats are wanted as such.
+        any_will_do = request.batch.formats == ("srt",)
+        serving = {}
+        for sidecar in self.folder.listing.sidecars(entry.stem):
+            if sidecar.format in PLAYER_FORMATS and is_wanted(sidecar.language, language):
+                is_ours = sidecar.name in entry.outputs and entry.outputs[sidecar.name].digest is not None
+                if not (is_ours and sidecar.name in stale):
+                    serving["srt" if any_will_do and not is_ours else sidecar.format] = sidecar.name
+        if all(output.format in serving for output in first_outputs):
+            names = [serving[str(output.format)] for output in first_outputs]
+            return f"it has {', '.join(names)}{doubt}", names
+        # Whoever names another folder wants files there, which a track inside the video is not.
+        if any_will_do and source.real_folder == self.folder.real:
+            for tag in contents.subtitles:
+                if is_wanted(tag, language):
+                    return f"it has a subtitle track in {language_name(tag)}{doubt}", ()
+        return None
+
+    def _with_copies(self, task: Task, source: Source, stem: str, former: Entry) -> Task:
+        """A renamed source takes its captions along, corrections and all, since players go by the name."""
+        folder, copies, rest = self.folder, {}, list(task.outputs)
+        for output, old in zip(self._outputs(stem), self._outputs(former.stem), strict=True):
+            if output not in rest or output.format in traits.NEEDS_MEDIA:  # These link to the old name.
+                continue
+            for name in folder.listing.existing(old, former.stem):
+                if name in former.outputs and source.has_content(former.outputs[name].source):
+                    copies[folder.path / (stem + name[len(former.stem) :])] = folder.path / name
+                    rest.remove(output)
+                    break
+        reason = f"it takes over the captions of {former.name}, its earlier name"
+        return replace(task, outputs=tuple(rest), copies=copies, reason=reason) if copies else task

@@ -4,10 +4,12 @@ from __future__ import annotations
 
 import logging
 import math
-from collections.abc import Sequence
+import os
+from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from contextvars import ContextVar
-from dataclasses import replace
+from dataclasses import dataclass, field, replace
+from pathlib import Path
 from queue import Empty, SimpleQueue
 from typing import TYPE_CHECKING
 
@@ -16,8 +18,9 @@ from captioner.core.errors import CaptionerError
 from captioner.core.job import Options
 from captioner.core.job_report import FileReport, describe
 from captioner.formats.doubts import find_doubtful
-from captioner.pipeline import sources
-from captioner.pipeline.batch_plan import Finished, Task
+from captioner.pipeline import atomic, sources, written
+from captioner.pipeline.batch_plan import Task
+from captioner.pipeline.batch_source import Fingerprint, Source, file_digest
 from captioner.pipeline.outputs import named_for
 
 if TYPE_CHECKING:
@@ -31,6 +34,15 @@ _WINDOWS_PER_THREAD = 4
 _SAMPLED_FILES = 8
 
 _records: ContextVar[list[logging.LogRecord] | None] = ContextVar("records", default=None)
+
+
+@dataclass(frozen=True, slots=True)
+class Outcome:
+    report: FileReport
+    source: Fingerprint | None = None
+    """The source just before it was read."""
+    digests: Mapping[str, str | None] = field(default_factory=dict)
+    """Of each output as it was written, by file name."""
 
 
 class Notices(logging.Handler):
@@ -58,17 +70,21 @@ class Notices(logging.Handler):
         return record.levelno >= logging.INFO and _records.get() is not None
 
 
-def run_task(captioner: Captioner, task: Task, options: Options) -> FileReport:
+def run_task(captioner: Captioner, task: Task, options: Options) -> Outcome:
     records: list[logging.LogRecord] = []
     token = _records.set(records)
     try:
-        report = _caption(captioner, task, options)
+        outcome = _carry_out(captioner, task, options)
     except Exception as error:  # Whatever one file does, the rest go on.
         _log.debug("%s failed", task.source, exc_info=True)
-        report = FileReport(str(task.source), "failed", error=describe(error))
+        outcome = Outcome(FileReport(str(task.source), "failed", error=describe(error)))
     finally:
         _records.reset(token)
-    return _with_records(report, records)
+    return replace(outcome, report=_with_records(outcome.report, records))
+
+
+def needs_model(task: Task) -> bool:
+    return bool(task.outputs) and not sources.is_named_as_words(task.source)
 
 
 def _with_records(report: FileReport, records: Sequence[logging.LogRecord]) -> FileReport:
@@ -81,7 +97,7 @@ def _with_records(report: FileReport, records: Sequence[logging.LogRecord]) -> F
 
 def files_at_once(tasks: Sequence[Task], threads: int) -> int:
     """Enough files to fill every core's batch of windows, and no more, since each holds temporary audio."""
-    recordings = [task.source for task in tasks if not sources.is_named_as_words(task.source)]
+    recordings = [task.source for task in tasks if needs_model(task)]
     if len(recordings) <= 2:
         return 2
     from captioner.media.probe import probe
@@ -95,16 +111,49 @@ def files_at_once(tasks: Sequence[Task], threads: int) -> int:
     return max(2, math.ceil(threads * _WINDOWS_PER_THREAD / max(1, typical_ms / _WINDOW_MS)))
 
 
-def _caption(captioner: Captioner, task: Task, options: Options) -> FileReport:
-    # A worker that died may have written some of them.
-    missing = [output for output in task.outputs if output.language_suffix or not Finished().file(output)]
-    captions = captioner.caption(task.source, *missing, options=options)
+def _carry_out(captioner: Captioner, task: Task, options: Options) -> Outcome:
+    source = Source(task.source, str(task.source.parent))
+    fingerprint = source.fingerprint and replace(source.fingerprint, digest=source.digest)
+    for new, old in task.copies.items():
+        if not new.exists():
+            atomic.write(new, old.read_bytes(), replace=False)
+    digests: dict[str, str | None] = {new.name: None for new in task.copies}
+    report, paths = FileReport(str(task.source), "skipped"), list(task.copies)
+    if task.outputs:
+        # A worker that died, or another batch, may have written some of them.
+        outputs = [
+            output
+            for output in task.outputs
+            if output.language_suffix or output.path in task.replaces or not os.path.isfile(output.path)  # noqa: PTH113
+        ]
+        _vouch_for(task.replaces)
+        captions = captioner.caption(task.source, *outputs, options=options)
+        language = captions.transcript.language
+        digests |= {output.path.name: file_digest(output.path) for output in named_for(outputs, language)}
+        report = _report(task.source, captions)
+        paths += [output.path for output in named_for(task.outputs, language)]
+    report = replace(report, outputs=tuple(map(str, paths)), reason=task.reason, notices=task.notices)
+    return Outcome(report, fingerprint, digests)
+
+
+def _vouch_for(outputs: Mapping[Path, str | None]) -> None:
+    """Tell the job which outputs are untouched. It knows only those that this user wrote, at this path.
+
+    The job looks again as it writes, so a correction made in the meantime is kept too.
+    """
+    for path, digest in outputs.items():
+        with suppress(OSError):
+            stamp = written.stamp(path, "")
+            if digest is not None or written.last_stamp(path) is None:
+                written.remember(path, stamp if digest == file_digest(path) else "edited")
+
+
+def _report(source: Path, captions: Captions) -> FileReport:
     transcript = captions.transcript
     errors = sum(breach.is_error for breach in captions.breaches)
     return FileReport(
-        str(task.source),
+        str(source),
         "done",
-        tuple(str(output.place) for output in named_for(task.outputs, transcript.language)),
         language=transcript.language,
         duration_ms=transcript.media.duration_ms,
         cues=len(captions.cues),

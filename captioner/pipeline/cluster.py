@@ -20,10 +20,9 @@ from captioner.core.errors import CaptionerError, OptionError
 from captioner.core.job import Options
 from captioner.core.job_report import FileReport
 from captioner.core.options import ModelOptions
-from captioner.pipeline import sources
 from captioner.pipeline.api import Captioner
 from captioner.pipeline.batch_plan import Task
-from captioner.pipeline.batch_worker import Notices, files_at_once, run_task
+from captioner.pipeline.batch_worker import Notices, Outcome, files_at_once, needs_model, run_task
 
 _log = logging.getLogger(__name__)
 
@@ -52,15 +51,17 @@ class Worker:
         logging.getLogger("captioner").setLevel(logging.INFO)
         logging.getLogger("captioner").addHandler(self._notices)
 
-    def run(self, number: int, task: Task) -> tuple[int, FileReport]:
-        if not sources.is_named_as_words(task.source):
+    def run(self, number: int, task: Task) -> tuple[int, Outcome]:
+        if needs_model(task):
             self._captioner.load()  # A model that cannot load ends the batch, as it does on one machine.
-        return number, self._notices.add_strays(run_task(self._captioner, task, self._options))
+        outcome = run_task(self._captioner, task, self._options)
+        return number, replace(outcome, report=self._notices.add_strays(outcome.report))
 
 
 def run_on_cluster(
     address: str, tasks: Sequence[Task], options: Options, models: ModelOptions
-) -> Generator[FileReport, None, None]:
+) -> Generator[tuple[int, Outcome], None, None]:
+    """Each outcome comes with its task's index."""
     with _connected(address, models.threads or usable_cores()) as ray:
         seats = seats_for(ray.nodes(), models)[: len(tasks)]
         _log.info("Ray actors: %d. Cores: %d.", len(seats), sum(s.threads for s in seats))
@@ -125,16 +126,23 @@ def _located(name: T) -> T | str:
     return str(Path(name).absolute()) if isinstance(name, str | os.PathLike) and Path(name).exists() else name
 
 
-def _gather(ray: Any, slots: Mapping[Any, int], tasks: Sequence[Task]) -> Iterator[FileReport]:
+def _absolute(task: Task) -> Task:
+    return replace(
+        task,
+        source=task.source.absolute(),
+        outputs=tuple(replace(output, target=output.path.absolute()) for output in task.outputs),
+        replaces={path.absolute(): digest for path, digest in task.replaces.items()},
+        copies={new.absolute(): old.absolute() for new, old in task.copies.items()},
+    )
+
+
+def _gather(ray: Any, slots: Mapping[Any, int], tasks: Sequence[Task]) -> Iterator[tuple[int, Outcome]]:
     # An actor stands in the pool once for each file that it takes at a time.
     pool = ray.util.ActorPool(
         [a for turn in range(max(slots.values())) for a in slots if turn < slots[a]][::-1]
     )
     for number, task in enumerate(tasks):
-        outputs = tuple(replace(o, target=o.path.absolute()) for o in task.outputs)
-        pool.submit(
-            lambda actor, call: actor.run.remote(*call), (number, Task(task.source.absolute(), outputs))
-        )
+        pool.submit(lambda actor, call: actor.run.remote(*call), (number, _absolute(task)))
     waiting, idle = dict(enumerate(tasks)), Counter[Any]()
     while pool.has_next():
         # An actor with nothing left to do makes room for one whose node has gone.
@@ -143,17 +151,17 @@ def _gather(ray: Any, slots: Mapping[Any, int], tasks: Sequence[Task]) -> Iterat
             if idle[actor] == slots[actor]:
                 ray.kill(actor)
         try:
-            number, report = pool.get_next_unordered()
+            number, outcome = pool.get_next_unordered()
         except ray.exceptions.RayTaskError as error:
             raise error.cause from error
         except ray.exceptions.RayError as error:
             _log.debug("Ray gave up on a file: %s", error)
         else:
-            yield replace(report, source=str(waiting.pop(number).source))
-    for task in waiting.values():
-        yield FileReport(
-            str(task.source), "failed", error="Its Ray worker kept dying. Is it short of memory?"
-        )
+            report = replace(outcome.report, source=str(waiting.pop(number).source))
+            yield number, replace(outcome, report=report)
+    for number, task in waiting.items():
+        message = "Its Ray worker kept dying. Is it short of memory?"
+        yield number, Outcome(FileReport(str(task.source), "failed", error=message))
 
 
 @contextmanager

@@ -8,13 +8,15 @@ from pathlib import Path
 import pytest
 
 from captioner.core.errors import ModelError
+from captioner.pipeline.batch_manifest import NAME as MANIFEST
 from tests.cli.fakes import FakeTranscriber, recording, word_file
 
 pytestmark = pytest.mark.usefixtures("transcribers")
 
 
 def tree(folder):
-    return sorted(path.relative_to(folder).as_posix() for path in Path(folder).rglob("*") if path.is_file())
+    files = (path for path in Path(folder).rglob("*") if path.is_file() and path.name != MANIFEST)
+    return sorted(path.relative_to(folder).as_posix() for path in files)
 
 
 def test_a_tree_is_mirrored_with_one_set_of_models(run, transcribers):
@@ -84,7 +86,12 @@ def test_bad_files_are_named_and_the_doubtful_come_first(run):
     assert (
         "Error: in/b.mp4 is not a video" in result.stderr and "Error: in/e.mp4: Unexpected" in result.stderr
     )
-    assert result.stdout.splitlines()[-3:] == [
+    assert result.output.count("is not a video") == 1
+    assert result.stdout.splitlines()[1:] == [
+        "Failed:",
+        "  in/b.mp4",
+        "  in/e.mp4",
+        "  missing.mp4",
         "Review first:",
         "  in/d.mp4: 2 of 2 words doubtful",
         "  in/c.mp4: 1 passage (untranscribed)",
@@ -100,7 +107,9 @@ def test_a_rerun_keeps_what_the_summary_knew(run):
     run("in", "--summary", "s.json")
     (before,) = json.loads(Path("s.json").read_text())["files"]
     assert "in/a.mp4: 1 passage" in run("in", "--summary", "s.json").stdout
-    assert json.loads(Path("s.json").read_text())["files"] == [before | {"status": "skipped"}]
+    assert json.loads(Path("s.json").read_text())["files"] == [
+        before | {"status": "skipped", "reason": "already finished"}
+    ]
 
 
 @pytest.mark.skipif(sys.platform != "linux", reason="needs a name that is not UTF-8")

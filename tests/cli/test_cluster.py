@@ -55,7 +55,7 @@ def test_a_worker_passes_on_what_other_threads_say(tmp_path, monkeypatch):
     worker = Worker(ModelOptions(), Options())
     logger.info("Timing words with ctc.")
     task = Task(word_file(tmp_path / "w.json"), ())
-    assert [worker.run(0, task)[1].notices for _ in range(2)] == [("Timing words with ctc.",), ()]
+    assert [worker.run(0, task)[1].report.notices for _ in range(2)] == [("Timing words with ctc.",), ()]
 
 
 def test_without_ray_the_extra_is_named(run, monkeypatch):
