@@ -1,7 +1,7 @@
 """Times batches, as whole processes with the models on disk.
 
 python benchmarks/batches.py DATA folder   200 short clips, against the same speech in one file
-python benchmarks/batches.py DATA rerun    a rerun over 2,000 finished files
+python benchmarks/batches.py DATA rerun    a rerun over a library that needs nothing; DATA is not read
 python benchmarks/batches.py DATA ray      --ray local, against the same folder without it
 """
 
@@ -17,9 +17,9 @@ from pathlib import Path
 
 import numpy as np
 import soundfile
+from imageio_ffmpeg import get_ffmpeg_exe
 
 CHAPTER = "en-ljspeech-chapter/LJ001.flac"
-FINISHED_FILES = 2000
 
 
 def cut(samples: np.ndarray, rate: int, count: int, folder: Path) -> None:
@@ -54,14 +54,26 @@ def compare(jobs: dict[str, list[object]], runs: int) -> None:
         print(f"{name:<24} {wall:7.2f} s  {wall / medians[0][0]:.2f}x   CPU {cpu:7.2f} s")
 
 
-def rerun(work: Path, runs: int) -> None:
-    for number in range(FINISHED_FILES):
-        for tree, extension in (("in", "mkv"), ("out", "srt")):
-            path = work / tree / f"show {number // 20}" / f"episode {number % 20}.{extension}"
-            path.parent.mkdir(parents=True, exist_ok=True)
-            path.touch()
-    # The recordings are empty and the model is unknown, so touching either would fail the run.
-    compare({f"{FINISHED_FILES} finished files": [work / "in", "-o", work / "out", "--model", "none"]}, runs)
+def rerun(work: Path, count: int, per_folder: int, runs: int) -> None:
+    """Half the videos are finished, a quarter have a subtitle track, and a quarter have no sound."""
+    cue = "1\n00:00:00,000 --> 00:00:01,000\nHello\n"
+    (work / "cue.srt").write_text(cue)
+    inputs = "-f lavfi -i color=s=64x64:d=1 -f lavfi -i sine=d=1 -i cue.srt -c:v mpeg4 -c:a aac"
+    tracks = "-map 0 -map 1 -map 2 -metadata:s:a language=eng -metadata:s:s language=eng"
+    videos = []
+    for number, recipe in enumerate(["-map 0 -map 1", "-map 0 -map 1", tracks, "-map 0"]):
+        command = [get_ffmpeg_exe(), "-v", "error", *f"{inputs} {recipe} {number}.mkv".split()]
+        subprocess.run(command, cwd=work, check=True)
+        videos.append((work / f"{number}.mkv").read_bytes())
+    for number in range(count):
+        path = work / "library" / f"show {number // per_folder}" / f"episode {number % per_folder}.mkv"
+        path.parent.mkdir(parents=True, exist_ok=True)
+        path.write_bytes(videos[number % 4])
+        if number % 4 < 2:
+            path.with_suffix(".srt").write_text(cue)
+    job = [work / "library", "--model", "none"]  # The model is unknown, so loading it would fail the run.
+    compare({"with no manifests yet": job}, 1)
+    compare({f"rerun of {count} files": job}, runs)
 
 
 def main() -> None:
@@ -70,12 +82,14 @@ def main() -> None:
     parser.add_argument("case", choices=["folder", "rerun", "ray"])
     parser.add_argument("--clips", type=int, help="default: 200 for folder, 40 for ray")
     parser.add_argument("--minutes", type=float, default=15, help="of speech; the chapter repeats as needed")
+    parser.add_argument("--files", type=int, default=2000, help="for rerun")
+    parser.add_argument("--per-folder", type=int, default=20, help="for rerun")
     parser.add_argument("--runs", type=int, default=1)
     args, flags = parser.parse_known_args()  # The rest, such as --model, goes to captioner.
     with tempfile.TemporaryDirectory() as name:
         work = Path(name)
         if args.case == "rerun":
-            return rerun(work, args.runs)
+            return rerun(work, args.files, args.per_folder, args.runs)
         samples, rate = soundfile.read(args.data / CHAPTER, dtype="float32")
         samples = np.resize(samples, int(args.minutes * 60 * rate))
         clips = args.clips or (200 if args.case == "folder" else 40)

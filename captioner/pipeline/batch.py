@@ -40,18 +40,11 @@ def run_batch(
     on_file: Callable[[FileReport], None] | None,
 ) -> BatchReport:
     paths = [Path(inputs)] if isinstance(inputs, str | os.PathLike) else list(map(Path, inputs))
-    read = job.side_inputs(options)
+    side_inputs = job.side_inputs(options)
     files, reports = find_files(paths, batch.exclude)
-    read += files
     request = _request(files, len(files) + len(reports), batch, options)
     summary = None if batch.summary is None else as_place(batch.summary)
-    earlier = {}
-    if summary is not None:
-        if isinstance(summary, Path) and os.path.isfile(summary) and identity(summary) in map(identity, read):  # noqa: PTH113
-            raise OutputError(
-                f"{summary} is an input, so it is not replaced. Name another file after --summary."
-            )
-        earlier = read_summary(summary, may_replace=batch.overwrite)
+    earlier = read_summary(summary, [*side_inputs, *files], may_replace=batch.overwrite)
     plans = _plan(files, paths, request, captioner.progress)
     announce = on_file or (lambda report: None)
     with closing(Recorder()) as recorder:
@@ -90,6 +83,8 @@ def _request(files: Sequence[Path], count: int, batch: Batch, options: Options) 
     formats = known_formats(batch.formats)
     if not formats:
         raise OptionError("A batch needs at least one format.")
+    if batch.folder is not None and os.path.isfile(batch.folder):  # noqa: PTH113 (never raises)
+        raise OutputError(f"Cannot write into {batch.folder}: it is not a folder.")
     for name in ("script", "text", "media"):
         if count > 1 and getattr(options, name) is not None:
             raise OptionError(f"--{name} belongs to one input, so it cannot be used with several.")

@@ -2,7 +2,7 @@
 
 import os
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from functools import cache
@@ -35,7 +35,8 @@ class Sidecar:
 class Listing:
     """A folder's captions and recordings, by the stem of their names."""
 
-    def __init__(self, folder: Path) -> None:
+    def __init__(self, folder: Path, stems: Iterable[str] = ()) -> None:
+        """`stems` are those of recordings elsewhere, whose captions may be here."""
         self._folder = folder
         self._sidecars: dict[str, list[Sidecar]] = defaultdict(list)
         self._recordings: dict[str, list[str]] = defaultdict(list)
@@ -44,6 +45,7 @@ class Listing:
             names = sorted(entry.name for entry in os.scandir(folder) if os.path.isfile(entry))  # noqa: PTH113
         for name in filter(is_media_name, names):
             self._recordings[folded(name.rpartition(".")[0])].append(name)
+        self._stems = {*self._recordings, *map(folded, stems)}
         formats = PLAYER_FORMATS.union(registry.names("writers"))
         for name in names:
             stem, _, format = name.rpartition(".")
@@ -73,7 +75,7 @@ class Listing:
     def _add(self, name: str, stem: str, format: str) -> None:
         is_written = format in registry.names("writers")
         self._sidecars[folded(stem)].append(Sidecar(name, format, None, is_written))
-        if not self.recordings(stem):  # Dr.No.srt belongs to Dr.No.mkv, and is not Dr.mkv in Norwegian.
+        if folded(stem) not in self._stems:  # Dr.No.srt belongs to Dr.No.mkv, and is not Dr.mkv in Norwegian.
             for shorter, language, is_bare_tag in _readings(stem):
                 self._sidecars[folded(shorter)].append(
                     Sidecar(name, format, language, is_written and is_bare_tag)

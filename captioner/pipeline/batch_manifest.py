@@ -89,10 +89,12 @@ class Manifest:
     def update(self, entries: Sequence[Entry]) -> None:
         """Needs the lock, and a manifest that is current."""
         merged = self.entries | {entry.key: entry for entry in entries}
-        if self.is_damaged or len(self._lines) > _LINES_PER_ENTRY * len(merged):
-            atomic.write(self.path, b"".join(map(_line, merged.values())))
-        else:
-            append(self.path.parent, entries)
+        if is_link := self.path.is_symlink():  # What it leads to is not ours to change.
+            self.path.unlink()
+        if is_link or self.is_damaged or len(self._lines) > _LINES_PER_ENTRY * len(merged):
+            with suppress(OutputError):  # Windows replaces no file that another batch is reading.
+                return atomic.write(self.path, b"".join(map(_line, merged.values())))
+        return append(self.path.parent, entries)
 
     def _read(self) -> bytes:
         try:

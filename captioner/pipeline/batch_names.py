@@ -31,7 +31,9 @@ class Folder:
 
     @cached_property
     def listing(self) -> Listing:
-        return Listing(self.path)
+        stems = [entry.stem for entry in self.manifest.entries.values() if not entry.holds_words]
+        stems += [stem for s in self.sources if not s.holds_words for stem in (s.stem, s.name)]
+        return Listing(self.path, stems)
 
     def reread(self) -> "Folder":
         folder = Folder(self.path)

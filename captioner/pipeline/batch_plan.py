@@ -124,9 +124,12 @@ class FolderPlan:
 
     def _before_edits(self, source: Source, entry: Entry) -> Fingerprint | None:
         """If this word file was written with a recording's other outputs and has changed, that recording."""
-        recording = self.folder.manifest.entries.get((entry.key[0], False)) if source.holds_words else None
-        made = recording.outputs.get(source.path.name) if recording else None
-        return made.source if made and made.digest not in (None, source.digest) else None
+        stem = entry.key[0]
+        for shared in (stem, stem.rpartition(".")[0]) if source.holds_words else ():  # a.json or a.en.json
+            recording = self.folder.manifest.entries.get((shared, False))
+            if recording and (made := recording.outputs.get(source.path.name)):
+                return None if made.digest in (None, source.digest) else made.source
+        return None
 
     def _excuse(
         self, source: Source, entry: Entry, first_outputs: Sequence[Output], stale: Collection[str]

@@ -2,7 +2,7 @@
 
 import json
 import os
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from contextlib import suppress
 from dataclasses import asdict, fields, replace
 from pathlib import Path
@@ -13,6 +13,7 @@ from captioner.core.job import Place
 from captioner.core.job_report import FINISHED, BatchReport, FileReport, Status
 from captioner.core.types import Finding
 from captioner.pipeline import atomic
+from captioner.pipeline.outputs import identity
 
 _COUNTED: tuple[Status, ...] = ("done", "skipped", "failed")
 _HEAD_BYTES = 64
@@ -27,10 +28,12 @@ def write_summary(place: Place, report: BatchReport) -> None:
     atomic.write(place, f"{text}\n".encode(errors="backslashreplace"))
 
 
-def read_summary(place: Place, *, may_replace: bool) -> dict[str, FileReport]:
+def read_summary(place: Place | None, inputs: Iterable[Path], *, may_replace: bool) -> dict[str, FileReport]:
     """What an earlier run found, by source. A file that is no summary is refused, unless it may go."""
     if not isinstance(place, Path) or atomic.is_stream(place) or not os.path.isfile(place):  # noqa: PTH113
         return {}
+    if identity(place) in map(identity, inputs):
+        raise OutputError(f"{place} is an input, so it is not replaced. Name another file after --summary.")
     with suppress(OSError, ValueError, LookupError, TypeError, AttributeError, RecursionError):
         with place.open("rb") as file:
             head = file.read(_HEAD_BYTES)  # It may be a film.

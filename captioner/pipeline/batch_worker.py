@@ -16,7 +16,7 @@ from typing import TYPE_CHECKING
 from captioner.core.captions import Captions
 from captioner.core.errors import CaptionerError
 from captioner.core.job import Options
-from captioner.core.job_report import FileReport, describe
+from captioner.core.job_report import CHANGED, FileReport, describe
 from captioner.formats.doubts import find_doubtful
 from captioner.pipeline import atomic, sources, written
 from captioner.pipeline.batch_plan import Task
@@ -132,6 +132,9 @@ def _carry_out(captioner: Captioner, task: Task, options: Options) -> Outcome:
         digests |= {output.path.name: file_digest(output.path) for output in named_for(outputs, language)}
         report = _report(task.source, captions)
         paths += [output.path for output in named_for(task.outputs, language)]
+    for path, digest in task.replaces.items():
+        if task.reason == CHANGED and digest is not None and path not in paths:  # Its language is another.
+            _log.warning("%s was made before the change, and is now out of date.", path)
     report = replace(report, outputs=tuple(map(str, paths)), reason=task.reason, notices=task.notices)
     return Outcome(report, fingerprint, digests)
 

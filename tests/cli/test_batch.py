@@ -174,6 +174,7 @@ def test_links_to_folders_are_followed_but_not_round_in_circles(run):
         ("in -o out.srt", 2, "one folder"),
         ("in --mux out.mkv", 2, "one input"),
         ("in -o in/a.mp4", 1, "not a folder"),
+        ("in -o in/a.mp4 --dry-run", 1, "not a folder"),
         ("in --script in/a.mp4", 1, "belongs to one input"),
         ("in -f json --summary in/a.json", 1, "Two outputs"),
         ("in --summary in/a.mp4", 1, "is an input"),

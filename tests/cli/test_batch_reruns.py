@@ -151,13 +151,22 @@ def test_an_edited_word_file_is_redone():
     assert texts()["a.srt"] == "Hello earth."
 
 
-def test_a_word_file_shares_the_name_of_its_recording():
-    batch(recording("in/a.wav", "Hello world."), folder="subs", formats=["srt", "json"])
-    words = Path("subs/a.json")
+@pytest.mark.parametrize("stem", ["a", "a.en"])
+def test_a_word_file_shares_the_name_of_its_recording(stem):
+    settings = {"folder": "subs", "formats": ["srt", "json"], "language_suffix": stem != "a"}
+    batch(recording("in/a.wav", "Hello world."), **settings)
+    words = Path(f"subs/{stem}.json")
     words.write_text(words.read_text().replace("world", "earth"))
-    assert done(words, formats=["srt", "vtt"]) == ["subs/a.json"]
-    assert texts() == {"a.srt": "Hello earth."} and "earth" in Path("subs/a.vtt").read_text()
-    assert done("in", folder="subs", formats=["srt", "json"]) == done(words, formats=["srt", "vtt"]) == []
+    assert done(words, formats=["srt", "vtt"]) == [words.as_posix()]
+    assert texts() == {f"{stem}.srt": "Hello earth."} and "earth" in words.with_suffix(".vtt").read_text()
+    assert done("in", **settings) == done(words, formats=["srt", "vtt"]) == []
+
+
+def test_captions_in_a_changed_recordings_earlier_language_are_named():
+    batch(recording("in/a.wav"), language_suffix=True)
+    (warning,) = batch(recording("in/a.wav", "Bonjour"), language_suffix=True)["in/a.wav"].warnings
+    assert "a.en.srt" in warning and sorted(texts("in")) == ["a.en.srt", "a.fr.srt"]
+    assert done("in", language_suffix=True) == []
 
 
 def test_overwrite_redoes_everything_and_keeps_corrections(new_user):
@@ -242,6 +251,17 @@ def test_a_long_name_with_no_record_stays_after_the_sibling_has_gone():
     assert done("in") == []
 
 
+def test_an_extension_in_a_long_name_is_not_read_as_a_language():
+    Path("subs").mkdir()
+    for name in ("a.mkv", "a.ts"):
+        age(recording(f"in/{name}"), 1)
+        Path(f"subs/{name}.srt").write_text(CORRECTED)
+    assert [Path(*file.outputs).name for file in batch("in", folder="subs").values()] == [
+        "a.mkv.srt",
+        "a.ts.srt",
+    ]
+
+
 def test_the_manifest_names_no_folder(tmp_path):
     batch(recording("private/client/a.wav").absolute(), folder="subs")
     text = Path("subs", MANIFEST).read_text()
@@ -285,6 +305,13 @@ def test_a_damaged_manifest_is_named_once_and_repaired(run, damage):
     result = run("in")
     assert "was damaged" in result.stderr and "skipped 1" in result.stdout and not Path("a.srt").exists()
     assert run("in").stderr == ""
+
+
+@pytest.mark.skipif(sys.platform == "win32", reason="needs links")
+def test_a_manifest_that_is_a_link_changes_no_other_file():
+    Path("notes").write_text("Mine\n")
+    recording("in/a.wav").with_name(MANIFEST).symlink_to("../notes")
+    assert done("in") == ["in/a.wav"] and Path("notes").read_text() == "Mine\n"
 
 
 def test_a_newer_manifest_is_left_alone(run):

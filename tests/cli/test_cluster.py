@@ -7,13 +7,15 @@ import socket
 import subprocess
 import sys
 import time
+from dataclasses import replace
 from importlib.util import find_spec
 from pathlib import Path
 
 import pytest
 
-from captioner import Batch, Captioner, ModelOptions, OptionError, Options
+from captioner import Batch, Captioner, ModelOptions, OptionError, Options, Output
 from captioner.pipeline.batch_plan import Task
+from captioner.pipeline.batch_source import file_digest
 from captioner.pipeline.cluster import Seat, Worker, kept_to_this_machine, seats_for
 from tests.cli.fakes import COMMAND, word_file
 from tests.speech import TEXT, speak, write_wav
@@ -90,6 +92,21 @@ def test_ray_local_runs_the_job_and_stops_on_a_signal(tmp_path):
     assert "Hello there,\n" in (tmp_path / "subs" / "a.srt").read_text()
 
 
+def test_a_retried_call_keeps_a_correction_once(tmp_path, monkeypatch):
+    logger = logging.getLogger("captioner")
+    monkeypatch.setattr(logger, "handlers", [])
+    monkeypatch.setattr(logger, "level", logger.level)
+    output = tmp_path / "w.srt"
+    output.write_text("Corrected")
+    task = Task(word_file(tmp_path / "w.json"), (Output(output),), replaces={output: "the digest as written"})
+    outcomes = []
+    for node in "12":
+        monkeypatch.setenv("CAPTIONER_STATE", str(tmp_path / node))
+        outcomes.append(Worker(ModelOptions(), Options()).run(0, task)[1])
+    assert outcomes[0].digests == outcomes[1].digests == {"w.srt": file_digest(output)}
+    assert [path.read_text() for path in tmp_path.glob("*.bak")] == ["Corrected"]
+
+
 @pytest.fixture
 def cluster():
     with kept_to_this_machine():
@@ -130,6 +147,9 @@ def test_outputs_outlive_a_worker_and_a_node_and_equal_a_local_run(cluster, tmp_
         captioner.caption_many("in", Batch(folder="local", formats=formats), options)
         there = Batch(folder="ray", formats=formats, ray=cluster.address)
         assert len(captioner.caption_many("in", there, options, kill_once).having("done")) == 6
+        write_wav(Path("in", "0.wav"), speak("Good night."))
+        again = captioner.caption_many("in", replace(there, dry_run=True), options).having("planned")
+        assert [Path(file.source).name for file in again] == ["0.wav"]
     assert finished_at_the_kill[0] < 6
     remote, local = ({p.name: p.read_text() for p in Path(name).glob("[!.]*")} for name in ("ray", "local"))
     assert remote == local and "morning" in local["0.srt"]
