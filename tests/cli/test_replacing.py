@@ -97,7 +97,7 @@ def test_no_copy_is_kept_of_an_empty_or_identical_file_or_with_overwrite(run):
     assert all(b"Hello" in content for content in files().values())
 
 
-@pytest.mark.parametrize("move", [shutil.copy2, os.replace])
+@pytest.mark.parametrize("move", [shutil.copyfile, os.replace])
 def test_our_output_that_the_user_moved_to_this_name_is_theirs(run, move):
     run(word_file("w.json", "The approved words."), "-o", "draft.srt")
     run(word_file("w.json"), "-o", "final.srt")
