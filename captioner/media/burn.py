@@ -83,7 +83,7 @@ def _clock_arguments(media: InputContainer) -> list[str]:
 
 def _is_hdr(media: InputContainer) -> bool:
     video = picture(media)
-    return video is not None and video.color_trc in (ColorTrc.SMPTE2084, ColorTrc.ARIB_STD_B67)
+    return video is not None and video.codec_context.color_trc in (ColorTrc.SMPTE2084, ColorTrc.ARIB_STD_B67)
 
 
 def _encoder(media: InputContainer, kind: Container) -> str:

@@ -14,7 +14,8 @@ from captioner.media.source import temporary_space
 log = logging.getLogger(__name__)
 
 _CHOSEN = re.compile(r"fontselect: \((.*), \d+, \d+\) -> .*, -?\d+, (.*)")
-_NO_GLYPH = re.compile(r"failed to find any fallback with glyph 0x([0-9A-F]+)")
+_NO_GLYPH = re.compile(r"failed to find any fallback with glyph 0x([1-9A-F][0-9A-F]*)")
+_NO_FONT = re.compile(r"failed to find any fallback with glyph 0x0 for font: \((.*), \d+, \d+\)")
 _ABSENT_FONT = "captioner absent font"
 
 
@@ -25,9 +26,12 @@ def check_fonts(program: str, ass: str, folder: Path) -> None:
     arguments = "-v verbose -f lavfi -i color=s=64x64 -vf ass=fonts.ass -frames:v 1 -f null -"
     messages = run_ffmpeg(program, arguments.split(), folder)
 
+    if missing := sorted(set(_NO_FONT.findall(messages)) - {_ABSENT_FONT}):
+        raise OutputError(
+            f"Cannot burn in the captions: ffmpeg finds neither the font {missing[0]} nor a substitute. "
+            "Install it, or pick another with --font."
+        )
     lacking = {chr(int(code, 16)) for code in _NO_GLYPH.findall(messages)}
-    if "\0" in lacking:
-        raise OutputError("Cannot burn in captions: ffmpeg finds no fonts on this system. Install some.")
     if visible := sorted(char for char in lacking if unicodedata.category(char) != "Cf"):
         examples = ", ".join(f"{char} (U+{ord(char):04X})" for char in visible[:5])
         raise OutputError(

@@ -8,6 +8,7 @@ import pysubs2
 import pytest
 
 from captioner.core.errors import OutputError
+from captioner.media import fonts
 from captioner.media.audio import open_audio
 from captioner.media.burn import burn, check_burn
 from captioner.media.probe import probe
@@ -105,6 +106,16 @@ def test_a_missing_font_is_named_and_an_installed_one_is_not(make, caplog):
     assert not caplog.text
     burned(source, font="Zorblat Gothic")
     assert "The font Zorblat Gothic is not installed" in caplog.text
+
+
+def test_a_system_that_substitutes_no_fonts_needs_only_those_that_are_used(monkeypatch, tmp_path):
+    none = "fontselect: failed to find any fallback with glyph 0x0 for font: ({}, 400, 0)\n"
+    log = none.format("captioner absent font") + "fontselect: (Arial, 400, 0) -> Arial, 0, Arial\n"
+    monkeypatch.setattr(fonts, "run_ffmpeg", lambda *_: log)
+    fonts.check_fonts("ffmpeg", script(font="Arial"), tmp_path)
+    log += none.format("Zorblat")
+    with pytest.raises(OutputError, match="neither the font Zorblat nor a substitute"):
+        fonts.check_fonts("ffmpeg", script(font="Zorblat"), tmp_path)
 
 
 def test_a_character_that_no_font_has_is_refused(make):
