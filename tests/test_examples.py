@@ -31,7 +31,7 @@ def test_time_script(tmp_path):
 
 def test_caption_folder(tmp_path):
     assert example("caption_folder.py", EXAMPLES, "subs", cwd=tmp_path).startswith(f"done {SAMPLE}")
-    assert sorted(path.name for path in (tmp_path / "subs").iterdir()) == ["sample.srt", "sample.vtt"]
+    assert sorted(path.name for path in (tmp_path / "subs").glob("[!.]*")) == ["sample.srt", "sample.vtt"]
 
 
 @pytest.fixture(scope="module")

@@ -33,7 +33,12 @@ def test_a_signal_stops_the_job_and_keeps_its_checkpoint(tmp_path, number, is_ba
     assert job.communicate(timeout=60)[1] == b"Interrupted.\n"
     assert job.returncode == -number  # So a shell's loop over files stops too.
     assert (tmp_path / "a.srt").read_text() == "old"
-    assert sorted(path.suffix for path in tmp_path.iterdir()) == [".checkpoint", ".mp4", ".srt"]
+    assert sorted(path.suffix for path in tmp_path.iterdir()) == [
+        ".checkpoint",
+        *[".manifest"] * is_batch,
+        ".mp4",
+        ".srt",
+    ]
 
 
 def _hear_interrupts():
@@ -101,3 +106,14 @@ def test_the_library_is_heard_at_the_level_asked_for(run, monkeypatch, flags, en
     monkeypatch.setattr(from_words, "read", read)
     said = set(run(word_file("w.json"), *flags, env=env).stderr.split())
     assert said & {"notice", "trouble", "raw-times", "detail"} == shown
+
+
+def test_an_exclusion_survives_the_expansion_of_wildcards_on_windows(tmp_path, monkeypatch):
+    from click.utils import _expand_args
+
+    from captioner.cli.main import joined_patterns
+
+    monkeypatch.chdir(tmp_path)
+    for name in ("a.wav", "b.wav", "c.mp3"):
+        recording(name)
+    assert _expand_args(joined_patterns(["*.mp3", "--exclude", "*.wav"])) == ["c.mp3", "--exclude=*.wav"]
