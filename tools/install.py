@@ -1,0 +1,11 @@
+"""Installs captioner into .venv in this clone, or into the folder that CAPTIONER_VENV names."""
+
+import argparse
+
+from environment import pip_install
+
+if __name__ == "__main__":
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("extras", nargs="*", help="any of burn, mlx and ray")
+    extras = parser.parse_args().extras
+    pip_install(f".[{','.join(extras)}]" if extras else ".")

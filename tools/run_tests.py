@@ -1,0 +1,27 @@
+"""Installs whatever the tests need, and runs them. Arguments go to pytest."""
+
+import shutil
+import sys
+
+from environment import apt_install, has_apt, pip_install, program, run
+
+# Each has a Debian package of the same name.
+PROGRAMS = ("chromium", "espeak-ng", "ffmpeg")
+# qemu-user plays a processor without VNNI.
+OTHER_PACKAGES = ("fonts-liberation", "fonts-noto-cjk", "fonts-noto-core", "qemu-user")
+
+
+def install_system_packages() -> None:
+    missing = [name for name in PROGRAMS if shutil.which(name) is None]
+    if has_apt():
+        apt_install(*missing, *OTHER_PACKAGES)
+    elif needed := [name for name in missing if name != "chromium"]:  # The browser's tests skip without it.
+        sys.exit(f"The tests need {' and '.join(needed)} on PATH. See docs/install.md.")
+
+
+if __name__ == "__main__":
+    install_system_packages()
+    pip_install("uv")  # It installs the rest several times faster than pip.
+    uv = (program("uv"), "--quiet", "--system-certs")
+    run(*uv, "pip", "install", "--python", program("python"), "--editable", ".[dev]")
+    run(program("python"), "-m", "pytest", *sys.argv[1:])
