@@ -1,0 +1,6 @@
+# Style for all code; types and layers for the package.
+
+ruff check .
+ruff format --check .
+mypy
+lint-imports
