@@ -30,8 +30,9 @@ def location_streams(file: MediaFile) -> set[int]:
         found = {
             s.index for s in media.streams if s.metadata.get("filename", "").lower().endswith(_TRACK_FILES)
         }
+        subtitles = {stream.index for stream in media.streams.subtitles}
         with suppress(av.FFmpegError):
-            for packet in islice(media.demux(), _PACKETS_READ) if media.streams.subtitles else ():
-                if packet.stream.type == "subtitle" and _POSITION.search(bytes(packet).decode("latin-1")):
-                    found.add(packet.stream.index)
+            for packet in islice(media.demux(), _PACKETS_READ) if subtitles else ():
+                if packet.stream_index in subtitles and _POSITION.search(bytes(packet).decode("latin-1")):
+                    found.add(packet.stream_index)
     return found
