@@ -3,7 +3,7 @@
 checkout=$PWD
 work=$(mktemp -d)
 trap 'rm -rf "$work"' EXIT
-unset PYTHONDONTWRITEBYTECODE
+unset CAPTIONER_INT8_RANGE CAPTIONER_VENV PYTHONDONTWRITEBYTECODE
 
 # The folder that tests/conftest.py uses, so that each model is downloaded once.
 test_models() { echo "${XDG_CACHE_HOME:-$HOME/.cache}/captioner-tests/models${CAPTIONER_INT8_RANGE:-}"; }

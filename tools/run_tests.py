@@ -7,8 +7,14 @@ from environment import apt_install, has_apt, pip_install, program, run
 
 # Each has a Debian package of the same name.
 PROGRAMS = ("chromium", "espeak-ng", "ffmpeg")
-# qemu-user plays a processor without VNNI.
-OTHER_PACKAGES = ("fonts-liberation", "fonts-noto-cjk", "fonts-noto-core", "qemu-user")
+OTHER_PACKAGES = (
+    "fonts-dejavu-core",
+    "fonts-liberation",
+    "fonts-noto-cjk",
+    "fonts-noto-core",
+    "libatomic1",  # Playwright's driver links to it.
+    "qemu-user",  # It plays a processor without VNNI.
+)
 
 
 def install_system_packages() -> None:
