@@ -18,6 +18,8 @@ DETECT_DIRECTION = -1
 """As a style's Encoding, this makes libass order a line's words by their script, across karaoke tags."""
 
 _PATH_KEYS = re.compile(r"(File|URI|Scripts|Wav)$", re.IGNORECASE)  # Where editors note the project's files.
+# pysubs2 1.8 raises for these. 1.9 warns and takes a default, which would change the author's look unseen.
+_LOST_LOOK = re.compile(r"Failed to parse (\w+color|fontsize|scale[xy]|spacing|angle|outline|shadow)\b")
 
 
 def preset_document(captions: Captions, karaoke: bool) -> SSAFile:
@@ -62,8 +64,11 @@ def preset_document(captions: Captions, karaoke: bool) -> SSAFile:
 
 def authored_document(head: str) -> SSAFile:
     """An ASS or SSA file's sections, without its events or the paths of its author's machine."""
-    with warnings.catch_warnings(action="ignore"):
+    with warnings.catch_warnings(record=True, action="always") as caught:
         document = SSAFile.from_string(head, format_="ssa" if "[v4 styles]" in head.lower() else "ass")
+    for warning in caught:
+        if lost := _LOST_LOOK.match(str(warning.message)):
+            raise ValueError(f"its {lost[1]}")
     for section in (document.info, document.aegisub_project):
         for key in filter(_PATH_KEYS.search, section):
             section[key] = "|".join(map(without_folders, section[key].split("|")))

@@ -110,6 +110,7 @@ def test_a_named_encoding_wins_and_is_checked():
         (EVENTS + "Dialogue: 0,soon,0:00:02.00,Default,,0,0,0,,a", "line 4: 'soon' is not a time"),
         (EVENTS + "Dialog: 0,0:00:01.00,0:00:02.00,Default,,0,0,0,,a", "line 4: this looks like a cue"),
         ("[V4+ Styles]\nStyle: Default,Arial,big", "a Style line has a bad value"),
+        ("[V4+ Styles]\nStyle: Default,Arial,20,white", "a Style line has a bad value"),
         ("[00:01.00]a\n[00:0x.00]b", "line 2: .* does not begin with a time"),
         (TT.format("", '\n<p begin="1s">a</p>'), "line 2: this paragraph has no end"),
         (TT.format("", "<div>" * 100), "limit of 64 levels"),
