@@ -6,6 +6,7 @@ Paths are relative, so that they mean the same to a command that runs under Wine
 """
 
 import json
+import re
 import shutil
 import subprocess
 import sys
@@ -34,7 +35,7 @@ def caption(*arguments):
     process = start(*arguments)
     output, messages = process.communicate(timeout=TIMEOUT_S)
     assert process.returncode == 0, f"Exit code {process.returncode}: {messages}"
-    assert "Traceback" not in messages, messages
+    assert not re.search(r"Traceback|\wWarning:", messages), messages  # Python's own, such as FutureWarning.
     return output, messages
 
 

@@ -3,4 +3,4 @@
 ruff check .
 ruff format --check .
 mypy
-lint-imports
+lint-imports --no-logo
