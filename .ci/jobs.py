@@ -1,6 +1,6 @@
 """Runs an installed captioner through its documented command line, and checks what it writes.
 
-    python .ci/jobs.py main,folder,resume,review COMMAND...
+    python .ci/jobs.py main,script,folder,resume,review COMMAND...
 
 Paths are relative, so that they mean the same to a command that runs under Wine.
 """
@@ -50,6 +50,12 @@ def main():
         check_sample(path)
     assert ass.read_text(encoding="utf-8").count("{\\k") >= len(words(" ".join(SENTENCES)))
     assert stream_hashes(muxed) == stream_hashes(VIDEO)
+
+
+def script():
+    """Given text is forced through the decoder, which the main job does not do."""
+    caption(VIDEO, "--text", " ".join(SENTENCES), "--language", "en", "-o", OUT / "texte.srt")
+    check_sample(OUT / "texte.srt")
 
 
 def folder():
@@ -106,7 +112,7 @@ def review():
 
 
 if __name__ == "__main__":
-    jobs = {job.__name__: job for job in (main, folder, resume, review)}
+    jobs = {job.__name__: job for job in (main, script, folder, resume, review)}
     for name in sys.argv[1].split(","):
         with tempfile.TemporaryDirectory() as place, chdir(place):
             VIDEO.parent.mkdir()

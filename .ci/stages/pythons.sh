@@ -24,3 +24,4 @@ for requirement in tomllib.load(open("pyproject.toml", "rb"))["project"]["depend
     print("==".join(re.match(r"([\w-]+)>=([\d.]+)", requirement).groups()))
 END
 try_install "${pythons[0]}" "$wheel" --resolution lowest-direct --requirements "$work/floors.txt"
+try_jobs script "$work/user/bin/captioner"

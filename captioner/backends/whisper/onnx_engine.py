@@ -199,7 +199,8 @@ class OnnxEngine:
         for first in range(0, len(wanted), _FORCED_TOKENS):
             part = slice(first, first + _FORCED_TOKENS)
             rows = range(len(wanted[part]) if log_probs else 0)
-            logits, queries = batch.feed(fed[:, part], rows)
+            # ONNX Runtime 1.23 gives the wrong shape when it reduces no rows, so one is always scored.
+            logits, queries = batch.feed(fed[:, part], rows or [0])
             asked.append(queries[0])
             chosen.append(_log_softmax(logits[0, :, : self._vocabulary.end + 1])[rows, wanted[part][rows]])
         text = slice(len(prompt) - 1, None)
