@@ -96,7 +96,8 @@ class Choices:
         scores = np.einsum("jmc,rjc->rjm", self.cues, np.einsum("rjs,sc->rjc", self.sides, weights.sound))
         scores += np.einsum("rjs,rs->rj", self.sides, weights.shift[[0, 1, 1]])[..., None] * self.offsets
         scores += np.einsum("rjmd,rd->rjm", self.distances, weights.distance)
-        return np.where(self.open, scores, _NEVER)
+        allowed: Array = np.where(self.open, scores, _NEVER)
+        return allowed
 
     def probabilities(self, weights: Weights) -> Array:
         """[roles, junctions, moments]. The joins and the ends add up to 1, as do the joins and the starts."""
