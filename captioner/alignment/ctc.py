@@ -106,7 +106,7 @@ def place_words(
         return [None] * len(spellings)
     bounds = path.bounds
     earned = scores[np.repeat(chain, np.diff(bounds)), np.arange(scores.shape[1])]
-    peaks = np.exp(np.maximum.reduceat(np.append(earned, _FLOOR), bounds[:-1]))
+    peaks = np.exp(np.maximum.reduceat(np.concatenate([earned, [_FLOOR]]), bounds[:-1]))
     return [
         Placement(int(bounds[own[0]]), int(bounds[own[-1] + 1]), float(peaks[own].mean())) if own else None
         for own in states
