@@ -18,8 +18,8 @@ from timed_speech import CONDITIONS, Sample, load
 
 from captioner import registry
 from captioner.alignment import edges
-from captioner.alignment.junctions import Choices, Weights
-from captioner.alignment.sound import sound_of
+from captioner.alignment.boundaries import BoundaryCandidates, Weights
+from captioner.alignment.envelope import sound_of
 from captioner.alignment.viterbi import Array
 from captioner.backends.whisper import attention
 from captioner.backends.whisper.aligner import WhisperAligner
@@ -86,7 +86,7 @@ def lens_examples(aligner: WhisperAligner, sample: Sample) -> tuple[Array, ...]:
     return seen.transpose(1, 2, 0, 3).astype(np.float16), cues, exists, right
 
 
-def fit_lens(examples: Sequence[tuple[Array, ...]], heads_per_layer: int) -> attention.Lens:
+def fit_lens(examples: Sequence[tuple[Array, ...]], heads_per_layer: int) -> attention.AlignmentHeadWeights:
     """A classifier of frames into tokens or pause. The least useful heads are dropped, round by round."""
     cues, exists, right = (np.concatenate([example[part] for example in examples]) for part in (1, 2, 3))
     kept = np.arange(examples[0][0].shape[2])
@@ -95,7 +95,9 @@ def fit_lens(examples: Sequence[tuple[Array, ...]], heads_per_layer: int) -> att
         seen = np.concatenate([example[0][:, :, kept] for example in examples], dtype=np.float32)
         weights, pause = _fit_frames(seen, cues, exists, right, 300 if last else 2000, 60 if last else 25)
         if last:
-            return attention.Lens([divmod(int(head), heads_per_layer) for head in kept], weights, pause)
+            return attention.AlignmentHeadWeights(
+                [divmod(int(head), heads_per_layer) for head in kept], weights, pause
+            )
         use = np.abs(weights * seen[::20].std(axis=(0, 1))).sum(axis=1)
         count = max(LENS_HEADS, int(len(kept) * (0.4 if len(kept) > 60 else 0.7)))
         kept = np.sort(kept[np.argsort(-use)[:count]])
@@ -120,14 +122,16 @@ def _fit_frames(
     return point[:size].reshape(-1, 3), scale * point[size:]
 
 
-def edge_examples(sample: Sample, times: Sequence[WordTime | None]) -> tuple[Choices, Array, Array]:
+def edge_examples(
+    sample: Sample, times: Sequence[WordTime | None]
+) -> tuple[BoundaryCandidates, Array, Array]:
     """The choices, the share of the truth that each holds, and the roles that can be judged."""
     sound = sound_of(sample.clip)
     spoken = [forms[0] if forms else "" for forms in spoken_forms(sample.tokens, sample.language)]
-    sides, junctions = edges.find_junctions(
+    sides, junctions = edges.find_boundaries(
         sound, [0, sample.clip.duration_ms], times, spoken, sample.language
     )
-    choices = Choices(sound, junctions)
+    choices = BoundaryCandidates(sound, junctions)
     ends = np.array([[np.nan if left is None else sample.truth[left, 1]] for left, _ in sides])
     starts = np.array([[np.nan if right is None else sample.truth[right, 0]] for _, right in sides])
     joined = starts - ends < _JOINED_MS

@@ -12,10 +12,10 @@ import time
 from pathlib import Path
 
 import numpy as np
+from captioner.pipeline.from_script import time_script
 from scripts import errors_ms, open_models, print_findings
 
-from captioner.core.options import ListenOptions
-from captioner.pipeline.from_script import time_script
+from captioner.core.options import TranscribeOptions
 
 TUNED_ON = ("en_furry_old_lobster", "es_fantasma", "fr_confession")
 
@@ -39,7 +39,7 @@ def main() -> None:
         with open_models(setup, args.threads) as transcriber:
             for song in songs:
                 lyrics, began = song.with_suffix(".txt"), time.process_time()
-                result = time_script(transcriber, song, lyrics, ListenOptions(singing=True))
+                result = time_script(transcriber, song, lyrics, TranscribeOptions(singing=True))
                 starts_ms = [
                     1000 * word["start"] for word in json.loads(song.with_suffix(".words.json").read_bytes())
                 ]

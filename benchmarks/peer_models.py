@@ -4,14 +4,14 @@ import json
 from pathlib import Path
 from unittest.mock import patch
 
+from captioner.backends.whisper.loading import PUBLISHED
 from ctranslate2.specs import WhisperSpec
 
-from captioner.backends import store
 from captioner.backends.whisper import ct2_spec
 from captioner.backends.whisper.convert import convert
-from captioner.backends.whisper.loading import PUBLISHED
 from captioner.backends.whisper.vocabulary import Settings
 from captioner.core.progress import no_progress
+from captioner.models import store
 
 _FILES = ["config.json", "generation_config.json", "tokenizer.json", "model.safetensors"]
 

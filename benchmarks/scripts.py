@@ -26,6 +26,7 @@ from pathlib import Path
 
 import numpy as np
 import soundfile
+from captioner.pipeline.from_script import time_script
 from rapidfuzz.distance import Levenshtein
 from speed import apart
 from speed_cases import read_parts
@@ -33,11 +34,10 @@ from timed_speech import load, read_sound
 
 from captioner.core.captions import Transcript
 from captioner.core.clip import Samples
-from captioner.core.options import ListenOptions, ModelOptions
+from captioner.core.options import ModelOptions, TranscribeOptions
 from captioner.core.timecode import format_clock
 from captioner.core.types import SAMPLE_RATE, SAMPLES_PER_MS, Word
-from captioner.pipeline.from_media import Transcriber
-from captioner.pipeline.from_script import time_script
+from captioner.pipeline.transcriber import Transcriber
 from captioner.text.words import split_words
 
 EXTRA_LINE = "The committee will reconvene on Thursday to discuss the harbour budget."
@@ -129,7 +129,7 @@ def measure_flawed(args: argparse.Namespace, folder: Path) -> None:
     for setup in args.models:
         with open_models(setup, args.threads) as transcriber:
             began = time.process_time()
-            result = time_script(transcriber, folder / "speech.wav", script, ListenOptions())
+            result = time_script(transcriber, folder / "speech.wav", script, TranscribeOptions())
         errors = np.abs(errors_ms(result.words, texts, starts_ms))
         print(
             f"{setup}: {np.mean(errors <= 200):.1%} of {len(texts)} words within 200 ms, "
@@ -156,7 +156,9 @@ def measure_languages(args: argparse.Namespace, folder: Path) -> None:
                     folder / "speech.wav", np.concatenate([sound for sound, _ in spoken]), SAMPLE_RATE
                 )
                 (folder / "script").write_text("\n".join(lines), encoding="utf-8")
-                result = time_script(transcriber, folder / "speech.wav", folder / "script", ListenOptions())
+                result = time_script(
+                    transcriber, folder / "speech.wav", folder / "script", TranscribeOptions()
+                )
                 texts, middles_ms, halves_ms, clock_ms = [], [], [], 0.0
                 for sound, text in spoken:
                     half_ms = len(sound) / SAMPLES_PER_MS / 2

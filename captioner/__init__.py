@@ -9,11 +9,13 @@ from importlib import import_module
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
+    from captioner.api import Captioner, align, caption, caption_many, check, render, transcribe
     from captioner.core.captions import Breach, Captions, Cue, Transcript
     from captioner.core.errors import (
         CaptionerError,
         DownloadError,
         InputError,
+        JobCancelledError,
         ModelError,
         OptionError,
         OutputError,
@@ -23,15 +25,12 @@ if TYPE_CHECKING:
     from captioner.core.options import ModelOptions
     from captioner.core.progress import Step
     from captioner.core.types import Finding, Word
-    from captioner.pipeline.api import Captioner, align, caption, caption_many, transcribe
-    from captioner.pipeline.from_words import check
-    from captioner.pipeline.outputs import render
 
 __all__ = [
     "Batch", "BatchReport", "Breach", "Captioner", "CaptionerError", "Captions", "Cue", "DownloadError",
-    "FileReport", "Finding", "InputError", "ModelError", "ModelOptions", "OptionError", "Options", "Output",
-    "OutputError", "Step", "Transcript", "Word", "align", "caption", "caption_many", "check", "render",
-    "transcribe",
+    "FileReport", "Finding", "InputError", "JobCancelledError", "ModelError", "ModelOptions", "OptionError",
+    "Options", "Output", "OutputError", "Step", "Transcript", "Word", "align", "caption", "caption_many",
+    "check", "render", "transcribe",
 ]  # fmt: skip
 
 # ONNX Runtime and the hub client report to their makers, unless these are set before they load.
@@ -41,7 +40,7 @@ os.environ.setdefault("HF_HUB_DISABLE_TELEMETRY", "1")
 # Searched in turn when a name is first used, so that importing the package costs nothing.
 _MODULES = (
     "core.errors", "core.types", "core.progress", "core.options", "core.captions", "core.job",
-    "core.job_report", "pipeline.outputs", "pipeline.from_words", "pipeline.api",
+    "core.job_report", "api",
 )  # fmt: skip
 
 if not TYPE_CHECKING:

@@ -6,13 +6,12 @@ from typing import Any, Literal
 
 from captioner.core.errors import OptionError
 
-Group = Literal["recognizers", "architectures", "aligners", "detectors", "writers"]
+Group = Literal["recognizers", "architectures", "aligners", "writers"]
 
 _NOUNS: dict[Group, str] = {
     "recognizers": "model",
     "architectures": "model type",
     "aligners": "aligner",
-    "detectors": "speech detector",
     "writers": "format",
 }
 

@@ -5,7 +5,7 @@ import os
 import platformdirs
 import pytest
 
-from captioner.backends import store
+from captioner.models import store
 
 # A folder of its own, so that the narrow weights are converted as they are on a processor that needs them.
 _FOLDER = "models" + os.environ.get("CAPTIONER_INT8_RANGE", "")

@@ -14,7 +14,7 @@ import soundfile
 from huggingface_hub import hf_hub_download
 from piper import PiperVoice, SynthesisConfig
 
-from captioner.pipeline.check import SOUND, WORDS
+from captioner.models.check import SOUND, WORDS
 from tests.speech import _VOICE_FILES, SAMPLE_RATE, silence
 
 # The pauses are uneven so that evenly spread words fail. The clip is longer than one of Qwen3's 8 s windows.

@@ -8,17 +8,17 @@ from pathlib import Path
 
 import numpy as np
 
-from captioner.alignment.junctions import Choices, Junction, Weights
+from captioner.alignment.boundaries import BoundaryCandidates, Weights, WordBoundary
+from captioner.alignment.envelope import NOISE_LEVEL, STEP_MS, Envelope
 from captioner.alignment.letters import PAUSE, first_sound, last_sound
 from captioner.alignment.repair import fit_pieces
-from captioner.alignment.sound import NOISE_LEVEL, STEP_MS, Sound
 from captioner.core.clip import WordTime
 from captioner.core.types import Span
 
 TABLE = Path(__file__).with_name("edges.json")
 
 Sides = tuple[int | None, int | None]
-"""The indices of the words before and after a junction. None is the edge of a piece."""
+"""The indices of the words before and after a boundary. None is the edge of a piece."""
 
 _PAUSE_MS = 120  # Exact times with a smaller gap than this are left alone.
 _SWALLOWED_MS = 300  # No word has a longer silence inside it.
@@ -34,7 +34,7 @@ def load_weights(edges: str) -> Weights:
 
 
 def move_edges(
-    sound: Sound,
+    envelope: Envelope,
     bounds: Sequence[int],
     times: Sequence[WordTime | None],
     spoken: Sequence[str],
@@ -44,13 +44,13 @@ def move_edges(
     kinds = {index: time.edges for index, time in enumerate(times) if time}
     if not kinds:
         return [None] * len(times)
-    sides, junctions = find_junctions(sound, bounds, times, spoken, language)
-    choices = Choices(sound, junctions)
+    sides, boundaries = find_boundaries(envelope, bounds, times, spoken, language)
+    choices = BoundaryCandidates(envelope, boundaries)
     decided = {
         kind: np.column_stack(choices.decide(load_weights(kind))).tolist() for kind in {*kinds.values()}
     }
     starts, ends = {}, {}
-    for place, ((left, right), raw) in enumerate(zip(sides, junctions, strict=True)):
+    for place, ((left, right), raw) in enumerate(zip(sides, boundaries, strict=True)):
         kind = next(kinds[index] for index in (right, left) if index is not None)
         end, start = decided[kind][place]
         # Untimed words in between need the gap, and their sound says nothing about these edges.
@@ -61,20 +61,20 @@ def move_edges(
     return [Span(starts[index], ends[index]) if time else None for index, time in enumerate(times)]
 
 
-def find_junctions(
-    sound: Sound,
+def find_boundaries(
+    envelope: Envelope,
     bounds: Sequence[int],
     times: Sequence[WordTime | None],
     spoken: Sequence[str],
     language: str,
-) -> tuple[list[Sides], list[Junction]]:
-    """The junctions between the timed words of each piece, and those with the piece's edges."""
-    trimmed = {index: _trim(sound, time, spoken[index]) for index, time in enumerate(times) if time}
+) -> tuple[list[Sides], list[WordBoundary]]:
+    """The boundaries between the timed words of each piece, and those with the piece's edges."""
+    trimmed = {index: _trim(envelope, time, spoken[index]) for index, time in enumerate(times) if time}
     pieces: dict[int, dict[int, Span]] = {}
     for index, (piece, span) in zip(trimmed, fit_pieces(list(trimmed.values()), bounds), strict=True):
         pieces.setdefault(piece, {})[index] = span
     sides: list[Sides] = []
-    junctions = []
+    boundaries = []
     for piece, spans in pieces.items():
         middles = [(span.start_ms + span.end_ms) // 2 for span in spans.values()]
         limits = pairwise([bounds[piece], *middles, bounds[piece + 1]])
@@ -86,14 +86,14 @@ def find_junctions(
             before = PAUSE if left is None else last_sound(spoken[left], language)
             after = PAUSE if right is None else first_sound(spoken[right], language)
             sides.append((left, right))
-            junctions.append(Junction(earliest, *gap, latest, before, after))
-    return sides, junctions
+            boundaries.append(WordBoundary(earliest, *gap, latest, before, after))
+    return sides, boundaries
 
 
-def _trim(sound: Sound, time: WordTime, spoken: str) -> Span:
+def _trim(envelope: Envelope, time: WordTime, spoken: str) -> Span:
     """Take back a pause that was given to a word. A form of several words may have pauses inside it."""
     first = time.start_ms // STEP_MS
-    level = sound.level[first : time.end_ms // STEP_MS]
+    level = envelope.level[first : time.end_ms // STEP_MS]
     least = _SWALLOWED_MS // STEP_MS
     if len(level) <= least or level.max() < 3 * NOISE_LEVEL:
         return Span(time.start_ms, time.end_ms)

@@ -3,10 +3,10 @@
 import logging
 from collections.abc import Iterable, Sequence
 
+from captioner.alignment.candidates import CandidateTiming, candidate_from
 from captioner.alignment.edges import move_edges
-from captioner.alignment.opinions import Opinion, form_opinion
+from captioner.alignment.envelope import Envelope
 from captioner.alignment.repair import fill_gaps, fit_pieces, piece_bounds
-from captioner.alignment.sound import sound_of
 from captioner.core.clip import Clip, WordTime
 from captioner.core.protocols import Aligner
 from captioner.core.types import ESTIMATED, Token, Word
@@ -24,6 +24,7 @@ def time_words(
     language: str,
     aligners: Iterable[Aligner],
     own_times: RawTimes | None = None,
+    envelope: Envelope | None = None,
 ) -> list[Word]:
     """Every token as a word on the recording's clock: in order, of positive length, and inside one piece.
 
@@ -34,12 +35,14 @@ def time_words(
         return []
     spoken = [forms[0] if forms else "" for forms in spoken_forms(tokens, language)]
     runs_on = [token.text[-1:].isalnum() for token in tokens]
-    opinion = _consult(clip, tokens, spoken, language, aligners, own_times).without_strays(runs_on)
-    sound, bounds = sound_of(clip), piece_bounds(clip)
-    moved = move_edges(sound, bounds, opinion.times, spoken, language)
-    placed = fit_pieces(fill_gaps(moved, [len(form) for form in spoken], runs_on, sound.sounding()), bounds)
+    timing = _best_candidate(clip, tokens, spoken, language, aligners, own_times).without_outliers(runs_on)
+    envelope, bounds = envelope or Envelope(clip.samples), piece_bounds(clip)
+    moved = move_edges(envelope, bounds, timing.times, spoken, language)
+    placed = fit_pieces(
+        fill_gaps(moved, [len(form) for form in spoken], runs_on, envelope.sounding()), bounds
+    )
     words = []
-    for token, (piece, span), raw, name in zip(tokens, placed, opinion.times, opinion.names, strict=True):
+    for token, (piece, span), raw, name in zip(tokens, placed, timing.times, timing.names, strict=True):
         shift = clip.pieces[piece].start_ms - bounds[piece]
         confidence = round(min(max(float(raw.confidence), 0.0), 1.0), 3) if raw else 0.0
         start, end = span.start_ms + shift, span.end_ms + shift
@@ -57,27 +60,27 @@ def time_words(
     return words
 
 
-def _consult(
+def _best_candidate(
     clip: Clip,
     tokens: Sequence[Token],
     spoken: Sequence[str],
     language: str,
     aligners: Iterable[Aligner],
     own_times: RawTimes | None,
-) -> Opinion:
+) -> CandidateTiming:
     name, raw = own_times or (ESTIMATED, [None] * len(tokens))
-    best = form_opinion(name, raw, spoken, clip.duration_ms)
+    best = candidate_from(name, raw, spoken, clip.duration_ms)
     if best.plausible or not any(spoken):
         return best
     for aligner in aligners:
         if not aligner.covers(language):
             continue
-        new = form_opinion(aligner.name, aligner.align(clip, tokens, language), spoken, clip.duration_ms)
+        new = candidate_from(aligner.name, aligner.align(clip, tokens, language), spoken, clip.duration_ms)
         if best.plausible:
-            best = best.mended(new)
-        elif new.plausible or new.merit() > best.merit():
+            best = best.patched_with(new)
+        elif new.plausible or new.score() > best.score():
             best = new
-        if best.plausible and not any(best.loose_runs()):
+        if best.plausible and not any(best.uncertain_runs()):
             break
         logger.debug(
             "The times from %s are doubtful in the clip at %d ms.", aligner.name, clip.pieces[0].start_ms

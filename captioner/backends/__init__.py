@@ -1,1 +1,1 @@
-"""Models, and the plumbing that downloads, converts and runs them."""
+"""Inference, and the conversion of published weights for it. Nothing here finds or loads another model."""

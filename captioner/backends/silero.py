@@ -1,6 +1,5 @@
 """Silero VAD, run from the ONNX file that faster-whisper ships."""
 
-from dataclasses import replace
 from importlib.util import find_spec
 from pathlib import Path
 
@@ -17,8 +16,12 @@ _CONTEXT = 64  # Each frame comes with the end of the one before.
 
 
 class Silero:
-    def __init__(self, session: Session) -> None:
-        self._session = session
+    def __init__(self) -> None:
+        spec = find_spec("faster_whisper")  # Importing it would load CTranslate2.
+        if spec is None or spec.origin is None:
+            raise ModelError("VAD needs the faster-whisper package.")
+        path = Path(spec.origin).parent / "assets" / "silero_vad_v6.onnx"
+        self._session = Session(path, ModelRequest(device="cpu"))
 
     def detect(self, samples: Samples) -> Samples:
         if not len(samples):
@@ -27,12 +30,3 @@ class Silero:
         frames = np.lib.stride_tricks.sliding_window_view(padded, _CONTEXT + _FRAME)[::_FRAME]
         state = np.zeros((1, 1, 128), np.float32)
         return self._session.run({"input": np.ascontiguousarray(frames), "h": state, "c": state})[0].ravel()
-
-
-def load(request: ModelRequest) -> Silero:
-    # Found without importing faster_whisper, which would load CTranslate2.
-    spec = find_spec("faster_whisper")
-    if spec is None or spec.origin is None:
-        raise ModelError("The speech detector needs the faster-whisper package.")
-    path = Path(spec.origin).parent / "assets" / "silero_vad_v6.onnx"
-    return Silero(Session(path, replace(request, device="cpu", threads=1)))

@@ -1,5 +1,7 @@
 """Reads a published checkpoint. Only safetensors is accepted: it is data, where a pickle is code."""
 
+from collections.abc import Callable
+from itertools import count
 from pathlib import Path
 
 import ml_dtypes  # noqa: F401  Teaches numpy bfloat16.
@@ -8,6 +10,13 @@ from safetensors import safe_open
 
 from captioner.backends.sessions import Array
 from captioner.core.errors import ModelError
+from captioner.core.progress import Progress, Step
+
+
+def conversion_ticker(family: str, total: int, progress: Progress) -> Callable[[], None]:
+    """A function to call after each of `total` layers."""
+    done = count(1)
+    return lambda: progress(Step(f"Converting {family}", next(done), total, task="convert"))
 
 
 class Weights:

@@ -5,8 +5,10 @@ from typing import Any
 import click
 
 from captioner.cli import options
-from captioner.cli.caption import named_outputs, overwrite, source_named
-from captioner.cli.console import console, printable
+from captioner.cli.caption import overwrite
+from captioner.cli.console import console
+from captioner.cli.phrases import printable
+from captioner.cli.places import named_outputs, source_named
 
 
 @click.command(cls=options.GroupedCommand, no_args_is_help=True)
@@ -32,8 +34,8 @@ def command(recording: str, outputs: tuple[str, ...], **flags: Any) -> None:
     captioner align talk.wav --text "The quick brown fox"
     captioner align talk.wav --script talk.txt -o words.json
     """
+    from captioner.api import Captioner
     from captioner.cli.summary import report_findings
-    from captioner.pipeline.api import Captioner
 
     saved = named_outputs(outputs, (), "json", flags["overwrite"])
     with Captioner(options.model_options(flags), console.progress) as captioner:

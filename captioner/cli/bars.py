@@ -7,8 +7,7 @@ from dataclasses import dataclass
 from rich.console import Console
 from rich.progress import BarColumn, Progress, TaskID, TextColumn
 
-from captioner.cli.console import printable
-from captioner.cli.phrases import clock, size
+from captioner.cli.phrases import clock, printable, size
 from captioner.core.progress import Step
 
 _LONGEST_LABEL = 40
@@ -35,7 +34,7 @@ class TimeLeft:
 
 class Bars:
     def __init__(self) -> None:
-        self._tasks: dict[str, tuple[TaskID, TimeLeft]] = {}
+        self._tasks: dict[tuple[int, str], tuple[TaskID, TimeLeft]] = {}
         self._display = Progress(
             TextColumn("{task.description}", markup=False),
             BarColumn(bar_width=24),
@@ -48,18 +47,18 @@ class Bars:
         )
         self._display.start()
 
-    def show(self, steps: Mapping[str, Step]) -> None:
+    def show(self, steps: Mapping[tuple[int, str], Step]) -> None:
         now = time.monotonic()
-        for label in self._tasks.keys() - steps.keys():
-            self._display.remove_task(self._tasks.pop(label)[0])
-        for label, step in steps.items():
-            if label not in self._tasks:
+        for key in self._tasks.keys() - steps.keys():
+            self._display.remove_task(self._tasks.pop(key)[0])
+        for key, step in steps.items():
+            if key not in self._tasks:
                 left = TimeLeft(step, now)
                 task = self._display.add_task(
-                    _shortened(label), total=step.total, amount=_amount(step), left=left
+                    _shortened(step.label), total=step.total, amount=_amount(step), left=left
                 )
-                self._tasks[label] = task, left
-            task, left = self._tasks[label]
+                self._tasks[key] = task, left
+            task, left = self._tasks[key]
             left.note(step, now)
             self._display.update(task, total=step.total, completed=step.done, amount=_amount(step))
 

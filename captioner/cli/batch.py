@@ -1,6 +1,7 @@
 """The main command, given folders or many files."""
 
 import io
+import logging
 import sys
 import time
 from collections.abc import Mapping, Sequence
@@ -11,15 +12,15 @@ from typing import Any
 import click
 
 from captioner import registry
-from captioner.cli.caption import names_a_folder, target_named
-from captioner.cli.console import console, printable
+from captioner.api import Captioner
+from captioner.cli.console import console
 from captioner.cli.options import model_options
-from captioner.cli.phrases import clock, counted, elapsed
+from captioner.cli.phrases import clock, counted, elapsed, printable
+from captioner.cli.places import names_a_folder, target_named
+from captioner.core.context import current_job
 from captioner.core.job import Batch, Options
 from captioner.core.job_report import CHANGED, FINISHED, BatchReport, FileReport
 from captioner.core.progress import Step
-from captioner.pipeline.api import Captioner
-from captioner.pipeline.batch_worker import Notices
 
 _LISTED = 10
 _LONG_MS = 120_000
@@ -42,7 +43,7 @@ def caption_batch(
         dry_run=flags["dry_run"],
     )
     started = time.monotonic()
-    console.addFilter(lambda record: not Notices.takes(record))  # They are shown with their file's name.
+    console.addFilter(_is_about_no_file)
     # Ray prints its own troubles on standard output, where they would spoil the results.
     chatter = redirect_stdout(sys.stderr if console.debug else io.StringIO()) if batch.ray else nullcontext()
     with chatter, Captioner(model_options(flags), _progress) as captioner:
@@ -67,6 +68,12 @@ def _folder(names: Sequence[str]) -> str | None:
     return name
 
 
+def _is_about_no_file(record: logging.LogRecord) -> bool:
+    """A file's notices are shown with its name, when it is done."""
+    job = current_job()
+    return record.levelno < logging.INFO or job is None or not job.is_in_batch
+
+
 def _progress(step: Step) -> None:
     if step.unit != "ms" or (step.total or 0) >= _LONG_MS:  # Short files' bars would only flicker.
         console.progress(step)
@@ -88,7 +95,6 @@ class _Announcer:
         for warning in file.warnings:
             console.warn(_about(file, warning))
         if file.error is not None:
-            console.abandon(file.source)
             console.error(_about(file, file.error))
 
 

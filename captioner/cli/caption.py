@@ -3,8 +3,6 @@
 from __future__ import annotations
 
 import gc
-import os
-import sys
 import time
 from collections.abc import Mapping, Sequence
 from pathlib import Path
@@ -16,6 +14,7 @@ from click.shell_completion import CompletionItem
 from captioner.cli import options
 from captioner.cli.console import console
 from captioner.cli.options import PATH, flag
+from captioner.cli.places import named_outputs, names_a_folder, source_named, target_named
 
 if TYPE_CHECKING:
     from captioner.core.job import Options, Output, Place
@@ -98,22 +97,6 @@ def command(inputs: tuple[str, ...], **flags: Any) -> None:
         _caption(source, _outputs(source, flags, job), flags, job)
 
 
-def source_named(name: str) -> Place:
-    if name != "-":
-        return Path(name)
-    if sys.stdin.isatty():
-        raise click.UsageError("- reads a pipe, and there is none.")
-    return sys.stdin.buffer
-
-
-def target_named(name: str) -> Place:
-    return sys.stdout.buffer if name in ("-", "/dev/stdout") else Path(name)
-
-
-def names_a_folder(name: str) -> bool:
-    return name.endswith(("/", os.sep)) or (name != "-" and Path(name).is_dir())
-
-
 def _is_batch(inputs: Sequence[str], flags: Mapping[str, Any]) -> bool:
     return (
         len(inputs) > 1
@@ -124,15 +107,15 @@ def _is_batch(inputs: Sequence[str], flags: Mapping[str, Any]) -> bool:
 
 def _default_format(job: Options) -> str:
     """SRT, unless the options ask for something that only ASS can show."""
-    from captioner.pipeline.from_words import preset_for, sets_style
+    from captioner.config.options import preset_for, sets_style
 
     return "ass" if job.karaoke or sets_style(job) or preset_for(job).style.karaoke else "srt"
 
 
 def _outputs(source: Place, flags: Mapping[str, Any], job: Options) -> list[Output]:
+    from captioner.core.files import is_stream
     from captioner.core.job import BURN, MUX, Output
-    from captioner.pipeline.atomic import is_stream
-    from captioner.pipeline.outputs import known_formats
+    from captioner.output.checks import known_formats
 
     formats, overwrite = known_formats(flags["formats"]), flags["overwrite"]
     kinds = [kind for kind in (MUX, BURN) if flags[kind] is not None]
@@ -148,33 +131,10 @@ def _outputs(source: Place, flags: Mapping[str, Any], job: Options) -> list[Outp
     return named_outputs(["-"], formats, formats[0], overwrite) + videos
 
 
-def named_outputs(
-    names: Sequence[str], formats: Sequence[str], default: str, overwrite: bool
-) -> list[Output]:
-    """An extension decides the format. --format serves the outputs that have none which is known."""
-    from captioner import registry
-    from captioner.core.job import Output
-    from captioner.pipeline.atomic import is_stream
-
-    outputs, unused = [], list(formats)
-    for name in names:
-        extension = Path(name).suffix[1:].lower()
-        chosen = extension if extension in registry.names("writers") else None
-        if chosen is None and formats:
-            chosen = (unused or formats)[0]
-        elif chosen is None and is_stream(target_named(name)):
-            chosen = default
-        unused = [each for each in unused if each != chosen]
-        outputs.append(Output(target_named(name), chosen, overwrite=overwrite))
-    if unused:
-        raise click.UsageError(f"No output takes --format {unused[0]}. Add -o FILE.{unused[0]} instead.")
-    return outputs
-
-
 def _caption(source: Place, outputs: list[Output], flags: Mapping[str, Any], job: Options) -> None:
+    from captioner.api import Captioner
     from captioner.cli.summary import report_job
-    from captioner.pipeline.api import Captioner
-    from captioner.pipeline.sources import is_named_as_words
+    from captioner.formats.sources import is_named_as_words
 
     started = time.monotonic()
     if isinstance(source, Path) and is_named_as_words(source):

@@ -7,8 +7,8 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from captioner.cli import options
-from captioner.cli.caption import source_named
-from captioner.cli.console import printable
+from captioner.cli.phrases import printable
+from captioner.cli.places import source_named
 
 if TYPE_CHECKING:
     from captioner.core.captions import Captions
@@ -35,14 +35,14 @@ if TYPE_CHECKING:
 def command(ctx: click.Context, /, file: str, as_json: bool, strict: bool, **flags: Any) -> None:
     """Report where a subtitle file breaks a preset's limits. "-" reads standard input.
 
-    Errors (line length, line and word count, order, overlap, gap) give exit status 1. Reading speed,
+    Errors (line length, line and word count, order, overlap, gap) give exit status 1. DecoderPass speed,
     duration, chaining, shot changes and marks at a line's edge give warnings.
 
     \b
       captioner check film.srt --preset netflix --media film.mp4
       captioner check film.vtt --language ja --json
     """
-    from captioner.pipeline.from_words import check
+    from captioner.api import check
 
     captions = check(source_named(file), options.job_options(flags))
     click.echo(_render_json(file, captions) if as_json else _render_text(file, captions))
@@ -69,8 +69,6 @@ def _render_text(file: str, captions: Captions) -> str:
 def _render_json(file: str, captions: Captions) -> str:
     import json
 
-    from captioner.text.words import join_words
-
     breaches = []
     for breach in captions.breaches:
         cue = captions.cues[breach.cue_number - 1]
@@ -83,7 +81,7 @@ def _render_json(file: str, captions: Captions) -> str:
                 "severity": "error" if breach.is_error else "warning",
                 "rule": breach.rule,
                 "message": breach.message,
-                "text": "\n".join(map(join_words, cue.lines)),
+                "text": cue.text,
             }
         )
     errors = sum(breach.is_error for breach in captions.breaches)

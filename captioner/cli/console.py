@@ -5,23 +5,18 @@ from __future__ import annotations
 import io
 import logging
 import os
-import re
 import sys
 import threading
 from typing import TYPE_CHECKING
+
+from captioner.cli.phrases import printable
 
 if TYPE_CHECKING:
     from captioner.cli.bars import Bars
     from captioner.core.progress import Step
 
 _BAR_DELAY_S = 0.5  # Quicker work shows no bar, and is spared the import of rich.
-_CONTROLS = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f]")
 _ALIGN_LOGGERS = ("captioner.alignment", "captioner.backends")
-
-
-def printable(text: str) -> str:
-    """File names and captions may hold codes that a terminal would obey."""
-    return _CONTROLS.sub(lambda match: f"\\x{ord(match[0]):02x}", text)
 
 
 class Console(logging.Handler):
@@ -30,7 +25,7 @@ class Console(logging.Handler):
     def __init__(self) -> None:
         super().__init__()
         self.quiet = self.debug = False
-        self._steps: dict[str, Step] = {}
+        self._steps: dict[tuple[int, str], Step] = {}
         self._bars: Bars | None = None
         self._timer: threading.Timer | None = None
         self._guard = threading.RLock()
@@ -90,9 +85,9 @@ class Console(logging.Handler):
             return
         with self._guard:
             if step.total is not None and step.done >= step.total:
-                self._steps.pop(step.label, None)
+                self._steps.pop((step.job, step.label), None)
             else:
-                self._steps[step.label] = step
+                self._steps[step.job, step.label] = step
             if not self._steps:
                 self.end_bars()
             elif self._bars is not None:
@@ -101,13 +96,6 @@ class Console(logging.Handler):
                 self._timer = threading.Timer(_BAR_DELAY_S, self._start_bars)
                 self._timer.daemon = True
                 self._timer.start()
-
-    def abandon(self, name: str) -> None:
-        """Drop the bars of a file that has failed, which would otherwise stay."""
-        with self._guard:
-            self._steps = {
-                label: step for label, step in self._steps.items() if not label.endswith(f" {name}")
-            }
 
     def end_bars(self) -> None:
         with self._guard:

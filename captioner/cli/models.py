@@ -6,12 +6,12 @@ from typing import Any
 
 import click
 
-from captioner.backends import store
 from captioner.cli import options
-from captioner.cli.console import console, printable
-from captioner.cli.phrases import size
+from captioner.cli.console import console
+from captioner.cli.phrases import printable, size
+from captioner.core.context import JobContext
 from captioner.core.errors import CaptionerError
-from captioner.pipeline import installed
+from captioner.models import installed, store
 
 _names = click.argument(
     "names",
@@ -74,10 +74,10 @@ def list_models(as_json: bool) -> None:
 @options.verbosity
 def download(names: tuple[str, ...], **flags: Any) -> None:
     """Download and convert recognisers or aligners, so that they need no network."""
-    from captioner.pipeline import verification
+    from captioner.models import offline
 
     def fetch(name: str) -> str:
-        verification.download(name, options.model_options(flags), console.progress)
+        offline.download(name, options.model_options(flags), JobContext(console.progress))
         return "ready"
 
     _each(names, fetch)
@@ -90,9 +90,11 @@ def download(names: tuple[str, ...], **flags: Any) -> None:
 @options.verbosity
 def verify(names: tuple[str, ...], **flags: Any) -> None:
     """Try recognisers or aligners on a clip whose words and times are known."""
-    from captioner.pipeline import verification
+    from captioner.models import offline
 
-    _each(names, lambda name: verification.verify(name, options.model_options(flags), console.progress))
+    _each(
+        names, lambda name: offline.verify(name, options.model_options(flags), JobContext(console.progress))
+    )
 
 
 @command.command()
@@ -103,7 +105,7 @@ def remove(names: tuple[str, ...]) -> None:
     chosen = {model.path: model for name in names for model in installed.find(name)}
     for model in chosen.values():
         freed = size(model.size_bytes)
-        installed.remove(model)
+        store.remove(model)
         click.echo(printable(f"Removed {installed.name_of(model)} ({model.recipe}), {freed}."))
 
 

@@ -72,8 +72,10 @@ def completing(*groups: Group, also: tuple[str, ...] = ()) -> Callable[..., list
 
     def complete(ctx: click.Context, parameter: click.Parameter, typed: str) -> list[str]:
         from captioner import registry
+        from captioner.models import naming
 
-        names = [*also, *(name for group in groups for name in registry.names(group))]
+        listings = {"recognizers": naming.recognizer_names, "aligners": naming.aligner_names}
+        names = [*also, *(n for g in groups for n in (listings[g]() if g in listings else registry.names(g)))]
         return [name for name in names if name.startswith(typed)]
 
     return complete

@@ -1,4 +1,13 @@
-"""Numbers as people read them."""
+"""Numbers and names as a terminal should show them."""
+
+import re
+
+_CONTROLS = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f]")
+
+
+def printable(text: str) -> str:
+    """File names and captions may hold codes that a terminal would obey."""
+    return _CONTROLS.sub(lambda match: f"\\x{ord(match[0]):02x}", text)
 
 
 def counted(count: int, noun: str, plural: str = "") -> str:

@@ -5,7 +5,8 @@ from __future__ import annotations
 from dataclasses import dataclass
 
 from captioner.core.clip import Samples
-from captioner.core.protocols import SPEECH_FRAME_MS
+from captioner.core.protocols import SPEECH_FRAME_MS, Audio
+from captioner.core.types import Span, Word
 
 PAUSE = 0.35
 """A frame with a lower probability of speech is part of a pause."""
@@ -18,5 +19,16 @@ class Activity:
     speech: Samples
     level_db: Samples
 
-    def speech_between(self, start_ms: int, end_ms: int) -> Samples:
-        return self.speech[start_ms // SPEECH_FRAME_MS : -(-end_ms // SPEECH_FRAME_MS)]
+
+@dataclass(frozen=True, slots=True)
+class Recording:
+    """Decoded sound on which VAD has run."""
+
+    name: str
+    audio: Audio
+    activity: Activity
+
+
+def frames(span: Span | Word) -> slice:
+    """The frames of an Activity that the span touches."""
+    return slice(max(span.start_ms, 0) // SPEECH_FRAME_MS, -(-span.end_ms // SPEECH_FRAME_MS))

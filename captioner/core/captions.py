@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import Literal
 
 from captioner.core.preset import Preset
-from captioner.core.types import Finding, MediaInfo, Word
+from captioner.core.types import Finding, MediaInfo, Word, join_words
 
 Dialect = Literal["srt", "vtt", "ass", "lrc", "ttml"]
 Effect = Literal["sweep", "switch", "word", "outline"]
@@ -97,6 +97,11 @@ class Cue:
     def words(self) -> tuple[Word, ...]:
         return tuple(word for line in self.lines for word in line)
 
+    @property
+    def text(self) -> str:
+        """Its lines, parted by line feeds."""
+        return "\n".join(map(join_words, self.lines))
+
 
 def slice_source(cue: Cue, first: int, last: int) -> CueSource | None:
     """The styling for a new cue made of `cue.words[first:last]`."""
@@ -127,6 +132,12 @@ class Transcript:
     """An author's own cues over the same words, when the text came from subtitles."""
     sheet: Sheet | None = None
     """The author's styles for those cues. Without it, they take the preset's look."""
+    cue_times: Literal["authored", "aligned"] = "authored"
+    """Where those cues' times come from. Aligned cues just span their words, and need the timing rules."""
+
+    @property
+    def text(self) -> str:
+        return join_words(self.words)
 
 
 @dataclass(frozen=True, slots=True)
@@ -155,8 +166,5 @@ class Captions:
     breaches: tuple[Breach, ...] = ()
     media_path: Path | None = None
     """The recording, relative to the output's folder, for formats that link to it."""
-    waveform: bytes = b""
-    """The peak level, from 0 to 255, of each WAVEFORM_STEP_MS of the recording."""
-
-
-WAVEFORM_STEP_MS = 20
+    as_built: "Captions | None" = field(default=None, compare=False, repr=False)
+    """These captions before a caller replaced any field, which shows when the cues are out of date."""

@@ -26,8 +26,6 @@ class Clip:
     samples: Samples
     pieces: tuple[Span, ...]
     """Where each piece lies in the recording. Their lengths add up to the clip's."""
-    memo: dict[object, Any] = field(default_factory=dict)
-    """Back ends keep their work on this clip here, so that a second call need not encode it again."""
 
     @property
     def duration_ms(self) -> int:
@@ -46,7 +44,7 @@ class Clip:
 
 @dataclass(frozen=True, slots=True)
 class WordTime:
-    """A model's raw opinion of one word, in the clip's own time. It may be out of order or empty."""
+    """A model's raw time for one word, in the clip's own time. It may be out of order or empty."""
 
     start_ms: int
     end_ms: int
@@ -69,6 +67,8 @@ class Utterance:
     language: str
     vocabulary: tuple[str, ...] = ()
     """Names and terms that may be spoken."""
+    draft: str = ""
+    """The clip's text without the vocabulary, for a model that can take only the likeliest terms."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -80,3 +80,5 @@ class Recognition:
     """The model was stopped before it ended the text, as it is when it loops."""
     timed: tuple[tuple[Token, WordTime | None], ...] | None = None
     """The words of the text with their times, from a model that has times of its own."""
+    decoder_pass: Any = field(default=None, compare=False, repr=False)
+    """What the same model's aligner needs to time this text without decoding it again."""

@@ -17,6 +17,10 @@ class OutputError(CaptionerError):
     """An output cannot be written, or its format cannot carry the captions."""
 
 
+class JobCancelledError(CaptionerError):
+    """The job was cancelled, or its Captioner was closed."""
+
+
 class ModelError(CaptionerError):
     """A model cannot be downloaded, converted, loaded or run."""
 

@@ -4,15 +4,13 @@ from dataclasses import dataclass
 
 from captioner.core.protocols import Aligner, Recognizer
 
-DEFAULT_MODEL = "turbo"
-
 
 @dataclass(frozen=True, slots=True)
 class ModelOptions:
     """What to load. These hold for every file that the loaded models then serve."""
 
     model: str | Recognizer | None = None
-    """None is DEFAULT_MODEL, or a quicker one where the words come from a script."""
+    """None is the default, or a quicker one where the words come from a script."""
     aligner: str | Aligner = "auto"
     aligner_model: str | None = None
     device: str = "auto"
@@ -21,8 +19,8 @@ class ModelOptions:
 
 
 @dataclass(frozen=True, slots=True)
-class ListenOptions:
-    """How to listen to one recording."""
+class TranscribeOptions:
+    """How to transcribe one recording."""
 
     language: str | None = None
     """A tag such as "en" or "zh-Hant". None detects it."""
@@ -31,3 +29,4 @@ class ListenOptions:
     vocabulary: tuple[str, ...] = ()
     singing: bool = False
     find_shots: bool = False
+    find_waveform: bool = False

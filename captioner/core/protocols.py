@@ -18,7 +18,7 @@ SPEECH_FRAME_MS = 32
 
 @dataclass(frozen=True, slots=True)
 class ModelRequest:
-    """The argument of a recogniser's, aligner's or detector's entry point."""
+    """The argument of a recogniser's or an aligner's entry point."""
 
     model: str | None = None
     """A name, a hub id or a folder. None asks for the back end's default."""

@@ -1,13 +1,19 @@
 """The records that flow between stages. Times are integer milliseconds on the player's clock."""
 
-from dataclasses import dataclass
+from collections.abc import Iterable
+from dataclasses import dataclass, field
 from fractions import Fraction
 from typing import Literal
 
 SAMPLE_RATE = 16_000
 SAMPLES_PER_MS = SAMPLE_RATE // 1000
 
+WAVEFORM_STEP_MS = 20
+
 ESTIMATED = "estimated"
+
+FASTEST_LETTER_MS = 40
+"""Hardly anyone keeps up a faster pace through a sentence."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -42,6 +48,10 @@ class Word:
     """The author's text breaks the line here. Presets that keep lines, such as lyrics, obey it."""
 
 
+def join_words(words: Iterable[Token | Word]) -> str:
+    return "".join([word.text + " " if word.space_after else word.text for word in words]).rstrip(" ")
+
+
 def middle_ms(word: Word) -> int:
     return (word.start_ms + word.end_ms) // 2
 
@@ -63,6 +73,12 @@ class Finding:
 
 
 @dataclass(frozen=True, slots=True)
+class WindowResult:
+    words: list[Word] = field(default_factory=list)
+    findings: list[Finding] = field(default_factory=list)
+
+
+@dataclass(frozen=True, slots=True)
 class MediaInfo:
     duration_ms: int = 0
     width: int | None = None
@@ -72,3 +88,5 @@ class MediaInfo:
     timecode: str | None = None
     """The first frame's timecode as the file states it, such as "01:00:00;00"."""
     shot_changes_ms: tuple[int, ...] = ()
+    waveform: bytes = field(default=b"", compare=False, repr=False)
+    """The peak level, from 0 to 255, of each WAVEFORM_STEP_MS. Only a review page asks for it."""

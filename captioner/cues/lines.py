@@ -7,8 +7,8 @@ from math import exp, inf, log
 from typing import NamedTuple
 
 from captioner.core.preset import Preset
-from captioner.cues.evidence import LINE_KNOTS, find_line_kind
-from captioner.cues.odds import load_weights
+from captioner.cues.break_features import LINE_KNOTS, find_line_kind
+from captioner.cues.break_scores import load_weights
 from captioner.cues.units import Unit
 from captioner.text.grammar import SENTENCE
 
@@ -17,7 +17,7 @@ _STEPS = 48
 _NEGLIGIBLE = 0.015
 
 
-class Choices(NamedTuple):
+class BoundaryCandidates(NamedTuple):
     """Positions count gaps: position i lies before unit i."""
 
     chances: list[float]
@@ -26,7 +26,7 @@ class Choices(NamedTuple):
     """For each position worth a break, in order: where a line that ends there may start, and its log odds."""
 
 
-def weigh_lines(units: Sequence[Unit], scores: Sequence[float], preset: Preset) -> Choices:
+def weigh_lines(units: Sequence[Unit], scores: Sequence[float], preset: Preset) -> BoundaryCandidates:
     """The forward-backward algorithm. At least one way through the whole text is always among the choices."""
     lengths = _tabulate_lengths(preset.grammar.weights)
     marks = [SENTENCE, *(SENTENCE if unit.ends_cue else unit.shape.mark for unit in units[:-1]), SENTENCE]
@@ -64,7 +64,7 @@ def weigh_lines(units: Sequence[Unit], scores: Sequence[float], preset: Preset) 
         stop: [(at, line + scores[stop]) for at, line in enumerate(odds[stop], earliest[stop]) if at in kept]
         for stop in sorted(kept - {0})
     }
-    return Choices(chances, lines)
+    return BoundaryCandidates(chances, lines)
 
 
 def _find_earliest_starts(units: Sequence[Unit], offsets: Sequence[float], preset: Preset) -> list[int]:

@@ -6,10 +6,10 @@ from itertools import accumulate
 from math import inf
 
 from captioner.core.preset import Preset
-from captioner.cues.evidence import find_mark_kind
+from captioner.cues.break_features import find_mark_kind
+from captioner.cues.break_scores import score_gaps, score_pause
 from captioner.cues.frames import Grid
 from captioner.cues.lines import weigh_lines
-from captioner.cues.odds import score_gaps, score_pause
 from captioner.cues.units import Unit
 
 # Costs are in log odds, as the fitted weights are.

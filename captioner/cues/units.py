@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from captioner.core.preset import Preset
 from captioner.core.types import Word
-from captioner.cues.evidence import PHRASE_SPACE
+from captioner.cues.break_features import PHRASE_SPACE
 from captioner.text.grammar import ELLIPSIS, SENTENCE, Lexicon, Shape
 from captioner.text.phrases import Bond, find_bonds
 from captioner.text.width import measure

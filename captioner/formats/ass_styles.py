@@ -1,18 +1,18 @@
 """The head of an ASS document, through pysubs2: a preset's look, or an author's styles."""
 
-import logging
 import re
 import warnings
 
 from pysubs2 import Alignment, Color, SSAFile, SSAStyle
 
 from captioner.core.captions import Captions
+from captioner.core.context import get_logger
 from captioner.formats.fitting import fitted_size
 from captioner.formats.markup import PLACES
 from captioner.formats.paths import without_folders
 from captioner.formats.timeline import frame_size
 
-logger = logging.getLogger(__name__)
+logger = get_logger(__name__)
 
 DETECT_DIRECTION = -1
 """As a style's Encoding, this makes libass order a line's words by their script, across karaoke tags."""

@@ -1,18 +1,18 @@
 """Writes a Final Cut Pro project (FCPXML 1.9) that holds the cues as iTT captions over a gap."""
 
-import logging
 from collections.abc import Iterator
 from fractions import Fraction
 from itertools import count
 from xml.etree.ElementTree import Element, SubElement, indent, tostring
 
 from captioner.core.captions import Captions, Cue, Look
+from captioner.core.context import get_logger
 from captioner.core.timecode import frame_at
 from captioner.formats.markup import row_name, styled_runs
 from captioner.formats.timeline import frame_clock, frame_size, frame_spans, refuse_overlaps, visible_cues
 from captioner.text.words import join_words
 
-logger = logging.getLogger(__name__)
+logger = get_logger(__name__)
 
 
 def write(captions: Captions) -> str:

@@ -1,6 +1,5 @@
 """Reads word files, subtitles and scripts. A file's content decides its format, not its name."""
 
-import logging
 import re
 import unicodedata
 from importlib import import_module
@@ -8,13 +7,14 @@ from pathlib import Path
 from typing import Any
 
 from captioner.core.captions import Transcript
+from captioner.core.context import get_logger
 from captioner.core.errors import InputError, OptionError
 from captioner.core.types import MediaInfo
 from captioner.formats.readers.draft import Document, LineError
 from captioner.formats.timeline import list_some
 from captioner.text.languages import find_language, guess_language
 
-logger = logging.getLogger(__name__)
+logger = get_logger(__name__)
 
 MAX_BYTES = 100_000_000
 

@@ -1,8 +1,7 @@
 """Writes Scenarist SCC: pop-on CEA-608 captions at 29.97 fps, each loaded ahead of its time."""
 
-import logging
-
 from captioner.core.captions import Captions, Cue
+from captioner.core.context import get_logger
 from captioner.core.errors import OutputError
 from captioner.core.timecode import format_timecode, frame_start_ms
 from captioner.formats import cea608
@@ -19,7 +18,7 @@ from captioner.formats.timeline import (
     visible_cues,
 )
 
-logger = logging.getLogger(__name__)
+logger = get_logger(__name__)
 
 MAX_DELAY_FRAMES = 90
 _LEAST_SHOWN_FRAMES = 30

@@ -1,14 +1,14 @@
 """Writes SubRip."""
 
-import logging
 import re
 
 from captioner.core.captions import Captions, Cue, Look
+from captioner.core.context import get_logger
 from captioner.core.timecode import format_clock
 from captioner.formats.markup import WORD_JOINER, compose, emphasis, html_marks, own_marks
 from captioner.formats.timeline import clocked_cues, list_some
 
-logger = logging.getLogger(__name__)
+logger = get_logger(__name__)
 
 # SRT has no escapes. These are the openings of what players take for a tag, an ASS code or a timing line.
 _MARKUP_OPENING = re.compile(r"<(?=/|\s*[A-Za-z][^<>]*>)|\\(?=[nNh{}])|\{(?=\\|[A-Za-z]:)")

@@ -1,17 +1,17 @@
 """Puts cues on an output's clock: the start timecode added once, and nothing that a player rejects."""
 
-import logging
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from fractions import Fraction
 
 from captioner.core.captions import Captions, Cue
+from captioner.core.context import get_logger
 from captioner.core.errors import OptionError, OutputError
 from captioner.core.timecode import format_clock, frame_at, frame_start_ms, is_drop_frame, parse_timecode
 from captioner.core.types import MediaInfo
 
-logger = logging.getLogger(__name__)
+logger = get_logger(__name__)
 
 NTSC = Fraction(30000, 1001)
 

@@ -22,6 +22,7 @@ def write(captions: Captions) -> str:
     extras = {"media": _media(transcript.media), "models": transcript.models}
     tables = {"words": [_word(word, after) for word, after in zip(words, following, strict=True)]}
     if transcript.cues and sum(len(cue.words) for cue in transcript.cues) == len(words):
+        head["cue_times"] = transcript.cue_times
         tables["cues"] = [_cue(cue) for cue in transcript.cues]
     if transcript.findings:
         tables["findings"] = [_finding(finding) for finding in transcript.findings]

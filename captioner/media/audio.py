@@ -1,6 +1,5 @@
 """A recording's sound as the later stages want it: one channel, one rate, on the player's clock."""
 
-import logging
 from bisect import bisect_right
 from collections.abc import Iterator
 from contextlib import ExitStack, closing, contextmanager
@@ -11,6 +10,7 @@ import numpy as np
 from av.container import InputContainer
 
 from captioner.core.clip import Samples
+from captioner.core.context import get_logger
 from captioner.core.errors import InputError
 from captioner.core.progress import Progress, Step, no_progress
 from captioner.core.protocols import SpeechDetector
@@ -24,7 +24,7 @@ from captioner.media.source import MediaFile, Source, local_file, open_container
 from captioner.media.spool import SILENT, Block, Spool
 from captioner.media.tracks import Track, rank_tracks
 
-log = logging.getLogger(__name__)
+log = get_logger(__name__)
 
 _ENOUGH_SPEECH = 0.15
 # A program stream does not list its tracks, so one that starts late is found only by reading on.
@@ -164,7 +164,7 @@ def _decode(
     def report(seconds: float) -> None:
         clock.check_duration(seconds, file.name)
         done_ms = seconds * 1000
-        progress(Step(label, done_ms, total_ms if done_ms < total_ms else None, "ms"))
+        progress(Step(label, done_ms, total_ms if done_ms < total_ms else None, "ms", "read"))
 
     try:
         runs = decode(container, container.streams.audio[track.number - 1], listener.spool, report)
@@ -172,7 +172,7 @@ def _decode(
         raise InputError(f"{file.name} has audio that cannot be converted: {error.strerror}.") from error
     blocks = [block for run in runs for block in run.blocks]
     mix = choose_mix(blocks, listener)
-    progress(Step(label, total_ms or 1, total_ms or 1, "ms"))
+    progress(Step(label, total_ms or 1, total_ms or 1, "ms", "read"))
     return _Sound(track, runs, blocks, listener, mix) if blocks else None
 
 

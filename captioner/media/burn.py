@@ -1,6 +1,5 @@
 """Draws captions into a video's picture, with ffmpeg and libass."""
 
-import logging
 from contextlib import ExitStack
 from dataclasses import replace
 from pathlib import Path
@@ -9,6 +8,7 @@ import av
 from av.container import InputContainer
 from av.video.reformatter import ColorTrc
 
+from captioner.core.context import get_logger
 from captioner.core.progress import Progress, Step, no_progress
 from captioner.core.scratch import temporary_folder
 from captioner.core.types import MediaInfo
@@ -20,7 +20,7 @@ from captioner.media.probe import declared_duration, describe, picture
 from captioner.media.program import find_ffmpeg, run_ffmpeg
 from captioner.media.source import Source, file_url, local_file, open_container, temporary_space
 
-log = logging.getLogger(__name__)
+log = get_logger(__name__)
 
 _ENCODER_OPTIONS = {
     "libx264": "-crf 18 -preset veryfast",
@@ -70,9 +70,9 @@ def burn(source: Source, target: Path, ass: str, *, container: str, progress: Pr
             program,
             arguments,
             folder,
-            lambda ms: progress(Step(label, min(ms, total_ms - 1), total_ms, "ms")),
+            lambda ms: progress(Step(label, min(ms, total_ms - 1), total_ms, "ms", "burn")),
         )
-        progress(Step(label, total_ms, total_ms, "ms"))
+        progress(Step(label, total_ms, total_ms, "ms", "burn"))
 
 
 def _clock_arguments(media: InputContainer) -> list[str]:

@@ -1,7 +1,6 @@
 """The containers that --mux and --burn write, and what each can hold."""
 
 import io
-import logging
 from dataclasses import dataclass
 from typing import Literal
 
@@ -9,9 +8,10 @@ import av
 from av.container import InputContainer, OutputContainer
 from av.stream import Stream
 
+from captioner.core.context import get_logger
 from captioner.core.errors import OptionError
 
-log = logging.getLogger(__name__)
+log = get_logger(__name__)
 
 TEXT_CODECS = ("srt", "subrip", "ass", "ssa", "webvtt", "mov_text", "text")
 

@@ -1,17 +1,17 @@
 """Asks libass which fonts it will use. On its own, it substitutes them or draws empty boxes in silence."""
 
-import logging
 import re
 import unicodedata
 from pathlib import Path
 
 import pysubs2
 
+from captioner.core.context import get_logger
 from captioner.core.errors import OutputError
 from captioner.media.program import run_ffmpeg
 from captioner.media.source import temporary_space
 
-log = logging.getLogger(__name__)
+log = get_logger(__name__)
 
 _CHOSEN = re.compile(r"fontselect: \((.*), \d+, \d+\) -> .*, -?\d+, (.*)")
 _NO_GLYPH = re.compile(r"failed to find any fallback with glyph 0x([1-9A-F][0-9A-F]*)")

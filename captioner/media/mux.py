@@ -2,7 +2,6 @@
 
 import html
 import io
-import logging
 import re
 from collections import deque
 from collections.abc import Callable, Iterator
@@ -17,6 +16,7 @@ from av.stream import Disposition, Stream
 from av.subtitles.stream import SubtitleStream
 from av.subtitles.subtitle import AssSubtitle
 
+from captioner.core.context import get_logger
 from captioner.core.errors import OutputError
 from captioner.core.progress import Progress, Step, no_progress
 from captioner.media import clock
@@ -34,7 +34,7 @@ from captioner.media.source import MediaFile, Source, file_url, local_file, open
 from captioner.media.tags import repair_tags
 from captioner.text.languages import language_name, three_letter_code
 
-log = logging.getLogger(__name__)
+log = get_logger(__name__)
 
 Packet: TypeAlias = "av.Packet[Stream]"
 
@@ -105,13 +105,13 @@ def mux(
                     output.mux(routes[packet.stream_index](packet))
                     if reported + 1000 < time * 1000 < total_ms:
                         reported = time * 1000
-                        progress(Step(label, reported, total_ms, "ms"))
+                        progress(Step(label, reported, total_ms, "ms", "mux"))
                 output.mux(list(cues))
         except av.FFmpegError as error:
             raise OutputError(
                 f"Cannot copy {file.name} into a .{container} file: {error.strerror}."
             ) from error
-        progress(Step(label, total_ms, total_ms, "ms"))
+        progress(Step(label, total_ms, total_ms, "ms", "mux"))
     if kind.muxer == "mov":
         with open_container(MediaFile(target, target.name)) as result:
             if any(not track.language for track in result.streams.subtitles[-1:]):

@@ -44,10 +44,10 @@ def find_shot_changes(
             run_numbers.append(len(runs) - 1)
             meter.add(thumbnail)
             if len(times) % 50 == 0 and 0 < (done_ms := (time - zero) * 1000) < total_ms:
-                progress(Step(label, done_ms, total_ms, "ms"))
+                progress(Step(label, done_ms, total_ms, "ms", "shots"))
         starts = clock.place(runs, zero, clock.is_broadcast(container), lambda: _sound_runs(file))
         shifts = [start - run.start for start, run in zip(starts, runs, strict=True)]
-        progress(Step(label, total_ms or 1, total_ms or 1, "ms"))
+        progress(Step(label, total_ms or 1, total_ms or 1, "ms", "shots"))
     # Rounded down, as the start of a frame is everywhere else.
     cuts_ms = {int((times[index] + shifts[run_numbers[index]]) * 1000 + 1e-3) for index in meter.cuts()}
     return tuple(sorted(cut for cut in cuts_ms if cut > 0))

@@ -2,7 +2,6 @@
 
 import os
 import shutil
-import stat
 import sys
 import tempfile
 from collections.abc import Iterator
@@ -15,6 +14,7 @@ import av
 from av.container import InputContainer
 
 from captioner.core.errors import InputError, OutputError
+from captioner.core.files import file_or_stream
 from captioner.core.scratch import temporary_folder
 from captioner.media.tags import KEEP_TAG_BYTES, repair_tags
 from captioner.media.truncation import check_size
@@ -60,8 +60,6 @@ def local_file(source: Source) -> Iterator[MediaFile]:
             path = _regular_file(source, stack)
             with path.open("rb") as file:
                 is_empty = not file.read(1)
-        except FileNotFoundError as error:
-            raise InputError(f"{name} does not exist.") from error
         except OSError as error:
             raise InputError(f"{name} cannot be read: {error.strerror or error}.") from error
         if is_empty:
@@ -101,13 +99,9 @@ def temporary_space() -> Iterator[None]:
 
 
 def _regular_file(source: Path | BinaryIO, stack: ExitStack) -> Path:
+    source = file_or_stream(source, stack)
     if isinstance(source, Path):
-        mode = source.stat().st_mode
-        if stat.S_ISREG(mode):
-            return source
-        if not stat.S_ISFIFO(mode):
-            raise InputError(f"{source} is a {'folder' if stat.S_ISDIR(mode) else 'device'}, not a file.")
-        source = stack.enter_context(source.open("rb"))
+        return source
     with temporary_space():
         descriptors = Path(f"/proc/{os.getpid()}/fd")
         # A file with no name is gone even if the process is killed.

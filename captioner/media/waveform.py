@@ -2,9 +2,8 @@
 
 import numpy as np
 
-from captioner.core.captions import WAVEFORM_STEP_MS
 from captioner.core.protocols import Audio
-from captioner.core.types import SAMPLES_PER_MS
+from captioner.core.types import SAMPLES_PER_MS, WAVEFORM_STEP_MS
 
 _READ_MS = 3000 * WAVEFORM_STEP_MS
 

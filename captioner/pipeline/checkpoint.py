@@ -2,28 +2,44 @@
 
 import hashlib
 import json
-import logging
 import os
+from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import astuple
 from importlib.metadata import version
 from pathlib import Path
 
-from captioner.core.types import Finding, Word
-from captioner.pipeline.window import Heard
+from captioner.core.activity import Recording
+from captioner.core.context import get_logger
+from captioner.core.files import is_stream
+from captioner.core.job import Output
+from captioner.core.types import Finding, WindowResult, Word
 
-log = logging.getLogger(__name__)
+log = get_logger(__name__)
+
+
+def checkpoint_path(outputs: Sequence[Output]) -> Path | None:
+    for output in outputs:
+        if not is_stream(output.place):
+            # The name is shortened, since the output's may already be as long as a name can be.
+            digest = hashlib.sha256(os.fsencode(name := output.path.name)).hexdigest()[:8]
+            return output.path.with_name(f".{name[:40]}.{digest}.checkpoint")
+    return None
 
 
 class Checkpoint:
     """A line that names the job, then a line for each window in order. With no path, it keeps nothing."""
 
-    def __init__(self, path: Path | None, *job: bytes) -> None:
+    def __init__(self, path: Path | None, recording: Recording, settings: object, windows: int) -> None:
         self._path = path
-        self.done: list[Heard] = []
+        self.done: list[WindowResult] = []
         if path is None:
             return
-        header = hashlib.sha256(b"".join([version("captioner").encode(), *job])).hexdigest().encode() + b"\n"
+        # The sound itself, so that a pipe or a renamed file resumes too.
+        job = (
+            ascii((version("captioner"), settings, windows)).encode() + recording.activity.level_db.tobytes()
+        )
+        header = hashlib.sha256(job).hexdigest().encode() + b"\n"
         size = 0
         # A missing file, or a last line that a kill cut short, only means less to resume from.
         with suppress(OSError, ValueError, TypeError), path.open("rb") as file:
@@ -31,15 +47,17 @@ class Checkpoint:
                 size = file.tell()
                 while (line := file.readline()).endswith(b"\n"):
                     words, findings = json.loads(line)
-                    self.done.append(Heard([Word(*w) for w in words], [Finding(*f) for f in findings]))
+                    self.done.append(WindowResult([Word(*w) for w in words], [Finding(*f) for f in findings]))
                     size = file.tell()
         self._size = size
         self._unwritten = b"" if size else header
+        if self.done:
+            log.info("Resuming %s from %d%%.", recording.name, 100 * len(self.done) // windows)
 
-    def add(self, heard: Heard) -> None:
+    def add(self, result: WindowResult) -> None:
         if self._path is None:
             return
-        record = [[astuple(word) for word in heard.words], [astuple(item) for item in heard.findings]]
+        record = [[astuple(word) for word in result.words], [astuple(item) for item in result.findings]]
         data = self._unwritten + json.dumps(record).encode() + b"\n"
         try:
             with open(self._path, "ab", opener=lambda name, flags: os.open(name, flags, 0o600)) as file:

@@ -1,1 +1,1 @@
-"""Judges what a recogniser wrote: its language, its faults, and what it left out or made up."""
+"""From windows of sound to timed words: language ID, retries, recovery and hallucination checks."""

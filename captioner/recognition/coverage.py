@@ -1,16 +1,16 @@
-"""Compares timed words with the speech that was detected, in both directions."""
+"""Finds detected speech that has no words, and what to decode again to fill it."""
 
 import math
-import re
 from collections.abc import Sequence
 from dataclasses import replace
 from itertools import pairwise
 
 import numpy as np
 
-from captioner.core.activity import PAUSE, Activity
+from captioner.core.activity import PAUSE, Activity, frames
 from captioner.core.protocols import SPEECH_FRAME_MS
 from captioner.core.types import Span, Word, middle_ms
+from captioner.text.sentences import ends_sentence
 
 _SPEECH = 0.6
 # A breath or an "um" is shorter than this; a skipped phrase is not.
@@ -19,16 +19,10 @@ _SHORTEST_OMISSION_MS = 900
 _WORD_MS = 600
 _CHARACTER_MS = 120
 _SPOKEN_DIGIT_MS = 500
-_PAUSE_SLACK_FRAMES = 10  # The detector hears a word for a moment after it has ended.
+_PAUSE_SLACK_FRAMES = 10  # VAD hears a word for a moment after it has ended.
 _PAUSE_REACH_FRAMES = 100
 
-_SENTENCE_END = re.compile(r"[.!?…。！？؟।][\W_]*$")
 _PHRASE_PAUSE_MS = 1500
-_SURE_SPEECH = 0.8
-_SURE_SHARE = 0.4
-_SURE_WORDS = 0.8
-_FAINT_TO_CLEAR = (0.1, 0.5)
-_EVIDENCE = (12.0, 4.0)  # Text over music stays under the first, and a sung line is far above it.
 
 
 def gaps(words: Sequence[Word], extent: Span) -> list[Span]:
@@ -46,7 +40,7 @@ def is_omission(pieces: Sequence[Span], activity: Activity) -> bool:
 
 
 def speech_ms(span: Span, activity: Activity) -> int:
-    return int(np.sum(activity.speech_between(span.start_ms, span.end_ms) >= _SPEECH)) * SPEECH_FRAME_MS
+    return int(np.sum(activity.speech[frames(span)] >= _SPEECH)) * SPEECH_FRAME_MS
 
 
 def sections(gap: Span, words: Sequence[Word], activity: Activity) -> list[Span]:
@@ -110,26 +104,7 @@ def phrases(words: Sequence[Word], pause_ms: float = _PHRASE_PAUSE_MS) -> list[l
     """The words, split at the ends of sentences and at long pauses."""
     result: list[list[Word]] = []
     for before, word in zip([None, *words], words, strict=False):
-        if before is None or _SENTENCE_END.search(before.text) or word.start_ms - before.end_ms > pause_ms:
+        if before is None or ends_sentence(before.text) or word.start_ms - before.end_ms > pause_ms:
             result.append([])
         result[-1].append(word)
     return result
-
-
-def evidence_needed(phrase: Sequence[Word], activity: Activity) -> float | None:
-    """In nats: more, the less the detector hears. None if the words lie on clear speech and fit in it."""
-    speech = _speech_under(phrase, activity)
-    sure = int(np.sum(speech >= _SURE_SPEECH))
-    if sure >= _SURE_SHARE * len(speech) and sure >= 2 * len(phrase):
-        return None
-    return float(np.interp(speech.mean(), _FAINT_TO_CLEAR, _EVIDENCE))
-
-
-def unvouched(phrase: Sequence[Word], activity: Activity) -> bool:
-    """Whether the detector hears no speech under these words, and the model is unsure of them too."""
-    confidence = sum(word.confidence or 0 for word in phrase) / len(phrase)
-    return bool(_speech_under(phrase, activity).mean() < _FAINT_TO_CLEAR[0]) and confidence < _SURE_WORDS
-
-
-def _speech_under(phrase: Sequence[Word], activity: Activity) -> np.ndarray:
-    return np.concatenate([activity.speech_between(word.start_ms, word.end_ms) for word in phrase])

@@ -1,27 +1,37 @@
-"""Measures a recording, a block at a time."""
+"""Runs VAD on a recording and measures its level, a block at a time."""
 
-from collections.abc import Iterable
+from functools import partial
 
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
-from captioner.core.activity import Activity
+from captioner.core.activity import Activity, Recording
 from captioner.core.clip import Samples
+from captioner.core.progress import Step
 from captioner.core.protocols import SPEECH_FRAME_MS, Audio, SpeechDetector
+from captioner.core.roles import Inference
 from captioner.core.types import SAMPLES_PER_MS, Span
 
 SILENCE_DB = -80.0
 
 _FRAME = SPEECH_FRAME_MS * SAMPLES_PER_MS
 _BLOCK_MS = 1000 * SPEECH_FRAME_MS
-_WARM_UP_FRAMES = 32  # The detector starts each block with no memory.
+_WARM_UP_FRAMES = 32  # VAD starts each block with no memory.
 _TARGET_DB = -20.0
 _MOST_GAIN_DB = 30.0
 _GAIN_REACH_FRAMES = 31
 
 
-def blocks(duration_ms: int) -> list[Span]:
-    return [Span(start, min(start + _BLOCK_MS, duration_ms)) for start in range(0, duration_ms, _BLOCK_MS)]
+def run_vad(inference: Inference, name: str, audio: Audio) -> Recording:
+    end_ms, executor = audio.duration_ms, inference.executor
+    blocks = [Span(start, min(start + _BLOCK_MS, end_ms)) for start in range(0, end_ms, _BLOCK_MS)]
+    speech, levels = [np.zeros(0, np.float32)], [np.zeros(0, np.float32)]
+    measured = executor.call_each(partial(measure, audio, inference.roles.vad), blocks)
+    for block, part in zip(blocks, measured, strict=True):
+        speech.append(part.speech)
+        levels.append(part.level_db)
+        inference.progress(Step(f"Finding speech in {name}", block.end_ms, end_ms, "ms", "vad"))
+    return Recording(name, audio, Activity(np.concatenate(speech), np.concatenate(levels)))
 
 
 def measure(audio: Audio, detector: SpeechDetector, block: Span) -> Activity:
@@ -31,13 +41,8 @@ def measure(audio: Audio, detector: SpeechDetector, block: Span) -> Activity:
     return Activity(detector.detect(levelled(samples))[lead:], _levels_db(samples)[lead:])
 
 
-def join(parts: Iterable[Activity]) -> Activity:
-    parts = [Activity(np.zeros(0, np.float32), np.zeros(0, np.float32)), *parts]
-    return Activity(np.concatenate([p.speech for p in parts]), np.concatenate([p.level_db for p in parts]))
-
-
 def levelled(samples: Samples) -> Samples:
-    """The sound with its quiet passages raised, since the detector passes over quiet speech."""
+    """The sound with its quiet passages raised, since VAD passes over quiet speech."""
     loudest = nearby(_levels_db(samples), _GAIN_REACH_FRAMES).max(axis=1)
     gain_db = nearby(np.clip(_TARGET_DB - loudest, 0, _MOST_GAIN_DB), _GAIN_REACH_FRAMES // 4).mean(axis=1)
     return np.asarray(samples.reshape(-1, _FRAME) * 10 ** (gain_db[:, None] / 20), np.float32).ravel()

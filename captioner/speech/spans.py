@@ -6,7 +6,7 @@ from typing import TypeAlias
 import numpy as np
 from numpy.typing import NDArray
 
-from captioner.core.activity import Activity
+from captioner.core.activity import Activity, frames
 from captioner.core.protocols import SPEECH_FRAME_MS
 from captioner.core.types import Span
 from captioner.speech.activity import SILENCE_DB, nearby
@@ -36,10 +36,6 @@ def runs(mask: Mask) -> list[Span]:
     return [Span(start, end) for start, end in edges.reshape(-1, 2).tolist()]
 
 
-def frames(span: Span) -> slice:
-    return slice(max(span.start_ms, 0) // SPEECH_FRAME_MS, -(-span.end_ms // SPEECH_FRAME_MS))
-
-
 def mask_of(spans: Iterable[Span], like: Mask) -> Mask:
     mask = np.zeros_like(like)
     for span in spans:
@@ -48,7 +44,7 @@ def mask_of(spans: Iterable[Span], like: Mask) -> Mask:
 
 
 def speech_mask(activity: Activity) -> Mask:
-    """What the detector takes for speech, with room for the soft sounds at its edges."""
+    """What VAD takes for speech, with room for the soft sounds at its edges."""
     likely = activity.speech >= _SPEECH_LASTS
     speech = [
         span
@@ -69,15 +65,15 @@ def sound_mask(activity: Activity) -> Mask:
     return _bridged(lively | (level > _LOUD_DB), _FLICKER_MS)
 
 
-def doubtful_mask(speech: Mask, sound: Mask) -> Mask:
-    """Sound that the detector rejected. It may be music or noise, or else singing or a whisper."""
+def other_sound_mask(speech: Mask, sound: Mask) -> Mask:
+    """Sound that VAD rejected. It may be music or noise, or else singing or a whisper."""
     rest = [span for span in runs(sound & ~speech) if span.duration_ms >= _SHORTEST_SOUND_MS]
     return _bridged(_padded(rest, speech), _KEPT_SOUND_MS) & ~speech
 
 
 def with_margins(kept: Mask, sound: Mask) -> Mask:
     """Add what is too near to be worth the risk of cutting a word."""
-    # Under music or noise, the detector misses the first and last syllables.
+    # Under music or noise, VAD misses the first and last syllables.
     wider = (Span(span.start_ms - _MASKED_EDGE_MS, span.end_ms + _MASKED_EDGE_MS) for span in runs(kept))
     kept = _bridged(kept | (mask_of(wider, kept) & sound), _KEPT_PAUSE_MS)
     kept = mask_of((span for span in runs(kept) if span.duration_ms >= _SHORTEST_SOUND_MS // 2), kept)

@@ -6,12 +6,12 @@ from typing import TypeAlias
 
 import numpy as np
 
-from captioner.core.activity import PAUSE, Activity
+from captioner.core.activity import PAUSE, Activity, frames
 from captioner.core.clip import MAX_CLIP_MS, Clip, Samples
 from captioner.core.protocols import SPEECH_FRAME_MS, Audio
 from captioner.core.types import Span
 from captioner.speech.activity import nearby
-from captioner.speech.spans import Mask, frames, runs
+from captioner.speech.spans import Mask, runs
 
 Window: TypeAlias = tuple[Span, ...]
 
@@ -25,6 +25,10 @@ _PAUSE_REACH_FRAMES = (2, 6, 16)
 
 def duration_ms(window: Window) -> int:
     return sum(piece.duration_ms for piece in window)
+
+
+def extent(window: Window) -> Span:
+    return Span(window[0].start_ms, window[-1].end_ms)
 
 
 def pack(kept: Mask, activity: Activity, longest_ms: int = MAX_CLIP_MS) -> list[Window]:

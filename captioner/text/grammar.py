@@ -5,6 +5,7 @@ import unicodedata
 from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
+from captioner.text.sentences import SENTENCE_MARKS
 from captioner.text.words import is_opening
 
 WORD_CLASSES = (
@@ -47,7 +48,7 @@ _IN_CONTEXT = {
     **{(one, "article"): ("clitic",) for one in ("subject", "clitic")},
 }
 _MARKS = {
-    **dict.fromkeys(".!?。！？؟।॥។៕။།۔", SENTENCE),
+    **dict.fromkeys(SENTENCE_MARKS, SENTENCE),
     **dict.fromkeys(":;：；؛—–-♪", CLAUSE),
     **dict.fromkeys(",，、،၊", COMMA),
     **dict.fromkeys("…⋯‥", ELLIPSIS),

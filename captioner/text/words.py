@@ -7,8 +7,10 @@ from functools import cache
 from itertools import accumulate, pairwise
 from typing import Any
 
-from captioner.core.types import Token, Word
+from captioner.core.types import Token
+from captioner.core.types import join_words as join_words
 from captioner.text.languages import base_language
+from captioner.text.sentences import ends_sentence
 
 HAN = "\u3005-\u3007\u3400-\u4dbf\u4e00-\u9fff\uf900-\ufaff\U00020000-\U000323af"
 KANA = "\u3041-\u30fa\u30fc-\u30ff\u31f0-\u31ff\uff66-\uff9f"
@@ -23,7 +25,6 @@ _UNSPACED = HAN + KANA + SOUTHEAST_ASIAN
 _NO_BREAK_SPACES = "\u00a0\u2007\u202f"
 _DASHES = "-‐‑–—―"
 _CLAUSE_MARKS = "、。，！？；：…"
-_SENTENCE_END = re.compile(r"[.!?…。！？؟:][\s\"'”’»)]*$")
 
 
 def has_script(ranges: str, text: str) -> bool:
@@ -64,10 +65,6 @@ def split_words(text: str, language: str) -> list[Token]:
         tokens += [Token(piece, False) for piece in pieces[:-1]]
         tokens.append(Token(pieces[-1]))
     return tokens
-
-
-def join_words(words: Iterable[Token | Word]) -> str:
-    return "".join([word.text + " " if word.space_after else word.text for word in words]).rstrip(" ")
 
 
 @cache
@@ -117,7 +114,7 @@ def _attach_marks(text: str) -> list[str]:
 def leads_next_word(mark: str, before: str, after: str) -> bool:
     """Whether a mark that stands alone belongs to the next word."""
     if mark[0] in _DASHES or mark[0] in ">♪♫":
-        opens_turn = bool(_SENTENCE_END.search(before[-4:])) and not after[:1].islower()
+        opens_turn = (ends_sentence(before) or before.rstrip().endswith(":")) and not after[:1].islower()
         return opens_turn or mark in (">>", before)
     if unicodedata.category(mark[-1]) == "Sc":
         return after[:1].isdigit() and not before[-1:].isdigit()

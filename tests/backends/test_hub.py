@@ -11,14 +11,14 @@ from weakref import WeakValueDictionary
 
 import numpy as np
 import pytest
+from captioner.backends.whisper.loading import open_whisper
 
 import captioner
-from captioner.backends import hub as client
-from captioner.backends import store
-from captioner.backends.whisper.loading import open_whisper
 from captioner.core.errors import DownloadError
 from captioner.core.progress import no_progress
 from captioner.core.protocols import ModelRequest
+from captioner.models import hub as client
+from captioner.models import store
 from tests.speech import SAMPLE, SAMPLE_TEXT, speak
 
 MODEL = store.Source("someone/model")

@@ -3,9 +3,9 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
-from captioner.backends import store
 from captioner.core.errors import ModelError
 from captioner.core.progress import no_progress
+from captioner.models import store
 
 
 @pytest.fixture
@@ -62,5 +62,5 @@ def test_a_download_reports_progress_and_then_needs_no_hub(source, monkeypatch):
     size = sum((folder / name).stat().st_size for name in ("config.json", "vocab.json"))
     assert (steps[-1].done, steps[-1].total) == (size, size)
     assert 0 < steps[-2].done < size
-    monkeypatch.setattr("captioner.backends.hub.list_files", None)
+    monkeypatch.setattr("captioner.models.hub.list_files", None)
     assert store.fetch(hub, ["config.json", "vocab.json"], "files", no_progress) == folder

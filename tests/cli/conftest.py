@@ -21,6 +21,6 @@ def run(tmp_path, monkeypatch):
 @pytest.fixture
 def transcribers(monkeypatch):
     """Puts a fake in place of the models, and lists each one that is made."""
-    monkeypatch.setattr("captioner.pipeline.from_media.Transcriber", FakeTranscriber)
+    monkeypatch.setattr("captioner.pipeline.transcriber.Transcriber", FakeTranscriber)
     monkeypatch.setattr(FakeTranscriber, "made", [])
     return FakeTranscriber.made

@@ -7,8 +7,8 @@ from pathlib import Path
 
 import pytest
 
+from captioner.batch.manifest import NAME as MANIFEST
 from captioner.core.errors import ModelError
-from captioner.pipeline.batch_manifest import NAME as MANIFEST
 from tests.cli.fakes import FakeTranscriber, recording, word_file
 
 pytestmark = pytest.mark.usefixtures("transcribers")

@@ -13,9 +13,9 @@ from pathlib import Path
 import pytest
 
 from captioner import Batch, Options, caption_many
-from captioner.pipeline import batch_manifest
-from captioner.pipeline.batch_manifest import NAME as MANIFEST
-from captioner.pipeline.batch_recorder import Recorder
+from captioner.batch import manifest as batch_manifest
+from captioner.batch.manifest import NAME as MANIFEST
+from captioner.batch.recorder import Recorder
 from tests.cli.fakes import ROOT, FakeTranscriber, recording, word_file
 
 pytestmark = pytest.mark.usefixtures("transcribers", "run")
@@ -274,7 +274,7 @@ def test_a_rerun_with_nothing_to_do_reads_no_source_and_writes_nothing(monkeypat
     age("in/a.wav", 1)
     batch("in", folder="subs")
     before = Path("subs", MANIFEST).read_bytes()
-    monkeypatch.delattr("captioner.pipeline.batch_source._sample")
+    monkeypatch.delattr("captioner.batch.source._sample")
     assert done("in", folder="subs") == [] and Path("subs", MANIFEST).read_bytes() == before
 
 

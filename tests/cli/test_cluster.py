@@ -14,9 +14,9 @@ from pathlib import Path
 import pytest
 
 from captioner import Batch, Captioner, ModelOptions, OptionError, Options, Output
-from captioner.pipeline.batch_plan import Task
-from captioner.pipeline.batch_source import file_digest
-from captioner.pipeline.cluster import Seat, Worker, kept_to_this_machine, seats_for
+from captioner.batch.cluster import ActorPlacement, Worker, loopback_only, place_actors
+from captioner.batch.plan import Task
+from captioner.batch.source import file_digest
 from tests.cli.fakes import COMMAND, word_file
 from tests.speech import TEXT, speak, write_wav
 
@@ -33,21 +33,27 @@ NODES = [node("head"), node("cpu", CPU=8.0), node("gpu", CPU=12.0, GPU=2.0), nod
 
 
 @pytest.mark.parametrize(
-    ("models", "seats"),
+    ("models", "placements"),
     [
-        (ModelOptions(), [Seat("cpu", 8, 0), Seat("gpu", 6, 1), Seat("gpu", 6, 1)]),
-        (ModelOptions(device="CUDA"), [Seat("gpu", 6, 1)] * 2),
-        (ModelOptions(device="cpu"), [Seat("cpu", 8, 0), Seat("gpu", 12, 0)]),
-        (ModelOptions(device="cpu", threads=4), [Seat("cpu", 4, 0)] * 2 + [Seat("gpu", 4, 0)] * 3),
+        (
+            ModelOptions(),
+            [ActorPlacement("cpu", 8, 0), ActorPlacement("gpu", 6, 1), ActorPlacement("gpu", 6, 1)],
+        ),
+        (ModelOptions(device="CUDA"), [ActorPlacement("gpu", 6, 1)] * 2),
+        (ModelOptions(device="cpu"), [ActorPlacement("cpu", 8, 0), ActorPlacement("gpu", 12, 0)]),
+        (
+            ModelOptions(device="cpu", threads=4),
+            [ActorPlacement("cpu", 4, 0)] * 2 + [ActorPlacement("gpu", 4, 0)] * 3,
+        ),
     ],
 )
-def test_actors_follow_what_the_nodes_have(models, seats):
-    assert seats_for(NODES, models) == seats
+def test_actors_follow_what_the_nodes_have(models, placements):
+    assert place_actors(NODES, models) == placements
 
 
 def test_cuda_needs_a_node_with_a_gpu():
     with pytest.raises(OptionError, match="GPU"):
-        seats_for(NODES[:2], ModelOptions(device="cuda"))
+        place_actors(NODES[:2], ModelOptions(device="cuda"))
 
 
 def test_a_worker_passes_on_what_other_threads_say(tmp_path, monkeypatch):
@@ -61,7 +67,7 @@ def test_a_worker_passes_on_what_other_threads_say(tmp_path, monkeypatch):
 
 
 def test_without_ray_the_extra_is_named(run, monkeypatch):
-    monkeypatch.setattr("captioner.pipeline.cluster.find_spec", lambda name: None)
+    monkeypatch.setattr("captioner.batch.cluster.find_spec", lambda name: None)
     assert "captioner[ray]" in run(word_file("w.json"), "--ray", "local", code=1).stderr
 
 
@@ -109,7 +115,7 @@ def test_a_retried_call_keeps_a_correction_once(tmp_path, monkeypatch):
 
 @pytest.fixture
 def cluster():
-    with kept_to_this_machine():
+    with loopback_only():
         from ray.cluster_utils import Cluster
 
         # So that a lost node is noticed in seconds.
@@ -141,7 +147,7 @@ def test_outputs_outlive_a_worker_and_a_node_and_equal_a_local_run(cluster, tmp_
             cluster.remove_node(second, allow_graceful=False)
             finished_at_the_kill.append(len(list(Path("ray").glob("[!.]*.json"))))
 
-    monkeypatch.setattr("captioner.pipeline.cluster.files_at_once", lambda tasks, threads: 2)
+    monkeypatch.setattr("captioner.batch.cluster.files_at_once", lambda tasks, threads: 2)
     formats, options = ("json", "srt"), Options(language="en")
     with Captioner(ModelOptions(model="tiny", aligner="whisper", threads=1)) as captioner:
         captioner.caption_many("in", Batch(folder="local", formats=formats), options)

@@ -87,7 +87,7 @@ def test_the_user_is_told_when_the_pages_link_names_other_folders(run, project, 
 
 
 def test_the_page_does_not_link_to_the_temporary_copy_of_a_pipe(run, project, transcribers, monkeypatch):
-    from captioner.pipeline.from_words import read
+    from captioner.pipeline.captions import read
 
     monkeypatch.setattr(
         "captioner.pipeline.job._listen", lambda _, __, options, *rest: read(Path("w.json"), options)

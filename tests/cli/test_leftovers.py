@@ -17,7 +17,7 @@ from tests.speech import ffmpeg
 HELD = """
 import time
 from captioner.cli.main import main
-from captioner.pipeline import atomic
+from captioner.output import atomic
 atomic.flush = lambda draft: print(flush=True) or time.sleep(600)
 main()
 """

@@ -2,11 +2,11 @@ import json
 from pathlib import Path
 
 import pytest
+from captioner.pipeline.installed import SHORT_NAMES
 
 from captioner import registry
-from captioner.backends import store
 from captioner.core.errors import DownloadError
-from captioner.pipeline.installed import SHORT_NAMES
+from captioner.models import store
 
 
 @pytest.fixture
@@ -53,10 +53,11 @@ def test_a_real_model_is_downloaded_listed_and_verified(run):
 
 
 def test_every_built_in_model_has_its_short_name():
-    from captioner.backends.parakeet.recognizer import PUBLISHED as PARAKEET
     from captioner.backends.qwen3.sources import ALIGNERS, RECOGNIZERS
-    from captioner.backends.wav2vec2.model import ENGLISH
     from captioner.backends.whisper.loading import PUBLISHED
+
+    from captioner.backends.parakeet.recognizer import PUBLISHED as PARAKEET
+    from captioner.backends.wav2vec2.model import ENGLISH
 
     known = {name for names in SHORT_NAMES.values() for name in names}
     assert known == {*registry.names("recognizers"), *registry.names("aligners")} - {"whisper"}

@@ -3,8 +3,8 @@
 import pytest
 from rapidfuzz.distance import Levenshtein
 
-from captioner.core.options import ListenOptions, ModelOptions
-from captioner.pipeline.from_media import Transcriber
+from captioner.core.options import ModelOptions, TranscribeOptions
+from captioner.pipeline.transcriber import Transcriber
 from tests.speech import speech_file
 
 NOISE = "-f lavfi -i anoisesrc=c=pink:a=0.5:r=16000:seed=1"
@@ -18,7 +18,7 @@ def spelled(words):
 @pytest.fixture(scope="module")
 def hear():
     transcriber = Transcriber(ModelOptions(model="tiny", aligner="whisper", threads=1))
-    yield lambda path: transcriber.transcribe(path, ListenOptions(language="en")).words
+    yield lambda path: transcriber.transcribe(path, TranscribeOptions(language="en")).words
     transcriber.close()
 
 

@@ -10,7 +10,7 @@ from tests.cli.fakes import FakeTranscriber, recording, word_file
 @pytest.fixture(autouse=True)
 def fake_models(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
-    monkeypatch.setattr("captioner.pipeline.from_media.Transcriber", FakeTranscriber)
+    monkeypatch.setattr("captioner.pipeline.transcriber.Transcriber", FakeTranscriber)
     monkeypatch.setattr(FakeTranscriber, "made", [])
 
 

@@ -3,8 +3,8 @@ import stat
 
 import pytest
 
-from captioner.core.options import ListenOptions, ModelOptions
-from captioner.pipeline.from_media import Transcriber
+from captioner.core.options import ModelOptions, TranscribeOptions
+from captioner.pipeline.transcriber import Transcriber
 from tests.speech import speak, write_wav
 
 MODELS = ModelOptions("tiny", "whisper")
@@ -21,9 +21,13 @@ def job(tmp_path_factory):
             raise KeyboardInterrupt
 
     with pytest.raises(KeyboardInterrupt):
-        Transcriber(MODELS, interrupt).transcribe(path, ListenOptions(), folder / "checkpoint")
+        Transcriber(MODELS, interrupt).transcribe(path, TranscribeOptions(), folder / "checkpoint")
     assert stat.S_IMODE((folder / "checkpoint").stat().st_mode) == 0o600
-    return path, Transcriber(MODELS).transcribe(path, ListenOptions()), (folder / "checkpoint").read_bytes()
+    return (
+        path,
+        Transcriber(MODELS).transcribe(path, TranscribeOptions()),
+        (folder / "checkpoint").read_bytes(),
+    )
 
 
 @pytest.fixture
@@ -34,7 +38,7 @@ def resume(job, tmp_path, caplog, monkeypatch):
     def resume(saved, models=MODELS, path=job[0]):
         (tmp_path / "checkpoint").write_bytes(saved)
         return Transcriber(models).transcribe(
-            path, ListenOptions(), tmp_path / "checkpoint"
+            path, TranscribeOptions(), tmp_path / "checkpoint"
         ), "Resuming" in caplog.text
 
     return resume
@@ -56,4 +60,7 @@ def test_a_checkpoint_of_other_settings_or_sound_is_ignored(job, resume, tmp_pat
 
 
 def test_a_checkpoint_that_cannot_be_written_does_not_stop_the_job(job, tmp_path):
-    assert Transcriber(MODELS).transcribe(job[0], ListenOptions(), tmp_path / "gone" / "checkpoint") == job[1]
+    assert (
+        Transcriber(MODELS).transcribe(job[0], TranscribeOptions(), tmp_path / "gone" / "checkpoint")
+        == job[1]
+    )

@@ -7,7 +7,7 @@ from captioner.core.captions import Transcript
 from captioner.core.errors import InputError
 from captioner.core.types import ESTIMATED
 from captioner.pipeline import script_file
-from captioner.pipeline.from_edits import carry_over
+from captioner.script.edits import carry_over
 from captioner.text.words import join_words
 from tests.alignment.script.hearing import LINES, heard
 from tests.cli.fakes import word_file

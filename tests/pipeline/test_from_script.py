@@ -4,24 +4,24 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
-
 from captioner.backends.whisper.loading import open_whisper
 from captioner.backends.whisper.recognizer import WhisperRecognizer
+from captioner.pipeline.from_script import time_script, time_text
+from captioner.pipeline.recording import open_recording
+
 from captioner.core.errors import DownloadError, InputError
-from captioner.core.options import ListenOptions, ModelOptions
+from captioner.core.options import ModelOptions, TranscribeOptions
 from captioner.core.progress import no_progress
 from captioner.core.protocols import ModelRequest
 from captioner.core.types import SAMPLES_PER_MS, Span
 from captioner.pipeline import anchor_model
-from captioner.pipeline.from_media import Transcriber
-from captioner.pipeline.from_script import time_script, time_text
-from captioner.pipeline.recording import open_recording
+from captioner.pipeline.transcriber import Transcriber
 from captioner.text.words import join_words
 from tests.speech import TEXT, music, silence, speak_timed, speech_file, write_wav
 
 LINES = [f"{sentence.strip()}." for sentence in TEXT.split(".")[:-1]]
 EXTRA = "The committee will meet again on the first of the month."
-ENGLISH = ListenOptions(language="en")
+ENGLISH = TranscribeOptions(language="en")
 
 
 @pytest.fixture(scope="module")
@@ -69,7 +69,7 @@ def test_words_stay_on_their_side_of_music_and_an_extra_line_is_reported(tiny, w
 
 def test_an_ad_lib_is_captioned_and_the_scripts_spelling_wins(tiny, script):
     respelled = "The Mourning Trane left the station, a little after 7!"
-    result = time_script(tiny, speech_file(), script(respelled, *LINES[2:]), ListenOptions())
+    result = time_script(tiny, speech_file(), script(respelled, *LINES[2:]), TranscribeOptions())
     assert join_words(result.words).startswith(f"{respelled} We watched the green hills")
     (finding,) = result.findings
     assert (finding.kind, finding.line, result.language) == ("ad-lib", 1, "en")
@@ -114,7 +114,9 @@ def test_a_script_for_another_recording_is_an_error(tiny, script):
 def test_a_short_text_needs_no_recogniser_and_skips_an_intro(tmp_path):
     samples, spans = speak_timed()
     transcriber = Transcriber(ModelOptions("nobody/no-such-model", "ctc", threads=1))
-    result = time_text(transcriber, write_wav(tmp_path / "a.wav", music(25), samples), TEXT, ListenOptions())
+    result = time_text(
+        transcriber, write_wav(tmp_path / "a.wav", music(25), samples), TEXT, TranscribeOptions()
+    )
     transcriber.close()
     assert (result.language, result.models, join_words(result.words)) == ("en", {"aligner": "ctc"}, TEXT)
     assert_sentences_at(result.words, [Span(span.start_ms + 25_000, span.end_ms + 25_000) for span in spans])
@@ -140,12 +142,12 @@ def test_a_text_over_silence_is_an_error(tiny, tmp_path):
 @pytest.mark.parametrize(
     ("model", "options", "refused", "expected"),
     [
-        (None, ListenOptions("de"), False, "parakeet"),
-        (None, ListenOptions("de"), True, None),
-        (None, ListenOptions("tr"), False, None),
-        (None, ListenOptions(singing=True), False, "small"),
-        (None, ListenOptions("ja", singing=True), False, None),
-        ("turbo", ListenOptions("de"), False, None),
+        (None, TranscribeOptions("de"), False, "parakeet"),
+        (None, TranscribeOptions("de"), True, None),
+        (None, TranscribeOptions("tr"), False, None),
+        (None, TranscribeOptions(singing=True), False, "small"),
+        (None, TranscribeOptions("ja", singing=True), False, None),
+        ("turbo", TranscribeOptions("de"), False, None),
     ],
 )
 def test_a_quicker_recogniser_is_used_only_by_default(monkeypatch, model, options, refused, expected):

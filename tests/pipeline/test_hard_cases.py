@@ -11,8 +11,8 @@ import soundfile
 from rapidfuzz.distance import Levenshtein
 
 from captioner.core.clip import Recognition
-from captioner.core.options import ListenOptions, ModelOptions
-from captioner.pipeline.from_media import Transcriber
+from captioner.core.options import ModelOptions, TranscribeOptions
+from captioner.pipeline.transcriber import Transcriber
 from captioner.text.words import join_words
 from tests.speech import TEXT, ffmpeg, music, silence, speak, speak_timed, speech_file, write_wav
 
@@ -38,7 +38,7 @@ def hear(transcriber, tmp_path):
         path = write_wav(tmp_path / "made.wav", *parts)
         if container != "wav":
             ffmpeg("-i", path, path := path.with_suffix(f".{container}"))
-        return listener.transcribe(path, ListenOptions(**options))
+        return listener.transcribe(path, TranscribeOptions(**options))
 
     return hear
 
@@ -168,4 +168,4 @@ def test_speech_that_never_gets_words_is_listed(hear, transcriber):
 @pytest.mark.parametrize("samples", [1, 300, 16_000])
 def test_the_briefest_recordings_have_no_words(transcriber, tmp_path, samples):
     soundfile.write(tmp_path / "brief.wav", np.zeros(samples + 16), 16_000)
-    assert transcriber.transcribe(tmp_path / "brief.wav", ListenOptions()).words == ()
+    assert transcriber.transcribe(tmp_path / "brief.wav", TranscribeOptions()).words == ()

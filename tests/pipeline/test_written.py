@@ -5,7 +5,7 @@ from pathlib import Path
 
 import pytest
 
-from captioner.pipeline import written
+from captioner.output import written
 
 
 @pytest.fixture
@@ -44,7 +44,7 @@ def test_a_damaged_record_is_passed_over(state):
 @pytest.mark.skipif(sys.platform == "win32", reason="appends that collide there may lose an entry")
 def test_processes_share_the_record(state):
     code = (
-        "import sys, pathlib; from captioner.pipeline.written import remember\n"
+        "import sys, pathlib; from captioner.output.written import remember\n"
         "for n in range(500): remember(pathlib.Path(f'{sys.argv[1]}{n}'), str(n))"
     )
     for job in [subprocess.Popen([sys.executable, "-c", code, letter]) for letter in "abc"]:

@@ -2,7 +2,7 @@
 
 import json
 import re
-from itertools import count
+from collections.abc import Iterable
 from pathlib import Path
 from typing import Any
 
@@ -11,11 +11,10 @@ from tokenizers import Tokenizer
 
 from captioner.backends.graph import Kernel
 from captioner.backends.parakeet import graphs
-from captioner.backends.parakeet.languages import LANGUAGES
 from captioner.backends.parakeet.settings import Settings
-from captioner.backends.weights import Weights
+from captioner.backends.weights import Weights, conversion_ticker
 from captioner.core.errors import ModelError
-from captioner.core.progress import Progress, Step
+from captioner.core.progress import Progress
 from captioner.text.languages import base_language, find_language
 
 # What the graphs and the front end take for granted, wherever a checkpoint states it.
@@ -31,7 +30,10 @@ _BYTE_TOKEN = re.compile(r"<0x([0-9A-F]{2})>")
 _CONTROL_TOKEN = re.compile(r"<.+>")
 
 
-def convert(source: Path, target: Path, *, name: str, progress: Progress, kernel: Kernel = "int8") -> None:
+def convert(
+    source: Path, target: Path, *, languages: Iterable[str], progress: Progress, kernel: Kernel = "int8"
+) -> None:
+    """`languages` stand in where the model's card names none."""
     config = json.loads((source / "config.json").read_bytes())
     if config.get("model_type") != "parakeet_tdt":
         raise ModelError("its config.json does not describe a Parakeet TDT model")
@@ -51,14 +53,10 @@ def convert(source: Path, target: Path, *, name: str, progress: Progress, kernel
         durations=config["durations"],
         most_tokens_a_frame=config.get("max_symbols_per_step", 10),
         pieces=[_piece(tokenizer.id_to_token(token)) for token in range(config["vocab_size"])],
-        languages=_stated_languages(source / "README.md") or list(LANGUAGES),
+        languages=_stated_languages(source / "README.md") or sorted(languages),
     ).save(target)
 
-    done = count(1)
-
-    def tick() -> None:
-        progress(Step(f"Converting {name}", next(done), encoder["num_hidden_layers"] + 1))
-
+    tick = conversion_ticker("Parakeet", encoder["num_hidden_layers"] + 1, progress)
     graphs.build_encoder(target / "encoder.onnx", weights, encoder, tick, kernel)
     graphs.build_predictor(target / "predictor.onnx", weights, predictor_layers, kernel)
     graphs.build_joint(target / "joint.onnx", weights, config["vocab_size"], kernel)

@@ -43,21 +43,21 @@ def log_mel(samples: Samples, bands: int) -> Array:
 
 class Engine:
     def __init__(self, folder: Path, settings: Settings, request: ModelRequest) -> None:
-        self._settings = settings
+        self.settings = settings
         self._encoder = Session(folder / "encoder.onnx", request)
         self._predictor = Session(folder / "predictor.onnx", request, optimize=False)
         self._joint = Session(folder / "joint.onnx", request, optimize=False)
 
     def encode(self, samples: Samples) -> Array:
         """[frames, width]"""
-        frames: Array = self._encoder.run({"mel": log_mel(samples, self._settings.mel_bands)[None, None]})[0][
+        frames: Array = self._encoder.run({"mel": log_mel(samples, self.settings.mel_bands)[None, None]})[0][
             0
         ]
         return frames
 
     def decode(self, frames: Array, hints: Hints | None = None) -> list[Emission]:
         """Greedy decoding. Each step names a token or the blank, and how many frames to move on."""
-        settings = self._settings
+        settings = self.settings
         prediction, state = self._predict(settings.blank, np.zeros(settings.state_shape, np.float32))
         emissions: list[Emission] = []
         frame = on_this_frame = 0

@@ -1,88 +1,35 @@
-"""Parakeet as a Recognizer."""
+"""Parakeet as a recogniser."""
 
-from collections.abc import Mapping, Sequence
-from dataclasses import replace
-from pathlib import Path
+from collections.abc import Sequence
 
-from captioner.backends import store
 from captioner.backends.parakeet import words
-from captioner.backends.parakeet.engine import Emission, Engine
+from captioner.backends.parakeet.engine import Engine
 from captioner.backends.parakeet.hints import Hints
-from captioner.backends.parakeet.listener import CAREFUL, QUICK, Listener
-from captioner.backends.parakeet.settings import Settings
-from captioner.backends.sessions import Array
+from captioner.backends.parakeet.language_id import ParakeetEncoding, ParakeetLanguageId
 from captioner.core.clip import Clip, Recognition, Utterance
-from captioner.core.errors import ModelError
-from captioner.core.protocols import ModelRequest
-from captioner.core.types import Span
-
-NAME = "parakeet"
-PUBLISHED = store.Source(
-    "nvidia/parakeet-tdt-0.6b-v3", "541d1f99c6b0c3cd0b11a95167540bb8edefd82b", "cc-by-4.0"
-)
-
-_RECIPE = "int8-{}-v1"
-_FILES = ["config.json", "processor_config.json", "tokenizer.json", "README.md", "model*.safetensors"]
 
 
 class ParakeetRecognizer:
-    def __init__(self, name: str, folder: Path, request: ModelRequest) -> None:
+    encode_batch = decode_batch = 1
+
+    def __init__(self, name: str, engine: Engine, language_id: ParakeetLanguageId) -> None:
         self.name = name
-        try:
-            self._settings = Settings.load(folder)
-        except (OSError, ValueError, TypeError) as error:
-            raise ModelError(f"The model in {folder} is damaged ({error}). Remove that folder.") from error
-        # The int8 graphs are built for the CPU's kernels, whichever device the aligner is on.
-        self._engine = Engine(folder, self._settings, replace(request, device="cpu"))
-        self.listener = Listener(self._settings, request)
+        self._engine = engine
+        self._language_id = language_id
 
     def covers(self, language: str) -> bool:
-        return language in self._settings.languages
+        return language in self._engine.settings.languages
 
-    def identify(self, clips: Sequence[Clip]) -> list[Mapping[str, float]]:
-        return [self.listener.identify(clip, self._read(clip)) for clip in clips]
+    def encode(self, clips: Sequence[Clip]) -> list[ParakeetEncoding]:
+        encoded = ((clip, self._engine.encode(clip.samples)) for clip in clips)
+        return [ParakeetEncoding(clip, frames, self._engine.decode(frames)) for clip, frames in encoded]
 
-    def identify_passages(self, clip: Clip, passages: Sequence[Span]) -> list[Mapping[str, float]]:
-        return self.listener.identify_passages(clip, self._read(clip), passages)
+    def decode(self, inputs: Sequence[tuple[Utterance, ParakeetEncoding]]) -> list[Recognition]:
+        return [self._decode(*pair) for pair in inputs]
 
-    def recognize(self, utterances: Sequence[Utterance]) -> list[Recognition]:
-        return [self._recognize(item.clip, item.language, item.vocabulary) for item in utterances]
-
-    def _recognize(self, clip: Clip, language: str, vocabulary: tuple[str, ...]) -> Recognition:
-        emissions = self.listener.without_nonsense(clip, self._read(clip, vocabulary), language)
-        return words.recognition(emissions, self._settings.pieces, language)
-
-    def _read(self, clip: Clip, vocabulary: tuple[str, ...] = ()) -> list[Emission]:
-        if (self, vocabulary) not in clip.memo:
-            hints = Hints(vocabulary, self._settings.pieces) if vocabulary else None
-            clip.memo[self, vocabulary] = self._engine.decode(self._frames(clip), hints)
-        emissions: list[Emission] = clip.memo[self, vocabulary]
-        return emissions
-
-    def _frames(self, clip: Clip) -> Array:
-        if self not in clip.memo:
-            clip.memo[self] = self._engine.encode(clip.samples)
-        frames: Array = clip.memo[self]
-        return frames
-
-
-def load(request: ModelRequest) -> ParakeetRecognizer:
-    name = request.model or NAME
-    source = PUBLISHED if name.lower() in (NAME, PUBLISHED.location) else store.Source(name)
-    name = NAME if source is PUBLISHED else source.name
-
-    downloaded = False
-
-    def convert(files: Path, target: Path) -> None:
-        from captioner.backends.parakeet.convert import convert  # Slow to import, and needed once.
-
-        nonlocal downloaded
-        convert(files, target, name=name, progress=request.progress)
-        downloaded = source.folder is None
-
-    folder = store.converted_to_int8(source, _FILES, _RECIPE, convert, request.progress)
-    recognizer = ParakeetRecognizer(name, folder, request)
-    if downloaded:  # Few recordings need these, so the first that does may come when the network has gone.
-        recognizer.listener.whisper(QUICK)
-        recognizer.listener.whisper(CAREFUL)
-    return recognizer
+    def _decode(self, utterance: Utterance, encoding: ParakeetEncoding) -> Recognition:
+        pieces, emissions = self._engine.settings.pieces, encoding.emissions
+        if utterance.vocabulary:
+            emissions = self._engine.decode(encoding.frames, Hints(utterance.vocabulary, pieces))
+        kept = self._language_id.without_unknown_languages(encoding, emissions, utterance.language)
+        return words.recognition(kept, pieces, utterance.language)

@@ -4,25 +4,19 @@ import logging
 from collections.abc import Sequence
 from dataclasses import dataclass
 from itertools import groupby
-from pathlib import Path
 
 import numpy as np
 
-from captioner.backends import silero
-from captioner.backends.qwen3 import mlx_network, sources
-from captioner.backends.qwen3.classifier import Classifier, Network, OnnxNetwork
+from captioner.backends.qwen3.classifier import Classifier
 from captioner.backends.qwen3.repair import CLASS_MS, collapsed, lengthen, repair
 from captioner.backends.qwen3.units import split_units
-from captioner.backends.qwen3.vocabulary import Vocabulary
 from captioner.backends.sessions import Array
 from captioner.core.clip import Clip, WordTime
-from captioner.core.protocols import SPEECH_FRAME_MS, ModelRequest, SpeechDetector
+from captioner.core.protocols import SPEECH_FRAME_MS, SpeechDetector
 from captioner.core.types import SAMPLES_PER_MS, Span, Token
 
 log = logging.getLogger(__name__)
 
-_LONGEST_PASS_MS = 120_000  # The model's times saturate near 270 s.
-_UNSURE_END_MS = 5000  # Where a pass ends before the clip does, the words that follow crowd in here.
 _MOST_RETRIES = 10
 _LEAST_MS_A_UNIT = 40
 _OVERSHOOT_MS = 250  # A time this little past the end means the end.
@@ -44,6 +38,8 @@ class Qwen3Aligner:
     def __init__(self, classifier: Classifier, detector: SpeechDetector) -> None:
         self.classifier = classifier
         self._detector = detector
+        # Graphs need not state their shapes. A run shows them.
+        classifier.logits(np.zeros(0, np.float32), ["a"])
 
     def covers(self, language: str) -> bool:
         """The network is never told the language, so it will try any."""
@@ -66,7 +62,7 @@ class Qwen3Aligner:
         speech = self._detector.detect(clip.samples)
         kept: list[_Placed | None] = []
         start_ms = 0
-        for retries_left in reversed(range(_MOST_RETRIES + 1 + clip.duration_ms // _LONGEST_PASS_MS)):
+        for retries_left in reversed(range(_MOST_RETRIES + 1)):
             rest = units[len(kept) :]
             found = self._pass_from_onset(clip, start_ms, _onset(speech, start_ms), rest)
             if None not in found or not retries_left:
@@ -102,30 +98,28 @@ class Qwen3Aligner:
 
     def _pass(self, clip: Clip, start_ms: int, units: Sequence[str]) -> list[_Placed | None]:
         """Times in the clip, in order. None for the units that the model lost."""
-        duration_ms = min(clip.duration_ms - start_ms, _LONGEST_PASS_MS)
-        whole = start_ms + duration_ms == clip.duration_ms
-        fed = units if whole else units[: duration_ms // (3 * _LEAST_MS_A_UNIT)]
+        duration_ms = clip.duration_ms - start_ms
         samples = clip.samples[start_ms * SAMPLES_PER_MS :][: duration_ms * SAMPLES_PER_MS]
-        logits = np.nan_to_num(self.classifier.logits(samples, fed), posinf=0, neginf=-1e4)
+        logits = np.nan_to_num(self.classifier.logits(samples, units), posinf=0, neginf=-1e4)
         raw = (logits.argmax(axis=1) * CLASS_MS).tolist()
         slots = [duration_ms if 0 < value - duration_ms <= _OVERSHOOT_MS else value for value in raw]
         fixed = repair(slots, duration_ms)
         spans = [Span(start, end) for start, end in zip(fixed[::2], fixed[1::2], strict=True)]
         lost = collapsed(spans)
         # Slots past the end have a neighbour to go by only if a good one follows them.
-        for index in reversed(range(len(fed))):
+        for index in reversed(range(len(units))):
             if slots[2 * index + 1] <= duration_ms and not lost[index]:
                 break
             lost[index] = True
         confidences = _confidences(logits, fixed).reshape(-1, 2).mean(axis=1).tolist()
         found: list[_Placed | None] = [None] * len(units)
         for index, span in enumerate(spans):
-            if not lost[index] and (whole or span.end_ms <= duration_ms - _UNSURE_END_MS):
+            if not lost[index]:
                 found[index] = _Placed(
                     Span(start_ms + span.start_ms, start_ms + span.end_ms), confidences[index]
                 )
         if log.isEnabledFor(logging.DEBUG):
-            _log_pass(clip.locate(start_ms, start_ms + 1).start_ms, fed, raw, spans, lost)
+            _log_pass(clip.locate(start_ms, start_ms + 1).start_ms, units, raw, spans, lost)
         return found
 
 
@@ -164,22 +158,3 @@ def _log_pass(
         for unit, start, end, span, is_lost in zip(units, raw[::2], raw[1::2], spans, lost, strict=True)
     ]
     log.debug("Slots in ms, counted from %d ms in the recording:\n%s", origin_ms, "\n".join(lines))
-
-
-def locate(request: ModelRequest) -> Path:
-    """The model's folder, downloaded and converted if need be, but not loaded."""
-    if mlx_network.is_wanted(request):
-        return mlx_network.checkpoint_folder(request)
-    return sources.aligner_folder(request)
-
-
-def load(request: ModelRequest) -> Qwen3Aligner:
-    folder = locate(request)
-    network: Network
-    if mlx_network.is_wanted(request):
-        network = mlx_network.MlxNetwork(folder, exact=(request.model or "").lower() == "fp32")
-    else:
-        network = OnnxNetwork(folder, request)
-    classifier = Classifier(Vocabulary(folder), network)
-    classifier.logits(np.zeros(0, np.float32), ["a"])  # Graphs need not state their shapes. A run shows them.
-    return Qwen3Aligner(classifier, silero.load(request))

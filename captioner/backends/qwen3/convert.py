@@ -2,7 +2,6 @@
 
 import json
 import shutil
-from itertools import count
 from pathlib import Path
 
 import numpy as np
@@ -14,8 +13,9 @@ from captioner.backends.qwen3.decoder_graphs import Kernels
 from captioner.backends.qwen3.encoder_graph import build_encoder
 from captioner.backends.qwen3.interface import EMBEDDINGS
 from captioner.backends.qwen3.repair import CLASSES
+from captioner.backends.weights import conversion_ticker
 from captioner.core.errors import ModelError
-from captioner.core.progress import Progress, Step
+from captioner.core.progress import Progress
 
 
 def convert(source: Path, target: Path, *, aligner: bool, kernels: Kernels, progress: Progress) -> None:
@@ -28,11 +28,8 @@ def convert(source: Path, target: Path, *, aligner: bool, kernels: Kernels, prog
     for name in vocabulary.FILES:
         if (source / name).is_file():
             shutil.copyfile(source / name, target / name)
-    total, done = model.encoder_layers + model.decoder_layers * (1 if aligner else 2) + 1, count(1)
-
-    def tick() -> None:
-        progress(Step("Converting Qwen3", next(done), total))
-
+    layers = model.encoder_layers + model.decoder_layers * (1 if aligner else 2)
+    tick = conversion_ticker("Qwen3", layers + 1, progress)
     build_encoder(target / "encoder.onnx", model, kernels[1], tick)
     if aligner:
         decoder_graphs.build_classifier(target / "decoder_init.onnx", model, kernels, tick)

@@ -13,15 +13,15 @@ from captioner.backends.sessions import Array
 from captioner.core.clip import Samples
 from captioner.core.errors import ModelError
 from captioner.core.protocols import ModelRequest
+from captioner.text.loops import is_repetitive
 
 _OUTPUTS = list(interface.STEP.outputs)
-# Decoding stops once this many tokens have gone round a cycle no longer than the second figure.
-_LOOP_TOKENS, _LONGEST_CYCLE = 120, 20
+_LOOP_TOKENS = 120  # Decoding stops once the last so many are repetitive.
 
 
 @dataclass(frozen=True, eq=False)
 class State:
-    """What the decoder has read so far. Steps make new states and leave this one as it is."""
+    """The decoder's KV cache. Steps make new states and leave this one as it is."""
 
     log_probs: Array
     """Of the next token."""
@@ -79,7 +79,9 @@ class Generator:
             if token in (TURN_END, END_OF_TEXT):
                 return Generated(tokens, total / (len(tokens) + 1), cut_off=False)
             tokens.append(token)
-            if len(tokens) >= limit or _goes_round(tokens):
+            if len(tokens) >= limit or (
+                len(tokens) >= _LOOP_TOKENS and is_repetitive(tokens[-_LOOP_TOKENS:])
+            ):
                 return Generated(tokens, total / len(tokens), cut_off=True)
             state = self.step(state, token)
 
@@ -90,11 +92,6 @@ def _state(logits: Array, keys: Array, values: Array) -> State:
         raise ModelError("Qwen3-ASR gave logits that are not numbers. Try --device cpu.")
     shifted = last - last.max()  # A copy, which lets go of an export's logits for the whole prompt.
     return State(shifted - np.log(np.exp(shifted).sum()), keys, values)
-
-
-def _goes_round(tokens: list[int]) -> bool:
-    tail = tokens[-_LOOP_TOKENS:]
-    return len(tail) == _LOOP_TOKENS and any(tail[n:] == tail[:-n] for n in range(1, _LONGEST_CYCLE + 1))
 
 
 def _map_embeddings(folder: Path, rows: int, width: int) -> Array:

@@ -3,46 +3,14 @@
 Only the network is theirs. Their aligner would drop combining marks and lose the units' places in the text.
 """
 
-import platform
-import sys
 from concurrent.futures import ThreadPoolExecutor
-from importlib.util import find_spec
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
-from captioner.backends import store
-from captioner.backends.qwen3 import sources
 from captioner.backends.sessions import Array
-from captioner.core.errors import ModelError, OptionError
-from captioner.core.protocols import ModelRequest
-
-
-def is_wanted(request: ModelRequest) -> bool:
-    """By --device mlx, or by installing the extra on Apple Silicon and choosing no other build."""
-    if request.device == "auto" and request.model is None:
-        can_run = (sys.platform, platform.machine()) == ("darwin", "arm64") and _is_installed()
-        # The default export is used where it alone is on disk, as in a folder copied for offline use.
-        return can_run and (_on_disk("fp32") or not _on_disk("4bit"))
-    return request.device == "mlx"
-
-
-def checkpoint_folder(request: ModelRequest) -> Path:
-    if not _is_installed():
-        raise OptionError("--device mlx needs the mlx extra: pip install 'captioner[mlx]'.")
-    if (request.model or "").lower() in ("4bit", "8bit"):
-        raise OptionError(f"The {request.model} aligner is an ONNX build, which --device mlx cannot run.")
-    source = sources.aligner_source(request.model or "fp32")
-    return store.fetch(source, sources.CHECKPOINT_FILES, "safetensors", request.progress)
-
-
-def _on_disk(variant: str) -> bool:
-    return any(model.location == sources.ALIGNERS[variant].location for model in store.installed())
-
-
-def _is_installed() -> bool:
-    return find_spec("mlx_qwen3_asr") is not None
+from captioner.core.errors import ModelError
 
 
 class MlxNetwork:

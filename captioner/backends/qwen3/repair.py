@@ -1,10 +1,10 @@
 """Repairs the aligner's slots, each of which it fills without regard to the others. Times are in ms."""
 
 import math
-from bisect import bisect_left, bisect_right
 from collections.abc import Sequence
 from itertools import groupby, pairwise
 
+from captioner.alignment.repair import longest_increasing
 from captioner.core.types import Span
 
 CLASS_MS = 80
@@ -21,7 +21,7 @@ def repair(slots: Sequence[int], duration_ms: int | None = None) -> list[int]:
     evenly, and those outside take the first or last anchor's. With no anchor, all are 0.
     """
     latest = math.inf if duration_ms is None else -(-duration_ms // CLASS_MS) * CLASS_MS
-    anchors = _anchors(slots, latest)
+    anchors = longest_increasing({index: value for index, value in enumerate(slots) if value <= latest})
     if not anchors:
         return [0] * len(slots)
     fixed = [slots[anchors[0]]] * (anchors[0] + 1)
@@ -34,27 +34,6 @@ def repair(slots: Sequence[int], duration_ms: int | None = None) -> list[int]:
         fixed.append(high)
     fixed += [fixed[-1]] * (len(slots) - len(fixed))
     return fixed if duration_ms is None else [min(value, duration_ms) for value in fixed]
-
-
-def _anchors(slots: Sequence[int], latest: float) -> list[int]:
-    """The indices of the longest run that never goes back. On a tie, the earliest."""
-    # Pile n holds the slots that end a run of n + 1. Its values fall as its indices rise.
-    piles: list[list[int]] = []
-    previous: dict[int, int] = {}
-    for index, value in enumerate(slots):
-        if value > latest:
-            continue
-        place = bisect_right(piles, value, key=lambda pile: slots[pile[-1]])
-        if place:
-            below = piles[place - 1]
-            previous[index] = below[bisect_left(below, -value, key=lambda earlier: -slots[earlier])]
-        if place == len(piles):
-            piles.append([])
-        piles[place].append(index)
-    chain = [piles[-1][0]] if piles else []
-    while chain and chain[-1] in previous:
-        chain.append(previous[chain[-1]])
-    return chain[::-1]
 
 
 def collapsed(spans: Sequence[Span]) -> list[bool]:

@@ -9,24 +9,11 @@ import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
 from captioner.alignment.ctc import FRAME_MS, Alphabet
-from captioner.backends import store
 from captioner.backends.sessions import Array, Session
 from captioner.core.clip import Samples
 from captioner.core.protocols import ModelRequest
 from captioner.core.types import SAMPLES_PER_MS
 
-ENGLISH = store.Source(
-    "facebook/wav2vec2-base-960h", "22aad52d435eb6dbaf354bdad9b0da84ce7d6156", "apache-2.0"
-)
-
-_FILES = (
-    "config.json",
-    "vocab.json",
-    "tokenizer_config.json",
-    "preprocessor_config.json",
-    "model*.safetensors",
-)
-_RECIPE = "ctc1-w{}"
 _HOP = FRAME_MS * SAMPLES_PER_MS
 _OVERHANG = 40  # A frame sees 400 samples: its own 320, and this many on each side.
 _FIRST_KERNEL, _FIRST_STRIDE = 10, 5
@@ -99,14 +86,3 @@ def _cuts(frames: Array) -> list[int]:
         latest = min(cuts[-1] + _STRETCH, len(frames) - _STRETCH // 3)
         cuts.append(earliest + int(energy[earliest:latest].argmin()))
     return [*cuts, len(frames)]
-
-
-def load_model(request: ModelRequest) -> Wav2Vec2:
-    source = ENGLISH if request.model in (None, ENGLISH.location) else store.Source(str(request.model))
-    return Wav2Vec2(store.converted_to_int8(source, _FILES, _RECIPE, _convert, request.progress), request)
-
-
-def _convert(source: Path, target: Path) -> None:
-    from captioner.backends.wav2vec2.convert import convert  # It imports onnx, which is slow to load.
-
-    convert(source, target)

@@ -7,16 +7,15 @@ from itertools import accumulate
 
 import numpy as np
 
-from captioner.alignment.sound import sound_of
+from captioner.alignment.envelope import Envelope
 from captioner.alignment.viterbi import best_path
 from captioner.backends.sessions import Array
 from captioner.backends.whisper import attention
-from captioner.backends.whisper.engine import FRAME_MS, Reading
-from captioner.backends.whisper.loading import open_whisper
-from captioner.backends.whisper.model import WhisperModel
+from captioner.backends.whisper.engine import FRAME_MS, DecoderPass
+from captioner.backends.whisper.model import Whisper
 from captioner.backends.whisper.vocabulary import MAX_TOKENS, Head
 from captioner.core.clip import Clip, WordTime
-from captioner.core.protocols import ModelRequest
+from captioner.core.roles import DecodedClip, TokenRanges
 from captioner.core.types import Token
 from captioner.text.spoken import spoken_forms
 
@@ -24,82 +23,86 @@ _MOST_TOKENS = MAX_TOKENS - 6
 _EVEN_MARGIN = 2  # A word that beats a pause by this much is as likely right as wrong.
 _LEAD_IN = 100  # A text too long for one pass takes several, each starting this many tokens back.
 
-Places = list[tuple[float, float] | None]
-"""Where each word starts and ends, counted in tokens. Without spaces, two words may share a token."""
-
 
 @dataclass(frozen=True, slots=True)
-class Script:
-    """A text as the decoder reads it."""
-
-    tokens: list[int]
-    places: Places
-    reading: Reading | None = None
-    """The recogniser's own pass over these tokens, if it wrote them."""
-
-
 class WhisperAligner:
-    name = "whisper"
+    model: Whisper
+    decoded: DecodedClip | None = None
+    """The model's work on the one clip that this aligner is for."""
+    name: str = "whisper"
 
-    def __init__(self, model: WhisperModel) -> None:
-        self.model = model
-        self.lens = attention.load_lens(attention.family(model.settings)) if model.sees_every_head else None
+    @property
+    def head_weights(self) -> attention.AlignmentHeadWeights | None:
+        shows = self.model.engine.shows_attention
+        return attention.load_head_weights(attention.family(self.model.settings)) if shows else None
+
+    @property
+    def has_fitted_heads(self) -> bool:
+        return self.head_weights is not None
 
     def covers(self, language: str) -> bool:
-        return self.model.vocabulary.language_token(language) is not None
+        return self.model.covers(language)
+
+    def prepare(self, clip: Clip) -> DecodedClip:
+        return DecodedClip(self.model.encode([clip])[0], None, Envelope(clip.samples).loudness)
+
+    def reusing(self, decoded: DecodedClip) -> "WhisperAligner":
+        return replace(self, decoded=decoded)
 
     def align(self, clip: Clip, words: Sequence[Token], language: str) -> list[WordTime | None]:
         letters = [sum(map(str.isalnum, word.text)) for word in words]
-        return _follow(*self.evidence(clip, words, language), letters)
+        return _best_times(*self.frame_scores(self.decoded or self.prepare(clip), words, language), letters)
 
-    def evidence(self, clip: Clip, words: Sequence[Token], language: str) -> tuple[Array, Array, Places]:
-        """How well each frame fits each token, [tokens + 1, frames], and a pause; and the words' tokens."""
-        script = self.script(clip, words, language)
-        look = self.read(clip, script, language)
-        if self.lens:
-            scores, pause = self.lens.token_scores(look(self.lens.heads)), self.lens.pause
+    def frame_scores(
+        self, decoded: DecodedClip, words: Sequence[Token], language: str
+    ) -> tuple[Array, Array, TokenRanges]:
+        scores_of, ranges = self.cross_attention(decoded, words, language)
+        if fitted := self.head_weights:
+            scores, pause = fitted.token_scores(scores_of(fitted.heads)), fitted.pause
         else:
-            every = self.model.sees_every_head
+            every = self.model.engine.shows_attention
             layers = attention.later_heads(self.model.settings) if every else [[(0, 0)]]
-            shares = np.mean([attention.attention(look(heads)).mean(axis=0) for heads in layers], axis=0)
+            shares = np.mean([attention.attention(scores_of(heads)).mean(axis=0) for heads in layers], axis=0)
             scores, pause = attention.plain_token_scores(shares, -1 if every else 1), attention.PLAIN_PAUSE
-        pauses = np.einsum("fc,c->f", attention.pause_cues(sound_of(clip), scores.shape[1]), pause)
-        return scores, pauses, script.places
+        pauses = np.einsum("fc,c->f", attention.pause_features(decoded.loudness, scores.shape[1]), pause)
+        return scores, pauses, ranges
 
-    def script(self, clip: Clip, words: Sequence[Token], language: str) -> Script:
-        """The words as Whisper wrote them, or else as it would."""
-        vocabulary = self.model.vocabulary
+    def cross_attention(
+        self, decoded: DecodedClip, words: Sequence[Token], language: str
+    ) -> tuple[Callable[[Sequence[Head]], Array], TokenRanges]:
+        """A function from heads to their scores, [heads, tokens + 1, frames], and the words' tokens.
+
+        The recogniser's own pass serves if it wrote these words. Otherwise they are teacher-forced.
+        """
         forms = [forms[0] if forms else "" for forms in spoken_forms(words, language)]
         shown = [_shown(word.text, form) for word, form in zip(words, forms, strict=True)]
         said = [_core(text) if form else "" for text, form in zip(shown, forms, strict=True)]
-        reading = self.model.last_transcription(clip)
-        if reading and (places := self._find(said, reading.tokens, whole=True)):
-            return Script(reading.tokens, places, reading)
+        own: DecoderPass | None = decoded.recognition.decoder_pass if decoded.recognition else None
+        if own and (ranges := self._find(said, own.tokens, whole=True)):
+            return own.scores, ranges
         spaced = (text + " " * word.space_after for text, word in zip(shown, words, strict=True) if text)
-        tokens = vocabulary.encode(" " + "".join(spaced).rstrip())
-        return Script(tokens, self._find(said, tokens) or [None] * len(words))
-
-    def read(self, clip: Clip, script: Script, language: str) -> Callable[[Sequence[Head]], Array]:
-        """A function from heads to their scores, [heads, tokens + 1, frames]."""
-        if script.reading:
-            return script.reading.scores
+        tokens = self.model.vocabulary.encode(" " + "".join(spaced).rstrip())
         parts, done = [], 0
-        while done <= len(script.tokens):
+        while done <= len(tokens):
             first = max(done - _LEAD_IN, 0)
-            reading = self.model.read(clip, script.tokens[first : first + _MOST_TOKENS], language)
-            parts.append((reading, done - first))
-            done = first + len(reading.tokens) + 1
-        return lambda heads: np.concatenate([part.scores(heads)[:, skip:] for part, skip in parts], axis=1)
+            forced = self.model.force(decoded.encoding, tokens[first : first + _MOST_TOKENS], language)
+            parts.append((forced, done - first))
+            done = first + len(forced.tokens) + 1
 
-    def _find(self, said: Sequence[str], tokens: list[int], *, whole: bool = False) -> Places | None:
-        """The words' places in the tokens. None if one is missing, or if `whole` and the tokens say more."""
+        def scores_of(heads: Sequence[Head]) -> Array:
+            return np.concatenate([part.scores(heads)[:, skip:] for part, skip in parts], axis=1)
+
+        return scores_of, self._find(said, tokens) or [None] * len(words)
+
+    def _find(self, said: Sequence[str], tokens: list[int], *, whole: bool = False) -> TokenRanges | None:
+        """The words' ranges in the tokens. None if one is missing, or if `whole` and the tokens say more."""
         vocabulary = self.model.vocabulary
         text = vocabulary.decode(tokens).encode()
         # A token is spelled with one character for each byte.
         offsets = [0, *accumulate(len(vocabulary.spelling(token)) for token in tokens)]
         if offsets[-1] != len(text):
             return None
-        places: Places = []
+        ranges: TokenRanges = []
         done = 0
         for word in map(str.encode, said):
             start = text.find(word, done)
@@ -107,8 +110,8 @@ class WhisperAligner:
                 return None
             done = start + len(word)
             first, last = np.interp([start, done], offsets, range(len(offsets))).tolist()
-            places.append((first, last) if word else None)
-        return None if whole and re.search(r"\w", text[done:].decode()) else places
+            ranges.append((first, last) if word else None)
+        return None if whole and re.search(r"\w", text[done:].decode()) else ranges
 
 
 def _shown(text: str, spoken: str) -> str:
@@ -123,12 +126,14 @@ def _core(text: str) -> str:
     return text.strip(" ♪♫*_.,;:!?…\"'“”‘’«»„()[]¿¡-–—。、，！？；：「」『』（）《》،؟؛।") or text
 
 
-def _follow(scores: Array, pauses: Array, places: Places, letters: Sequence[int]) -> list[WordTime | None]:
+def _best_times(
+    scores: Array, pauses: Array, ranges: TokenRanges, letters: Sequence[int]
+) -> list[WordTime | None]:
     """The best path through the words' tokens, with a pause allowed between any two words."""
     pause = len(scores)
     chain: list[int] = []
     extents: dict[int, tuple[float, float]] = {}  # The part of each token that is letters.
-    for first, last in filter(None, places):
+    for first, last in filter(None, ranges):
         if int(first) not in extents:
             chain.append(pause)
         for token in range(int(first), int(np.ceil(last))):
@@ -138,7 +143,7 @@ def _follow(scores: Array, pauses: Array, places: Places, letters: Sequence[int]
     chain.append(pause)
     path = best_path(np.vstack([scores, pauses]), chain, [row == pause for row in chain])
     if path is None:
-        return [None] * len(places)
+        return [None] * len(ranges)
     frames = {row: path.bounds[state : state + 2] for state, row in enumerate(chain)}
 
     def margin(token: int, needed: int) -> float:
@@ -157,8 +162,4 @@ def _follow(scores: Array, pauses: Array, places: Places, letters: Sequence[int]
         confidence = float(1 / (1 + np.exp(_EVEN_MARGIN - mean)))
         return WordTime(round(start * FRAME_MS), round(end * FRAME_MS), confidence, "attention")
 
-    return [place and time(*place, length) for place, length in zip(places, letters, strict=True)]
-
-
-def load(request: ModelRequest) -> WhisperAligner:
-    return WhisperAligner(open_whisper(replace(request, model=request.model or "small")))
+    return [place and time(*place, length) for place, length in zip(ranges, letters, strict=True)]

@@ -7,7 +7,7 @@ from pathlib import Path
 
 import numpy as np
 
-from captioner.alignment.sound import STEP_MS, Sound
+from captioner.alignment.envelope import STEP_MS
 from captioner.backends.sessions import Array
 from captioner.backends.whisper.engine import FRAME_MS
 from captioner.backends.whisper.vocabulary import Head, Settings
@@ -18,11 +18,11 @@ _FAINT = 3e-4  # A share of attention under this says nothing.
 _LEADING = 0.2  # A head with this weight on its own token follows the speech by itself.
 
 PLAIN_PAUSE = np.array([5, -2, -2, 0, 0], np.float32)
-"""Lens.pause for a model without a lens."""
+"""AlignmentHeadWeights.pause for a model without fitted heads."""
 
 
 @dataclass(frozen=True, slots=True)
-class Lens:
+class AlignmentHeadWeights:
     """The heads of one model that follow the speech, and how to weigh them.
 
     Some heads look at the token being written, others at the one before it or the one after. Together they
@@ -33,7 +33,7 @@ class Lens:
     weights: Array
     """[heads, 3]: for the steps that write the token before, the token itself, and the token after."""
     pause: Array
-    """For each of `pause_cues`."""
+    """For each of `pause_features`."""
 
     def token_scores(self, scores: Array) -> Array:
         """[heads, steps, frames] from these heads become [steps, frames]."""
@@ -48,11 +48,13 @@ def family(settings: Settings) -> str:
 
 
 @cache
-def load_lens(family: str) -> Lens | None:
+def load_head_weights(family: str) -> AlignmentHeadWeights | None:
     for entry in json.loads(TABLE.read_bytes()).values():
         if entry["family"] == family:
             heads = [(layer, head) for layer, head in entry["heads"]]
-            return Lens(heads, np.array(entry["weights"], np.float32), np.array(entry["pause"], np.float32))
+            return AlignmentHeadWeights(
+                heads, np.array(entry["weights"], np.float32), np.array(entry["pause"], np.float32)
+            )
     return None
 
 
@@ -67,10 +69,10 @@ def log_attention(scores: Array) -> Array:
     return np.pad(np.log(attention(scores) / _FAINT + 1), ((0, 0), (1, 1), (0, 0)))
 
 
-def pause_cues(sound: Sound, frames: int) -> Array:
-    """[frames, cues]"""
+def pause_features(loudness: Array, frames: int) -> Array:
+    """[frames, features]"""
     steps = FRAME_MS // STEP_MS
-    loudness = np.pad(sound.loudness, (3 * steps, 4 * steps), "edge")[: (frames + 6) * steps]
+    loudness = np.pad(loudness, (3 * steps, 4 * steps), "edge")[: (frames + 6) * steps]
     framed = loudness.reshape(-1, steps).mean(axis=1)
     near, wide = framed[3:-3], np.convolve(framed, np.full(7, 1 / 7), "valid")
     cues = [np.ones(frames), np.minimum(5 * near, 1), near, np.minimum(5 * wide, 1), wide]
@@ -85,13 +87,13 @@ def later_heads(settings: Settings) -> list[list[Head]]:
 
 def path_heads(settings: Settings) -> list[Head]:
     """The heads for a runtime that can only average a fixed set."""
-    if lens := load_lens(family(settings)):
-        return [head for head, own in zip(lens.heads, lens.weights[:, 1], strict=True) if own > _LEADING]
+    if fitted := load_head_weights(family(settings)):
+        return [head for head, own in zip(fitted.heads, fitted.weights[:, 1], strict=True) if own > _LEADING]
     return settings.alignment_heads
 
 
 def plain_token_scores(shares: Array, lag: int) -> Array:
-    """Without a lens: each token's share of each frame's attention, as a score from 0 upward.
+    """Without fitted heads: each token's share of each frame's attention, as a score from 0 upward.
 
     The attention runs `lag` frames behind the sound.
     """

@@ -2,36 +2,35 @@
 
 import json
 from collections.abc import Callable
-from itertools import count, product
+from itertools import product
 from pathlib import Path
 from typing import Any
 
 from faster_whisper.tokenizer import Tokenizer as WhisperTokenizer
 from tokenizers import Tokenizer
 
-from captioner.backends import store
-from captioner.backends.weights import Weights
+from captioner.backends.weights import Weights, conversion_ticker
 from captioner.backends.whisper import ct2_spec, graphs
 from captioner.backends.whisper.vocabulary import Settings
 from captioner.core.errors import ModelError
-from captioner.core.progress import Progress, Step
-
-# Fine-tunes often come without tokenizer.json. The size of the vocabulary says whose they use.
-_TOKENIZERS = {
-    51864: "openai/whisper-tiny.en",
-    51865: "openai/whisper-tiny",
-    51866: "openai/whisper-large-v3-turbo",
-}
+from captioner.core.progress import Progress
 
 
-def convert(source: Path, target: Path, *, name: str, to_ctranslate2: bool, progress: Progress) -> None:
+def convert(
+    source: Path,
+    target: Path,
+    tokenizer_for: Callable[[int], Tokenizer],
+    *,
+    to_ctranslate2: bool,
+    progress: Progress,
+) -> None:
     config = _read_json(source / "config.json")
     if config.get("model_type") != "whisper":
         raise ModelError("its config.json does not describe a Whisper model")
     weights = Weights(source)
     encoders, decoders = config["encoder_layers"], config["decoder_layers"]
     heads = config["decoder_attention_heads"]
-    tokenizer = find_tokenizer(source, config["vocab_size"], progress)
+    tokenizer = tokenizer_for(config["vocab_size"])
     tokenizer.save(str(target / "tokenizer.json"), pretty=False)
     # A distilled model may still list its teacher's heads.
     published = _read_json(source / "generation_config.json").get("alignment_heads") or []
@@ -39,7 +38,7 @@ def convert(source: Path, target: Path, *, name: str, to_ctranslate2: bool, prog
         published = list(product(range(decoders // 2, decoders), range(heads)))
     settings = Settings(config["num_mel_bins"], decoders, heads, published, annotation_tokens(tokenizer))
     settings.save(target)
-    tick = _ticker(f"Converting {name}", encoders + decoders + 1, progress)
+    tick = conversion_ticker("Whisper", encoders + decoders + 1, progress)
     if to_ctranslate2:
         ct2_spec.write(target, weights, encoders, settings, tokenizer, tick)
     else:
@@ -49,23 +48,9 @@ def convert(source: Path, target: Path, *, name: str, to_ctranslate2: bool, prog
     tick()
 
 
-def find_tokenizer(folder: Path, vocabulary_size: int, progress: Progress) -> Tokenizer:
-    if not (folder / "tokenizer.json").is_file():
-        if vocabulary_size not in _TOKENIZERS:
-            raise ModelError("it has no tokenizer.json")
-        source = store.Source(_TOKENIZERS[vocabulary_size])
-        folder = store.fetch(source, ["tokenizer.json"], "tokenizer", progress)
-    return Tokenizer.from_file(str(folder / "tokenizer.json"))
-
-
 def annotation_tokens(tokenizer: Tokenizer) -> list[int]:
     return list(WhisperTokenizer(tokenizer, multilingual=False).non_speech_tokens)
 
 
 def _read_json(path: Path) -> dict[str, Any]:
     return dict(json.loads(path.read_bytes())) if path.is_file() else {}
-
-
-def _ticker(label: str, total: int, progress: Progress) -> Callable[[], None]:
-    done = count(1)
-    return lambda: progress(Step(label, next(done), total))

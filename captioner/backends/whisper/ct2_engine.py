@@ -12,7 +12,7 @@ import numpy as np
 
 from captioner.backends.mel import HOP, whisper_mel
 from captioner.backends.sessions import Array
-from captioner.backends.whisper.engine import WINDOW_FRAMES, Reading
+from captioner.backends.whisper.engine import WINDOW_FRAMES, DecoderPass
 from captioner.backends.whisper.vocabulary import MAX_TOKENS, Head, Settings, Vocabulary
 from captioner.core.clip import Samples
 from captioner.core.cores import usable_cores
@@ -55,6 +55,8 @@ def vocabulary_size(model: Any) -> int:
 class Ct2Engine:
     """CTranslate2 shows no attention, only its best path. So each head here is that path."""
 
+    shows_attention = False
+
     def __init__(self, model: Any, settings: Settings, vocabulary: Vocabulary) -> None:
         self._model = model
         self._settings = settings
@@ -80,7 +82,7 @@ class Ct2Engine:
 
     def generate(
         self, encodings: Sequence[Encoding], prompts: Sequence[list[int]], limits: Sequence[int]
-    ) -> list[Reading]:
+    ) -> list[DecoderPass]:
         # CTranslate2 writes at most half of max_length, and counts the prompt against the whole.
         length = min(2 * max(limits) + len(prompts[0]), MAX_TOKENS)
         most = min(length // 2, length - len(prompts[0]))
@@ -93,17 +95,19 @@ class Ct2Engine:
                 suppress_tokens=self._suppressed,
                 return_scores=True,
             )
-        readings = []
+        passes = []
         for encoding, prompt, limit, result in zip(encodings, prompts, limits, results, strict=True):
             tokens = result.sequences_ids[0]
             ended = len(tokens) <= limit and len(tokens) < most
             mean = result.scores[0] * max(len(tokens), 1) / (len(tokens) + 1)
             tokens = tokens[:limit]
             scores = self.force(encoding, prompt, tokens, log_probs=False).scores
-            readings.append(Reading(tokens, np.full(len(tokens) + ended, mean), scores))
-        return readings
+            passes.append(DecoderPass(tokens, np.full(len(tokens) + ended, mean), scores))
+        return passes
 
-    def force(self, encoding: Encoding, prompt: list[int], tokens: list[int], *, log_probs: bool) -> Reading:
+    def force(
+        self, encoding: Encoding, prompt: list[int], tokens: list[int], *, log_probs: bool
+    ) -> DecoderPass:
         @cache
         def aligned() -> Any:
             # CTranslate2 adds the prompt's last token and the end token itself.
@@ -122,7 +126,7 @@ class Ct2Engine:
         if log_probs and tokens:
             known = aligned().text_token_probs
             shares[: len(known)] = known
-        return Reading(tokens, np.log(np.maximum(shares, 1e-12)), scores)
+        return DecoderPass(tokens, np.log(np.maximum(shares, 1e-12)), scores)
 
 
 def _stack(encodings: Sequence[Encoding]) -> Any:

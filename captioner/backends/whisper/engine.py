@@ -14,8 +14,8 @@ WINDOW_FRAMES = 1500
 
 
 @dataclass(frozen=True, slots=True)
-class Reading:
-    """A text as the decoder read it against a clip."""
+class DecoderPass:
+    """The decoder's tokens for a clip, with their probabilities and cross-attention."""
 
     tokens: list[int]
     """Without the prompt or the end token."""
@@ -33,15 +33,19 @@ class Reading:
 
 
 class Engine(Protocol):
-    def encode(self, samples: Samples) -> Any: ...
+    shows_attention: bool
+    """False when DecoderPass.scores can only show one path, the same for any head."""
+
+    def encode(self, samples: Samples) -> Any:
+        """An encoding, whose `frames` is how many of the first frames hold the clip."""
 
     def identify(self, encoding: Any, passages: Sequence[slice]) -> list[dict[str, float]]:
-        """The probability of each language, with the decoder hearing only each slice of frames in turn."""
+        """The probability of each language, with the decoder attending to each slice of frames alone."""
 
     def generate(
         self, encodings: Sequence[Any], prompts: Sequence[list[int]], limits: Sequence[int]
-    ) -> list[Reading]:
+    ) -> list[DecoderPass]:
         """At most `limits` greedy tokens each, for distinct encodings and equally long prompts."""
 
-    def force(self, encoding: Any, prompt: list[int], tokens: list[int], *, log_probs: bool) -> Reading:
-        """Read the given tokens. With the prompt, they must fit in MAX_TOKENS."""
+    def force(self, encoding: Any, prompt: list[int], tokens: list[int], *, log_probs: bool) -> DecoderPass:
+        """Teacher-force the given tokens. With the prompt, they must fit in MAX_TOKENS."""

@@ -17,7 +17,7 @@ from captioner.backends.sessions import Array
 from captioner.backends.weights import Weights
 
 HEAD_SIZE = 64  # In every Whisper.
-MEMORY = {
+CROSS_KV = {
     "keys": np.int8,  # [batch, heads, 64, frames]
     "offsets": np.int32,  # [batch, heads, 1, frames]: undoes the queries' zero point
     "key_steps": np.float32,  # [batch, heads, 1, 64], as are the last two
@@ -28,16 +28,18 @@ MEMORY = {
 _ROW_PARTS = 4
 
 
-def build_encoder(path: Path, weights: Weights, layers: int, readers: int, tick: Callable[[], None]) -> None:
-    """Log-mel in; out comes the MEMORY of each of the `readers` decoder layers."""
+def build_encoder(
+    path: Path, weights: Weights, layers: int, decoder_layers: int, tick: Callable[[], None]
+) -> None:
+    """Log-mel in; out comes the CROSS_KV of each decoder layer."""
     with Graph(path) as graph:
         x = _encoder_layers(graph, weights, layers, _embed_sound(graph, weights), tick)
         x = graph.layer_norm(x, *weights.affine("model.encoder.layer_norm"))
         # Softmax ignores the keys' mean and the values' is added back, so neither spends any int8 range.
         mean = graph.op("MatMul", graph.input("shares", np.float32, [1, 1, "frames"]), x)
         centred = graph.op("Sub", x, mean)
-        for layer in range(readers):
-            _remember(graph, weights, layer, centred, mean)
+        for layer in range(decoder_layers):
+            _cross_kv_outputs(graph, weights, layer, centred, mean)
 
 
 def _embed_sound(graph: Graph, weights: Weights) -> Value:
@@ -98,7 +100,7 @@ def _feed_forward(graph: Graph, weights: Weights, name: str, x: Value) -> Value:
     return graph.op("Add", x, graph.linear(hidden, *weights.affine(f"{name}.fc2"), "int8-rows"))
 
 
-def _remember(graph: Graph, weights: Weights, layer: int, centred: Value, mean: Value) -> None:
+def _cross_kv_outputs(graph: Graph, weights: Weights, layer: int, centred: Value, mean: Value) -> None:
     name = f"model.decoder.layers.{layer}.encoder_attn"
     key_weight, (value_weight, value_bias) = (
         weights[f"{name}.k_proj.weight"],
@@ -117,7 +119,7 @@ def _remember(graph: Graph, weights: Weights, layer: int, centred: Value, mean: 
     keys, key_steps = narrowed(key_weight * HEAD_SIZE**-0.5)
     keys = graph.op("Reshape", graph.op("Transpose", keys, perm=[0, 2, 1]), [1, heads, HEAD_SIZE, -1])
     values, value_steps = narrowed(value_weight)
-    memory = {
+    cross_kv = {
         "keys": keys,
         "offsets": graph.op("MatMulInteger", np.full((1, HEAD_SIZE), 128, np.uint8), keys),
         "key_steps": key_steps,
@@ -127,8 +129,8 @@ def _remember(graph: Graph, weights: Weights, layer: int, centred: Value, mean: 
             "Reshape", graph.linear(mean, value_weight, value_bias, "int8-rows"), by_head
         ),
     }
-    for part, value in memory.items():
-        graph.output(f"{part}.{layer}", value, MEMORY[part])
+    for part, value in cross_kv.items():
+        graph.output(f"{part}.{layer}", value, CROSS_KV[part])
 
 
 def build_decoder(path: Path, weights: Weights, layers: int, tick: Callable[[], None]) -> None:
@@ -176,23 +178,25 @@ def _decoder_layer(
     x = graph.op("Add", x, graph.linear(attended, *weights.affine(f"{name}.self_attn.out_proj")))
     normed = graph.layer_norm(x, *weights.affine(f"{name}.encoder_attn_layer_norm"))
     query = _split_heads(graph, graph.linear(normed, *weights.affine(f"{name}.encoder_attn.q_proj")))
-    memory = {part: graph.input(f"{part}.{layer}", dtype) for part, dtype in MEMORY.items()}
-    query = graph.op("Mul", query, memory["key_steps"])
-    heard = graph.op("Transpose", _cross_attend(graph, query, memory, bias), perm=[0, 2, 1, 3])
-    heard = graph.op("Reshape", heard, [0, 0, heads * HEAD_SIZE])
-    x = graph.op("Add", x, graph.linear(heard, *weights.affine(f"{name}.encoder_attn.out_proj")))
+    cross_kv = {part: graph.input(f"{part}.{layer}", dtype) for part, dtype in CROSS_KV.items()}
+    query = graph.op("Mul", query, cross_kv["key_steps"])
+    crossed = graph.op("Transpose", _cross_attend(graph, query, cross_kv, bias), perm=[0, 2, 1, 3])
+    crossed = graph.op("Reshape", crossed, [0, 0, heads * HEAD_SIZE])
+    x = graph.op("Add", x, graph.linear(crossed, *weights.affine(f"{name}.encoder_attn.out_proj")))
     return _feed_forward(graph, weights, name, x), query
 
 
-def _cross_attend(graph: Graph, query: Value, memory: dict[str, Value], bias: Value) -> Value:
+def _cross_attend(graph: Graph, query: Value, cross_kv: dict[str, Value], bias: Value) -> Value:
     # ONNX Runtime takes its matrix-vector kernel only for a bare MatMulInteger with no zero points.
     levels, step = graph.quantize_rows(query)
-    scores = graph.op("Sub", graph.op("MatMulInteger", levels, memory["keys"]), memory["offsets"])
+    scores = graph.op("Sub", graph.op("MatMulInteger", levels, cross_kv["keys"]), cross_kv["offsets"])
     shares = graph.op("Softmax", graph.op("Add", graph.op("Mul", graph.op("Cast", scores, to=1), step), bias))
     step = graph.op("Mul", graph.op("ReduceMax", shares, [-1]), 1 / 255)
     levels = graph.op("QuantizeLinear", graph.op("Div", shares, step), 1.0, np.uint8(0))
-    mixed = graph.op("Mul", graph.op("Cast", graph.op("MatMulInteger", levels, memory["values"]), to=1), step)
-    return graph.op("Add", graph.op("Mul", mixed, memory["value_steps"]), memory["value_means"])
+    mixed = graph.op(
+        "Mul", graph.op("Cast", graph.op("MatMulInteger", levels, cross_kv["values"]), to=1), step
+    )
+    return graph.op("Add", graph.op("Mul", mixed, cross_kv["value_steps"]), cross_kv["value_means"])
 
 
 def _split_heads(graph: Graph, x: Value) -> Value:

@@ -1,71 +1,92 @@
-"""A loaded Whisper model, which the recogniser and the aligner share."""
+"""Whisper as a recogniser and as language ID. Its aligner and its verifier share this object."""
 
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+import math
+from collections.abc import Sequence
 from itertools import groupby
-from typing import Any
 
-from captioner.backends.whisper.engine import FRAME_MS, Engine, Reading
-from captioner.backends.whisper.punctuation import EXAMPLES
+from rapidfuzz import fuzz, utils
+
+from captioner.backends.whisper.engine import FRAME_MS, DecoderPass, Engine
+from captioner.backends.whisper.punctuation import EXAMPLES, is_unpunctuated
 from captioner.backends.whisper.vocabulary import MAX_TOKENS, Settings, Vocabulary
-from captioner.core.clip import Clip, Utterance
+from captioner.core.clip import Clip, Recognition, Utterance
+from captioner.core.roles import Encoding, LanguageShares
 from captioner.core.types import Span
 
 # Scripts that the vocabulary spells byte by byte need about this many; a loop needs more.
 _MOST_TOKENS_A_SECOND = 24
 _SPARE_TOKENS = 16
+_SAME_WORDS = 85  # Percent of characters in common. A punctuated prompt can also make the model skip speech.
 
 
-@dataclass(frozen=True, eq=False)
-class WhisperModel:
-    name: str
-    engine: Engine
-    settings: Settings
-    vocabulary: Vocabulary
-    sees_every_head: bool
-    """False when Reading.scores can only show one path, the same for any head."""
+class Whisper:
+    encode_batch = 1
+    decode_batch = 6
+    by_passage = True
 
-    def encoding(self, clip: Clip) -> Any:
-        if self not in clip.memo:
-            clip.memo[self] = self.engine.encode(clip.samples)
-        return clip.memo[self]
+    def __init__(self, name: str, engine: Engine, settings: Settings, vocabulary: Vocabulary) -> None:
+        self.name = name
+        self.engine = engine
+        self.settings = settings
+        self.vocabulary = vocabulary
 
-    def identify(self, clips: Sequence[Clip]) -> list[Mapping[str, float]]:
-        return [self.identify_passages(clip, [Span(0, clip.duration_ms)])[0] for clip in clips]
+    def covers(self, language: str) -> bool:
+        return self.vocabulary.language_token(language) is not None
 
-    def identify_passages(self, clip: Clip, passages: Sequence[Span]) -> list[Mapping[str, float]]:
-        encoding = self.encoding(clip)
+    def encode(self, clips: Sequence[Clip]) -> list[Encoding]:
+        return [self.engine.encode(clip.samples) for clip in clips]
+
+    def identify(self, encoding: Encoding) -> LanguageShares:
+        return self.identify_passages(encoding, [Span(0, encoding.frames * FRAME_MS)])[0]
+
+    def identify_passages(self, encoding: Encoding, passages: Sequence[Span]) -> list[LanguageShares]:
         if not self.vocabulary.multilingual:
             return [{"en": 1.0} for _ in passages]
         frames = [slice(span.start_ms // FRAME_MS, -(-span.end_ms // FRAME_MS)) for span in passages]
         return list(self.engine.identify(encoding, frames))
 
-    def transcribe(self, utterances: Sequence[Utterance], *, punctuated: bool = False) -> list[Reading]:
-        prompts = [self.vocabulary.prompt(item.language, _hint(item, punctuated)) for item in utterances]
-        readings: dict[int, Reading] = {}
+    def decode(self, inputs: Sequence[tuple[Utterance, Encoding]]) -> list[Recognition]:
+        results = self._generate(inputs, punctuated=False)
+        retried = [
+            index
+            for index, (utterance, _) in enumerate(inputs)
+            if utterance.language in EXAMPLES and is_unpunctuated(results[index].text)
+        ]
+        again = self._generate([inputs[index] for index in retried], punctuated=True)
+        for index, result in zip(retried, again, strict=True):
+            if fuzz.ratio(result.text, results[index].text, processor=utils.default_process) >= _SAME_WORDS:
+                results[index] = result
+        return results
+
+    def force(
+        self, encoding: Encoding, tokens: list[int], language: str, *, log_probs: bool = False
+    ) -> DecoderPass:
+        """Teacher-force the given tokens: MAX_TOKENS - 4 at most."""
+        return self.engine.force(encoding, self.vocabulary.prompt(language), tokens, log_probs=log_probs)
+
+    def _generate(
+        self, inputs: Sequence[tuple[Utterance, Encoding]], *, punctuated: bool
+    ) -> list[Recognition]:
+        prompts = [self.vocabulary.prompt(item.language, _hint(item, punctuated)) for item, _ in inputs]
+        passes: dict[int, DecoderPass] = {}
         by_length = sorted(range(len(prompts)), key=lambda index: len(prompts[index]))
         for length, group in groupby(by_length, key=lambda index: len(prompts[index])):
-            clips = {index: utterances[index].clip for index in group}
-            limits = [
-                min(_SPARE_TOKENS + clip.duration_ms * _MOST_TOKENS_A_SECOND // 1000, MAX_TOKENS - length - 1)
-                for clip in clips.values()
-            ]
-            encodings = [self.encoding(clip) for clip in clips.values()]
-            results = self.engine.generate(encodings, [prompts[index] for index in clips], limits)
-            readings.update(zip(clips, results, strict=True))
-        return [readings[index] for index in range(len(prompts))]
+            indices = list(group)
+            limits = [min(_token_limit(inputs[index][0].clip), MAX_TOKENS - length - 1) for index in indices]
+            results = self.engine.generate(
+                [inputs[i][1] for i in indices], [prompts[i] for i in indices], limits
+            )
+            passes.update(zip(indices, results, strict=True))
+        return [self._recognition(passes[index]) for index in range(len(prompts))]
 
-    def keep(self, clip: Clip, reading: Reading) -> None:
-        clip.memo[self, "reading"] = reading
+    def _recognition(self, decoded: DecoderPass) -> Recognition:
+        # A character whose bytes the model left unfinished decodes as U+FFFD.
+        text = self.vocabulary.decode(decoded.tokens).replace("\ufffd", "").strip()
+        return Recognition(text, math.exp(decoded.log_probs.mean()), decoded.cut_off, decoder_pass=decoded)
 
-    def last_transcription(self, clip: Clip) -> Reading | None:
-        """What this model last wrote for the clip. Its attention comes at no further cost."""
-        return clip.memo.get((self, "reading"))
 
-    def read(self, clip: Clip, tokens: list[int], language: str, *, log_probs: bool = False) -> Reading:
-        """Follow the given tokens through the clip: MAX_TOKENS - 4 at most."""
-        prompt = self.vocabulary.prompt(language)
-        return self.engine.force(self.encoding(clip), prompt, tokens, log_probs=log_probs)
+def _token_limit(clip: Clip) -> int:
+    return _SPARE_TOKENS + clip.duration_ms * _MOST_TOKENS_A_SECOND // 1000
 
 
 def _hint(utterance: Utterance, punctuated: bool) -> str:

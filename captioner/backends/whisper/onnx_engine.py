@@ -2,9 +2,9 @@
 
 import math
 import mmap
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import suppress
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
@@ -13,7 +13,7 @@ import numpy as np
 
 from captioner.backends.mel import HOP, whisper_mel
 from captioner.backends.sessions import Array, Session, release_freed_memory
-from captioner.backends.whisper.engine import WINDOW_FRAMES, Reading
+from captioner.backends.whisper.engine import WINDOW_FRAMES, DecoderPass
 from captioner.backends.whisper.frames import attention_feeds, kept_positions, log_weights, stand_ins
 from captioner.backends.whisper.vocabulary import Head, Settings, Vocabulary
 from captioner.core.clip import Samples
@@ -25,62 +25,69 @@ _OWN_PAGES_BYTES = 1 << 18
 _FORCED_TOKENS = 64  # At a time, so that the attention scores stay in the processor's cache.
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(slots=True)
 class Encoding:
-    memory: dict[str, Array]
+    cross_kv: dict[str, Array]
+    """The decoder's cross-attention keys and values. While a batch runs, it has them and this is empty."""
     frames: int
     """How many of the first frames hold the clip."""
 
 
-class _Batch:
-    """The decoder's state for some encodings that advance together.
+class _DecoderState:
+    """The KV caches of some clips that advance together, a row for each."""
 
-    Several encodings lend it their memory until `give_back`, so that it is never held twice.
-    """
-
-    def __init__(self, decoder: Session, settings: Settings, encodings: Sequence[Encoding]) -> None:
+    def __init__(self, decoder: Session, settings: Settings, cross_kv: dict[str, Array]) -> None:
         self._decoder = decoder
-        self._lenders = [(item, {k: v.shape for k, v in item.memory.items()}) for item in encodings]
-        self._memory = {name: _taken(name, encodings) for name in list(encodings[0].memory)}
-        self._rows = len(self._memory["frame_weights"])
+        self._cross_kv = cross_kv
+        self.order = list(range(len(cross_kv["frame_weights"])))
+        """The clip in each row. The first `active` are still being decoded."""
+        self.active = len(self.order)
         self._length = 0
-        empty = np.zeros((self._rows, settings.heads, 0, 64), np.float32)
+        empty = np.zeros((self.active, settings.heads, 0, 64), np.float32)
         names = [f"{part}.{layer}" for layer in range(settings.layers) for part in ("keys", "values")]
-        self._caches = {f"past_{name}": empty for name in names}
+        self._self_kv = {f"past_{name}": empty for name in names}
         self._outputs = ["logits", "queries", *(f"present_{name}" for name in names)]
 
     def feed(self, tokens: Array, rows: Sequence[int]) -> tuple[Array, Array]:
         """Logits at the given rows, and the cross-attention queries of every row."""
         positions = np.arange(self._length, self._length + tokens.shape[1])
         feeds = {"tokens": tokens, "positions": positions, "rows": np.array(rows, np.int64)}
-        feeds |= {name: array[: self._rows] for name, array in (self._memory | self._caches).items()}
+        feeds |= {name: array[: self.active] for name, array in (self._cross_kv | self._self_kv).items()}
         logits, queries, *caches = self._decoder.run(feeds, self._outputs)
-        self._caches = dict(zip(self._caches, caches, strict=True))
+        self._self_kv = dict(zip(self._self_kv, caches, strict=True))
         self._length += tokens.shape[1]
         return logits, queries
 
-    def drop(self, row: int) -> None:
+    def finish(self, row: int) -> None:
         """Change places with the last row and leave that out, which copies less than closing the gap."""
-        self._rows = last = self._rows - 1
+        self.active = last = self.active - 1
         if row != last:
-            self._lenders[row], self._lenders[last] = self._lenders[last], self._lenders[row]
-            for array in (self._memory | self._caches).values():
+            self.order[row], self.order[last] = self.order[last], self.order[row]
+            for array in (self._cross_kv | self._self_kv).values():
                 array[[row, last]] = array[[last, row]]
 
-    def give_back(self) -> None:
-        while self._memory and len(self._lenders) > 1:
-            name, stacked = self._memory.popitem()
-            for row, (encoding, shapes) in enumerate(self._lenders):
-                encoding.memory[name] = _copied(
-                    stacked[row : row + 1, :, : shapes[name][2], : shapes[name][3]]
-                )
 
-
-def _taken(name: str, encodings: Sequence[Encoding]) -> Array:
-    """One array of each encoding, stacked and padded."""
+@contextmanager
+def _batch(decoder: Session, settings: Settings, encodings: Sequence[Encoding]) -> Iterator[_DecoderState]:
+    """The encodings' arrays move into the batch, so that none is held twice, and back however it ends."""
     if len(encodings) == 1:
-        return encodings[0].memory[name]
-    arrays = [encoding.memory.pop(name) for encoding in encodings]
+        yield _DecoderState(decoder, settings, encodings[0].cross_kv)
+        return
+    shapes = [{name: array.shape for name, array in item.cross_kv.items()} for item in encodings]
+    stacked = {name: _stacked(name, [item.cross_kv.pop(name) for item in encodings]) for name in shapes[0]}
+    state = _DecoderState(decoder, settings, stacked)
+    try:
+        yield state
+    finally:
+        while stacked:
+            name, rows = stacked.popitem()
+            for row, index in zip(rows, state.order, strict=True):
+                *_, height, width = shapes[index][name]
+                encodings[index].cross_kv[name] = _copied(row[None, :, :height, :width])
+
+
+def _stacked(name: str, arrays: Sequence[Array]) -> Array:
+    """Padded to the largest."""
     shape = np.max([array.shape for array in arrays], axis=0)
     stacked = _zeros((len(arrays), *shape[1:]), arrays[0].dtype)
     if name == "frame_weights":
@@ -114,6 +121,8 @@ def _log_softmax(logits: Array) -> Array:
 
 
 class OnnxEngine:
+    shows_attention = True
+
     def __init__(
         self, folder: Path, settings: Settings, vocabulary: Vocabulary, request: ModelRequest
     ) -> None:
@@ -145,54 +154,52 @@ class OnnxEngine:
         }
         release_freed_memory()
         # Copied out of ONNX Runtime's pool, which would keep their room after a batch has taken them over.
-        memory = dict(zip(self._encoder.outputs, map(_copied, self._encoder.run(feeds)), strict=True))
-        return Encoding(memory | {"frame_weights": weights[None, None, None]}, frames)
+        cross_kv = dict(zip(self._encoder.outputs, map(_copied, self._encoder.run(feeds)), strict=True))
+        return Encoding(cross_kv | {"frame_weights": weights[None, None, None]}, frames)
 
     def identify(self, encoding: Encoding, passages: Sequence[slice]) -> list[dict[str, float]]:
-        weights = np.repeat(encoding.memory["frame_weights"], len(passages), axis=0)
+        weights = np.repeat(encoding.cross_kv["frame_weights"], len(passages), axis=0)
         for row, passage in zip(weights, passages, strict=True):
             row[..., : passage.start] = row[..., passage.stop : encoding.frames] = _MASKED
-        # The rest of the memory is broadcast over the rows.
-        masked = Encoding(encoding.memory | {"frame_weights": weights}, encoding.frames)
-        batch = _Batch(self._decoder, self._settings, [masked])
-        logits, _ = batch.feed(np.full((len(passages), 1), self._vocabulary.start), [0])
+        # The keys and values are broadcast over the rows.
+        state = _DecoderState(self._decoder, self._settings, encoding.cross_kv | {"frame_weights": weights})
+        logits, _ = state.feed(np.full((len(passages), 1), self._vocabulary.start), [0])
         languages = self._vocabulary.languages
         shares = np.exp(_log_softmax(logits[:, 0, list(languages.values())]))
         return [dict(zip(languages, row.tolist(), strict=True)) for row in shares]
 
     def generate(
         self, encodings: Sequence[Encoding], prompts: Sequence[list[int]], limits: Sequence[int]
-    ) -> list[Reading]:
+    ) -> list[DecoderPass]:
         vocabulary = self._vocabulary
-        batch = _Batch(self._decoder, self._settings, encodings)
-        logits, queries = batch.feed(np.array(prompts), [-1])
-        logits[:, -1, vocabulary.space] = -np.inf
         steps: list[list[tuple[int, float, Array]]] = [[] for _ in encodings]
-        active = list(range(len(encodings)))
-        while True:
-            logits[:, -1, self._suppressed] = -np.inf
-            log_probs = _log_softmax(logits[:, -1, : vocabulary.end + 1])
-            for row, token in reversed(list(enumerate(log_probs.argmax(axis=1).tolist()))):
-                index = active[row]
-                steps[index].append((token, log_probs[row, token], queries[row, :, -1].copy()))
-                if token == vocabulary.end or len(steps[index]) > limits[index]:
-                    batch.drop(row)
-                    active[row] = active[-1]
-                    active.pop()
-            if not active:
-                break
-            logits, queries = batch.feed(np.array([[steps[index][-1][0]] for index in active]), [0])
-        batch.give_back()
-        readings = []
+        with _batch(self._decoder, self._settings, encodings) as state:
+            logits, queries = state.feed(np.array(prompts), [-1])
+            logits[:, -1, vocabulary.space] = -np.inf
+            while True:
+                logits[:, -1, self._suppressed] = -np.inf
+                log_probs = _log_softmax(logits[:, -1, : vocabulary.end + 1])
+                for row, token in reversed(list(enumerate(log_probs.argmax(axis=1).tolist()))):
+                    index = state.order[row]
+                    steps[index].append((token, log_probs[row, token], queries[row, :, -1].copy()))
+                    if token == vocabulary.end or len(steps[index]) > limits[index]:
+                        state.finish(row)
+                if not state.active:
+                    break
+                last = [[steps[index][-1][0]] for index in state.order[: state.active]]
+                logits, queries = state.feed(np.array(last), [0])
+        passes = []
         for encoding, taken in zip(encodings, steps, strict=True):
             tokens, chosen, asked = zip(*taken, strict=True)
             scores = partial(self._scores, encoding, np.stack(asked, axis=1))
             kept = chosen if tokens[-1] == vocabulary.end else chosen[:-1]
-            readings.append(Reading(list(tokens[:-1]), np.array(kept), scores))
-        return readings
+            passes.append(DecoderPass(list(tokens[:-1]), np.array(kept), scores))
+        return passes
 
-    def force(self, encoding: Encoding, prompt: list[int], tokens: list[int], *, log_probs: bool) -> Reading:
-        batch = _Batch(self._decoder, self._settings, [encoding])
+    def force(
+        self, encoding: Encoding, prompt: list[int], tokens: list[int], *, log_probs: bool
+    ) -> DecoderPass:
+        state = _DecoderState(self._decoder, self._settings, encoding.cross_kv)
         fed = np.array([prompt + tokens])
         wanted = np.array([0] * (len(prompt) - 1) + tokens + [self._vocabulary.end])
         chosen, asked = [], []
@@ -200,14 +207,14 @@ class OnnxEngine:
             part = slice(first, first + _FORCED_TOKENS)
             rows = range(len(wanted[part]) if log_probs else 0)
             # ONNX Runtime 1.23 gives the wrong shape when it reduces no rows, so one is always scored.
-            logits, queries = batch.feed(fed[:, part], rows or [0])
+            logits, queries = state.feed(fed[:, part], rows or [0])
             asked.append(queries[0])
             chosen.append(_log_softmax(logits[0, :, : self._vocabulary.end + 1])[rows, wanted[part][rows]])
         text = slice(len(prompt) - 1, None)
         scores = partial(self._scores, encoding, np.concatenate(asked, axis=1)[:, text])
-        return Reading(tokens, np.concatenate(chosen)[text], scores)
+        return DecoderPass(tokens, np.concatenate(chosen)[text], scores)
 
     def _scores(self, encoding: Encoding, queries: Array, heads: Sequence[Head]) -> Array:
-        keys = [encoding.memory[f"keys.{layer}"][0, head, :, : encoding.frames] for layer, head in heads]
+        keys = [encoding.cross_kv[f"keys.{layer}"][0, head, :, : encoding.frames] for layer, head in heads]
         rows = [layer * self._settings.heads + head for layer, head in heads]
         return self._scorer.run({"queries": queries[rows], "keys": np.stack(keys)})[0]

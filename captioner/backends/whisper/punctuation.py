@@ -40,6 +40,6 @@ _LONGEST_UNMARKED_BYTES = 200  # In UTF-8, a byte carries about as much speech i
 _SHORTEST_BYTES = 60
 
 
-def is_bare(text: str) -> bool:
+def is_unpunctuated(text: str) -> bool:
     longest = max(len(part.encode()) for part in _MARK.split(text))
     return longest > _LONGEST_UNMARKED_BYTES or (longest >= _SHORTEST_BYTES and not _MARK.search(text))

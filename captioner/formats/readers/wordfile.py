@@ -39,6 +39,9 @@ def read(document: Row, language: str) -> Transcript:
     # Release 0.1.0 named a model's folder by its whole path.
     table = optional(document, "models", dict, "the file") or {}
     models = {role: optional(table, role, str, "'models'") or "" for role in table if role.isprintable()}
+    # Without the key, as in release 0.1.0, only aligned cues came with models.
+    stated = optional(document, "cue_times", str, "the file")
+    is_aligned = stated == "aligned" if stated else bool(models)
     return Transcript(
         language,
         tuple(ordered),
@@ -46,6 +49,7 @@ def read(document: Row, language: str) -> Transcript:
         {role: without_folders(name) for role, name in models.items()},
         _findings(rows(document, "findings", "the file"), models.get("recognizer", "")),
         cues,
+        cue_times="aligned" if is_aligned and cues else "authored",
     )
 
 

@@ -8,10 +8,10 @@ from pathlib import Path
 from typing import NamedTuple
 from urllib.parse import quote
 
-from captioner.core.captions import WAVEFORM_STEP_MS, Captions, Cue
-from captioner.core.types import ESTIMATED, Word
-from captioner.formats.doubts import find_doubtful
+from captioner.core.captions import Captions, Cue
+from captioner.core.types import ESTIMATED, WAVEFORM_STEP_MS, Word
 from captioner.formats.fitting import fitted_size
+from captioner.formats.low_confidence import words_to_check
 from captioner.formats.markup import row_name
 from captioner.formats.timeline import frame_size
 from captioner.text.languages import is_right_to_left
@@ -37,9 +37,9 @@ class Issue(NamedTuple):
 def page_content(captions: Captions) -> dict[str, object]:
     transcript, media = captions.transcript, captions.transcript.media
     # A preset may respell a word in its cue, but never moves it.
-    doubtful = {(word.start_ms, word.end_ms) for word in find_doubtful(transcript)}
+    doubtful = {(word.start_ms, word.end_ms) for word in words_to_check(transcript)}
     numbered = sorted(enumerate(captions.cues, 1), key=lambda entry: entry[1].start_ms)
-    issues = sorted(_findings(captions) + _breaches(captions) + _doubts(captions.cues, doubtful))
+    issues = sorted(_findings(captions) + _breaches(captions) + _low_confidence(captions.cues, doubtful))
     ends = [cue.end_ms for cue in captions.cues] + [issue.end for issue in issues]
     return {
         "language": transcript.language,
@@ -48,13 +48,13 @@ def page_content(captions: Captions) -> dict[str, object]:
         "hasPicture": bool(media.width),
         "frame": frame_size(media),
         "fps": float(captions.fps or media.fps or 25),
-        "duration": max(media.duration_ms, len(captions.waveform) * WAVEFORM_STEP_MS, *ends, 1),
+        "duration": max(media.duration_ms, len(media.waveform) * WAVEFORM_STEP_MS, *ends, 1),
         "style": asdict(captions.preset.style)
         | {"size": fitted_size(captions) / min(frame_size(media)) * 100},
         "cues": [_cue(number, cue, captions, doubtful) for number, cue in numbered],
         "issues": [issue._asdict() for issue in issues],
         "shots": media.shot_changes_ms,
-        "waveform": b64encode(captions.waveform).decode(),
+        "waveform": b64encode(media.waveform).decode(),
         "waveformStep": WAVEFORM_STEP_MS,
     }
 
@@ -95,7 +95,7 @@ def _breaches(captions: Captions) -> list[Issue]:
     ]
 
 
-def _doubts(cues: tuple[Cue, ...], doubtful: set[tuple[int, int]]) -> list[Issue]:
+def _low_confidence(cues: tuple[Cue, ...], doubtful: set[tuple[int, int]]) -> list[Issue]:
     """Doubtful words that follow one another in a cue are one thing to check."""
     issues = []
     for cue in cues:

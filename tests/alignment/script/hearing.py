@@ -2,12 +2,12 @@
 
 from itertools import groupby
 
-from captioner.alignment.script.anchors import Hearing
-from captioner.alignment.script.gaps import Gaps
-from captioner.alignment.script.order import performed_order
-from captioner.alignment.script.plan import lay_over
-from captioner.alignment.script.text import words_of_text
 from captioner.core.types import Word
+from captioner.script.anchors import RecognizedText
+from captioner.script.gaps import Gaps
+from captioner.script.order import performed_order
+from captioner.script.plan import match_script
+from captioner.script.text import words_of_text
 from captioner.text.words import join_words, split_words
 
 LINES = [
@@ -39,11 +39,11 @@ def deaf(room, sentences):
 
 
 def lay(script, words, language="en", judge=deaf, repeats=False):
-    hearing = Hearing.of(words, language)
+    hearing = RecognizedText.of(words, language)
     if isinstance(script, list | tuple) and isinstance(script[0], str):
         script = words_of_text("\n".join(script), language)
     performed, anchors = performed_order(script, hearing, repeats=repeats)
-    return lay_over(performed, anchors, Gaps(hearing, words[-1].end_ms + 1000, judge))
+    return match_script(performed, anchors, Gaps(hearing, words[-1].end_ms + 1000, judge))
 
 
 def runs(entries, *roles):

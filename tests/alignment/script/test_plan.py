@@ -3,10 +3,10 @@ from itertools import pairwise
 
 import pytest
 
-from captioner.alignment.script import findings
-from captioner.alignment.script.passages import find_passages
-from captioner.alignment.script.plan import ABSENT, keep_every_word
 from captioner.core.clip import MAX_CLIP_MS
+from captioner.script import findings
+from captioner.script.passages import find_passages
+from captioner.script.plan import ABSENT, keep_every_word
 from captioner.text.words import join_words
 from tests.alignment.script.hearing import LINES, heard, lay, runs, spoken
 

@@ -1,7 +1,7 @@
 import numpy as np
 
 from captioner.alignment.ctc import Alphabet
-from captioner.alignment.script import song
+from captioner.script import song
 
 PAUSE = 4.0
 

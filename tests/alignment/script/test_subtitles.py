@@ -1,7 +1,7 @@
-from captioner.alignment.script.subtitles import retime_cues
-from captioner.alignment.script.text import words_of_cues
 from captioner.core.timecode import format_clock
 from captioner.formats.reading import parse_transcript
+from captioner.script.subtitles import retime_cues
+from captioner.script.text import words_of_cues
 from captioner.text.words import join_words
 from tests.alignment.script.hearing import LINES, heard, lay
 

@@ -1,8 +1,8 @@
 import pytest
 
-from captioner.alignment.script.keys import sound_keys
-from captioner.alignment.script.text import words_of_text
 from captioner.core.types import Token
+from captioner.script.keys import phonetic_keys
+from captioner.script.text import words_of_text
 
 
 @pytest.mark.parametrize(
@@ -18,7 +18,7 @@ from captioner.core.types import Token
     ],
 )
 def test_spellings_of_one_sound_share_a_key(one, other, language):
-    first, second = sound_keys([Token(one), Token(other)], language)
+    first, second = phonetic_keys([Token(one), Token(other)], language)
     assert first == second != ""
 
 

@@ -1,6 +1,6 @@
 import pytest
 
-from captioner.backends.parakeet.languages import LANGUAGES, written_language
+from captioner.text.common_words import LANGUAGES, written_language
 from captioner.text.languages import base_language, parse_language
 
 TEXTS = {

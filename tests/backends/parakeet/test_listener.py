@@ -7,12 +7,12 @@ import pytest
 
 from captioner.backends.parakeet import listener as module
 from captioner.backends.parakeet.engine import Emission
-from captioner.backends.parakeet.languages import LANGUAGES
 from captioner.backends.parakeet.settings import Settings
 from captioner.core.clip import Clip
 from captioner.core.errors import DownloadError
 from captioner.core.protocols import ModelRequest
 from captioner.core.types import Span
+from captioner.text.common_words import LANGUAGES
 
 ENGLISH = ("I think that it was the best of them .", 0.97)
 NONSENSE = ("Kohan sabete cara hao mika chimas .", 0.5)

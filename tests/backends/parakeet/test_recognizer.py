@@ -1,15 +1,15 @@
 import numpy as np
 import pytest
-
-from captioner.backends import store
-from captioner.backends.parakeet import recognizer
 from captioner.backends.parakeet.listener import Listener
+
+from captioner.backends.parakeet import recognizer
 from captioner.core.clip import Clip, Utterance
 from captioner.core.errors import ModelError
-from captioner.core.options import ListenOptions, ModelOptions
+from captioner.core.options import ModelOptions, TranscribeOptions
 from captioner.core.protocols import ModelRequest
 from captioner.core.types import SAMPLES_PER_MS, Span
-from captioner.pipeline.from_media import Transcriber
+from captioner.models import store
+from captioner.pipeline.transcriber import Transcriber
 from captioner.text.words import join_words
 from tests import speech
 from tests.backends.parakeet import checkpoints
@@ -78,7 +78,7 @@ def test_another_architecture_is_refused(folder):
 )
 def test_the_published_model_hears_times_and_names_the_language():
     transcriber = Transcriber(ModelOptions(model="parakeet"))
-    transcript = transcriber.transcribe(speech.speech_file(), ListenOptions())
+    transcript = transcriber.transcribe(speech.speech_file(), TranscribeOptions())
     transcriber.close()
     assert transcript.language == "en"
     assert transcript.models == {"recognizer": "parakeet", "aligner": "parakeet"}

@@ -3,9 +3,9 @@ from fnmatch import fnmatchcase
 
 import pytest
 
-from captioner.backends import hub, store
 from captioner.backends.qwen3 import sources
 from captioner.core.errors import DownloadRefusedError
+from captioner.models import hub, store
 from tests.cli.conftest import run  # noqa: F401
 
 
@@ -36,8 +36,9 @@ class FolderHub:
 @pytest.fixture(scope="session")
 def small_models():
     """The folders of the real models that `auto` falls back on."""
-    from captioner.backends.wav2vec2.model import load_model
     from captioner.backends.whisper.loading import open_whisper
+
+    from captioner.backends.wav2vec2.model import load_model
     from captioner.core.protocols import ModelRequest
 
     load_model(ModelRequest(device="cpu"))

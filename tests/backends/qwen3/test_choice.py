@@ -5,12 +5,11 @@ from pathlib import Path
 
 import pytest
 
-from captioner.backends import store
 from captioner.backends.qwen3 import aligner, sources
 from captioner.core.clip import WordTime
 from captioner.core.types import Span
-from captioner.pipeline import check
-from captioner.pipeline.check import verdicts
+from captioner.models import check, store
+from captioner.models.check import verdicts
 from tests.backends.qwen3 import checkpoints, exports
 
 pytestmark = pytest.mark.usefixtures("folder_hub")

@@ -10,7 +10,7 @@ from captioner.backends.qwen3 import aligner, recognizer
 from captioner.core.clip import Clip
 from captioner.core.protocols import ModelRequest
 from captioner.core.types import Span
-from captioner.pipeline import check
+from captioner.models import check
 from tests.speech import music
 
 pytestmark = pytest.mark.skipif(

@@ -2,18 +2,18 @@ import shutil
 
 import numpy as np
 import pytest
+from captioner.backends.whisper.witness import WhisperVerifier
 from faster_whisper.feature_extractor import FeatureExtractor
 from huggingface_hub import snapshot_download
 from rapidfuzz.utils import default_process
 
-from captioner.backends import store
 from captioner.backends.mel import whisper_mel
 from captioner.backends.whisper import frames, loading, punctuation, recognizer
-from captioner.backends.whisper.witness import Witness
 from captioner.core.clip import Clip, Utterance
 from captioner.core.errors import ModelError
 from captioner.core.protocols import ModelRequest
 from captioner.core.types import Span
+from captioner.models import store
 from tests.speech import music, speak
 
 SENTENCE = "Nobody said a word until the city came into view."
@@ -66,7 +66,7 @@ def test_transcribes_and_names_the_language(model):
 
 
 def test_evidence_tells_speech_from_music(model):
-    witness = Witness(model.model)
+    witness = WhisperVerifier(model.model)
     assert witness.evidence_of_words(clip_of(speak(SENTENCE))) > 20
     assert witness.evidence_of_words(clip_of(music(8))) < 8
 

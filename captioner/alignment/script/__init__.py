@@ -1,1 +1,0 @@
-"""Matches an author's text to timed words. Only `song` needs numpy."""

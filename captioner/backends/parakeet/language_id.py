@@ -1,0 +1,164 @@
+"""Language ID for Parakeet.
+
+The model is never told the language and never names it. It writes any speech that it does not know as
+nonsense in its own alphabets, but with low confidence. So a confident transcript shows its own language, at
+no cost, and a second model is asked only about the rest.
+"""
+
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
+from itertools import groupby, pairwise
+from typing import Literal
+
+from captioner.backends.parakeet.engine import Emission
+from captioner.backends.parakeet.settings import FRAME_MS, Settings
+from captioner.backends.parakeet.words import confidence, spell
+from captioner.backends.sessions import Array
+from captioner.core.clip import Clip
+from captioner.core.roles import EncoderDecoder, Encoding, LanguageId, LanguageShares
+from captioner.core.types import SAMPLES_PER_MS, Span
+from captioner.text.common_words import common_words, written_language
+from captioner.text.related_languages import related
+
+Quality = Literal["quick", "careful"]
+"""A quick model chooses among Parakeet's languages, helped by the transcript. A careful one, among all."""
+SecondModel = Callable[[Quality], tuple[EncoderDecoder, LanguageId] | None]
+
+# Whole clips in a known language score above the first. Most sentences in another score under the second.
+_SURE = 0.9
+_DOUBTFUL = 0.72
+_ODDS_A_COMMON_WORD = 8
+_LEAST_SHARE = 0.003
+_SLOWEST_TOKEN_MS = 800
+_PAUSE_FRAMES = 6
+_SHORTEST_PASSAGE_FRAMES = 15
+_MARGIN_FRAMES = 3
+_FOREIGN_SHARE = 0.7
+
+
+@dataclass(frozen=True, slots=True)
+class ParakeetEncoding:
+    clip: Clip
+    frames: Array
+    emissions: list[Emission]
+    """The greedy transcript, which language ID needs as much as recognition does."""
+    second_encodings: dict[Quality, Encoding] = field(default_factory=dict)
+    """The clip as the second models have encoded it, once they were asked."""
+
+
+class ParakeetLanguageId:
+    by_passage = True
+
+    def __init__(self, settings: Settings, second_model: SecondModel) -> None:
+        self._settings = settings
+        self._second_model = second_model
+
+    def identify(self, encoding: ParakeetEncoding) -> LanguageShares:
+        return self._identify(encoding, encoding.emissions)
+
+    def identify_passages(self, encoding: ParakeetEncoding, passages: Sequence[Span]) -> list[LanguageShares]:
+        emitted = {
+            span: [
+                item for item in encoding.emissions if span.start_ms <= item.frame * FRAME_MS < span.end_ms
+            ]
+            for span in passages
+        }
+        # Foreign speech is often skipped rather than misspelled, together with what follows it.
+        unclear = [
+            span
+            for span, items in emitted.items()
+            if confidence(items) < _DOUBTFUL or len(items) * _SLOWEST_TOKEN_MS < span.duration_ms
+        ]
+        asked = dict(zip(unclear, self._ask("careful", encoding, unclear), strict=False)) if unclear else {}
+        clear = [item for span, items in emitted.items() if span not in asked for item in items]
+        overall = self._identify(encoding, clear) if len(asked) < len(emitted) else {}
+        known = not overall or max(overall, key=overall.__getitem__) in self._settings.languages
+        return [
+            asked.get(span) or (self._weighed(overall, self._text(emitted[span])) if known else overall)
+            for span in passages
+        ]
+
+    def without_unknown_languages(
+        self, encoding: ParakeetEncoding, emissions: list[Emission], language: str
+    ) -> list[Emission]:
+        """Leaves out passages in a language that the model lacks. They then show as speech without words."""
+        kept = []
+        for doubtful, run in self._runs(emissions):
+            if not doubtful or not self._is_foreign(
+                encoding if run == emissions else _part(encoding, run), language
+            ):
+                kept += run
+        return kept
+
+    def _identify(self, encoding: ParakeetEncoding, emissions: Sequence[Emission]) -> LanguageShares:
+        clear = [item for doubtful, run in self._runs(emissions) if not doubtful for item in run]
+        text = self._text(clear)
+        sure = bool(clear) and confidence(clear) >= _SURE
+        if sure and (language := written_language(text)) in self._settings.languages:
+            return {str(language): len(clear) / len(emissions)}
+        if sure and confidence(emissions) >= _SURE:
+            return self._weighed(self._ask_whole("quick", encoding), text)
+        return self._ask_whole("careful", encoding) or self._weighed({}, text)
+
+    def _text(self, emissions: Sequence[Emission]) -> str:
+        return "".join(spell(emissions, self._settings.pieces))
+
+    def _ask(
+        self, quality: Quality, encoding: ParakeetEncoding, passages: Sequence[Span]
+    ) -> list[LanguageShares]:
+        """Empty if that model cannot be had."""
+        if (second := self._second_model(quality)) is None:
+            return []
+        encoder, language_id = second
+        if quality not in encoding.second_encodings:
+            (encoding.second_encodings[quality],) = encoder.encode([encoding.clip])
+        return language_id.identify_passages(encoding.second_encodings[quality], passages)
+
+    def _ask_whole(self, quality: Quality, encoding: ParakeetEncoding) -> LanguageShares:
+        return next(iter(self._ask(quality, encoding, [Span(0, encoding.clip.duration_ms)])), {})
+
+    def _is_foreign(self, encoding: ParakeetEncoding, language: str) -> bool:
+        foreign = [
+            share
+            for other, share in self._ask_whole("careful", encoding).items()
+            if other not in self._settings.languages and not related(other, language)
+        ]
+        return sum(foreign) >= _FOREIGN_SHARE
+
+    def _weighed(self, shares: Mapping[str, float], text: str) -> dict[str, float]:
+        """The shares of the model's own languages, raised by each of their common words in the text.
+
+        With no evidence at all, English leads.
+        """
+        found = common_words(text)
+        odds = {
+            language: (shares.get(language, 0) + _LEAST_SHARE * (2 if language == "en" else 1))
+            * _ODDS_A_COMMON_WORD ** len(found.get(language, ()))
+            for language in self._settings.languages
+        }
+        return {language: value / sum(odds.values()) for language, value in odds.items()}
+
+    def _runs(self, emissions: Sequence[Emission]) -> Iterator[tuple[bool, list[Emission]]]:
+        """Stretches of whole phrases, each with whether it is doubtful and long enough to ask about."""
+        phrases = _phrases(emissions, self._settings.pieces)
+        for doubtful, group in groupby(phrases, key=lambda phrase: confidence(phrase) < _DOUBTFUL):
+            run = [item for phrase in group for item in phrase]
+            yield doubtful and run[-1].frame - run[0].frame >= _SHORTEST_PASSAGE_FRAMES, run
+
+
+def _phrases(emissions: Sequence[Emission], pieces: Sequence[str]) -> list[list[Emission]]:
+    """Split before each word that follows a pause or the end of a sentence."""
+    phrases = [list(emissions[:1])] if emissions else []
+    for before, item in pairwise(emissions):
+        paused = item.frame - before.frame - before.duration >= _PAUSE_FRAMES
+        if pieces[item.token].startswith(" ") and (paused or pieces[before.token].endswith((".", "?", "!"))):
+            phrases.append([])
+        phrases[-1].append(item)
+    return phrases
+
+
+def _part(encoding: ParakeetEncoding, run: list[Emission]) -> ParakeetEncoding:
+    first, last = max(run[0].frame - _MARGIN_FRAMES, 0), run[-1].frame + _MARGIN_FRAMES
+    span = Span(first * FRAME_MS, min(last * FRAME_MS, encoding.clip.duration_ms))
+    samples = encoding.clip.samples[span.start_ms * SAMPLES_PER_MS : span.end_ms * SAMPLES_PER_MS]
+    return ParakeetEncoding(Clip(samples, (span,)), encoding.frames[first:last], run)

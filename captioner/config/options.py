@@ -1,0 +1,80 @@
+"""What a job's options mean."""
+
+import os
+import re
+from fractions import Fraction
+from pathlib import Path
+
+from captioner.config.presets import load_preset
+from captioner.core.errors import OptionError
+from captioner.core.files import check_readable
+from captioner.core.job import DEFAULTS, Options
+from captioner.core.options import TranscribeOptions
+from captioner.core.preset import Preset
+from captioner.core.timecode import parse_fps
+from captioner.core.types import MediaInfo
+from captioner.formats.reading import read_text
+from captioner.text.languages import UNDETERMINED, parse_language
+
+
+def language_of(options: Options) -> str | None:
+    """The tag of the language that the options name."""
+    return None if options.language in (None, "auto") else parse_language(str(options.language))
+
+
+def preset_for(options: Options, language: str | None = None) -> Preset:
+    language = language or language_of(options) or UNDETERMINED
+    return load_preset(language, tuple(map(str, options.presets)), options.overrides)
+
+
+def sets_style(options: Options) -> bool:
+    return any(key.startswith("style.") for key in options.overrides)
+
+
+def asks_for_styling(options: Options, preset: Preset) -> bool:
+    return sets_style(options) or preset.style != preset_for(DEFAULTS, preset.language).style
+
+
+def frame_rate(options: Options, media: MediaInfo) -> Fraction | None:
+    return media.fps if options.fps is None else parse_fps(str(options.fps))
+
+
+def start_timecode(options: Options, media: MediaInfo) -> str | None:
+    if options.start_timecode is None or options.start_timecode.lower() != "auto":
+        return options.start_timecode
+    if media.timecode is None:
+        raise OptionError("The recording states no timecode. Give one, such as --start-timecode 01:00:00:00.")
+    return media.timecode
+
+
+def side_inputs(options: Options) -> list[Path]:
+    """The files that a job reads besides its source."""
+    named = [Path(path) for path in (options.script, options.media) if path is not None]
+    named += [Path(item) for item in options.vocabulary if not isinstance(item, str)]
+    for path in named:
+        check_readable(path)
+    return named + [Path(preset) for preset in options.presets if os.path.isfile(preset)]  # noqa: PTH113
+
+
+def transcribe_options(options: Options) -> TranscribeOptions:
+    """Also finds a bad language, preset or frame rate, before any model loads."""
+    if options.script is not None and options.text is not None:
+        raise OptionError("Give the words with --script or with --text, not both.")
+    if options.text is not None and not options.text.strip():
+        raise OptionError("--text is empty.")
+    if options.fps is not None:
+        parse_fps(str(options.fps))
+    preset = preset_for(options)
+    return TranscribeOptions(
+        language=language_of(options),
+        audio_track=options.audio_track,
+        vocabulary=_vocabulary(options),
+        singing=preset.singing,
+        find_shots=preset.timing.snap_to_shots,
+    )
+
+
+def _vocabulary(options: Options) -> tuple[str, ...]:
+    texts = (v if isinstance(v, str) else read_text(Path(v), options.encoding) for v in options.vocabulary)
+    terms = (term.strip() for text in texts for term in re.split(r"[,;，、；\t\r\n]", text))
+    return tuple(dict.fromkeys(filter(None, terms)))

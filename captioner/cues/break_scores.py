@@ -1,0 +1,109 @@
+"""How good a place each gap between two units is for a break, in log odds."""
+
+import json
+from collections.abc import Sequence
+from functools import cache
+from itertools import pairwise, repeat
+from math import log
+from pathlib import Path
+from typing import NamedTuple
+
+from captioner.core.preset import Preset
+from captioner.cues.break_features import list_evidence
+from captioner.cues.units import Unit
+from captioner.text.grammar import BOUND, BRACKET, SENTENCE, Shape
+from captioner.text.words import HAN, has_script
+
+_BINDS_FORWARD = frozenset({"article", "preposition", "clitic", "title"})
+_MODIFIERS = frozenset({"number", "adjective", "determiner"})
+_LEADS_ON = frozenset({"conjunction", "subordinator", "relative", "subject", "intensifier"})
+_FUNCTION_WORDS = _BINDS_FORWARD - {"title"} | _LEADS_ON | {"auxiliary", "determiner", "opener"}
+_SOFT_RULE = 1.0
+_RULE = 2.5
+"""Added to the fitted odds against a break that every style guide forbids. A long pause can outweigh it."""
+_SENTENCE_END = 1.5
+_NEW_SPEAKER = 12.0
+_LIMIT = 20.0
+_USUAL_UNITS = 6
+_NARROW = 2.5
+"""The weights were fitted on lines with room for more units. Narrower lines are worth filling."""
+
+# Subtitle files carry no word times, so the worth of a pause is set rather than fitted.
+_SHORTEST_PAUSE_MS = 80
+_PAUSE = 7.0
+_HALF_PAUSE_MS = 500
+_BARE_PAUSE_FACTOR = 1.5
+
+
+class Weights(NamedTuple):
+    """Hundredths of log odds, from benchmarks/fit_breaks.py."""
+
+    punctuated: dict[str, int]
+    bare: dict[str, int]
+    """Corrections for text without punctuation."""
+    lines: list[list[int]]
+    """For each kind of line, the odds of its length at each knot."""
+
+
+@cache
+def load_weights(name: str) -> Weights:
+    return Weights(**json.loads((Path(__file__).with_name("weights") / f"{name}.json").read_bytes()))
+
+
+def score_pause(pause_ms: int) -> float:
+    excess = pause_ms - _SHORTEST_PAUSE_MS
+    return _PAUSE * excess / (excess + _HALF_PAUSE_MS) if excess > 0 else 0.0
+
+
+def score_gaps(units: Sequence[Unit], preset: Preset) -> list[float]:
+    """Entry i is for the gap before unit i. The two ends of the text score 0."""
+    weights = load_weights(preset.grammar.weights)
+    lengths = [(unit.width + unit.space) / preset.layout.max_chars for unit in units]
+    evidence = list_evidence([unit.shape for unit in units], lengths)
+    narrowness = _NARROW * log(max(_USUAL_UNITS * sum(lengths) / len(lengths), 1))
+    scores, zeros, mark = [0.0], repeat(0), SENTENCE
+    for (before, after), (is_bare, facts) in zip(pairwise(units), evidence, strict=True):
+        fitted = sum(map(weights.punctuated.get, facts, zeros))
+        pause = score_pause(after.start_ms - before.end_ms)
+        if is_bare:
+            fitted += sum(map(weights.bare.get, facts, zeros))
+            pause *= _BARE_PAUSE_FACTOR
+        rule = _apply_rules(before.shape, after.shape, mark == SENTENCE)
+        # Filling a narrow line is no skip for a forbidden break.
+        score = fitted / 100 + pause + rule - narrowness * (2 if rule <= -_RULE else 1)
+        scores.append(0.0 if before.ends_cue else max(-_LIMIT, min(score, _LIMIT)))
+        mark = before.shape.mark
+    return [*scores, 0.0]
+
+
+def _apply_rules(before: Shape, after: Shape, opens_sentence: bool) -> float:
+    if after.opening == "-" and before.mark:
+        return _NEW_SPEAKER
+    if before.mark not in ("", BRACKET):
+        return _SENTENCE_END if before.mark == SENTENCE else 0.0
+    left, right = before.tail_classes, after.head_classes
+    if before.mark == BRACKET:
+        return -_RULE if len(before.tail) == 1 and after.is_capital and right == ("word",) else 0.0
+    if "title" in left or ("number" in left and ("unit" in right or "number" in right)):
+        return -2 * _RULE
+    if after.is_capital and after.head[:2] not in ("i", "i'") and right[0] in _FUNCTION_WORDS:
+        # Recognisers sometimes drop a full stop and keep the capital after it.
+        if not before.is_capital and _BINDS_FORWARD.isdisjoint(left):
+            return _RULE
+    elif (
+        before.is_capital
+        and after.is_capital
+        and "subject" not in right
+        and (not opens_sentence or left == ("word",))
+    ):
+        return -_RULE
+    if right == BOUND or "postposition" in right or not _BINDS_FORWARD.isdisjoint(left):
+        return -_RULE
+    if left[-1] == "subject" and right[0] in ("verb", "auxiliary", "clitic"):
+        return -_RULE
+    if right == ("word",) and len(after.head) == 1 and has_script(HAN, after.head):
+        # The dictionary leaves the names and terms that it lacks as single characters.
+        return -_RULE if left == right and len(before.tail) == 1 else -_RULE / 2
+    if not _MODIFIERS.isdisjoint(left) and right[0] in ("word", "noun"):
+        return -_SOFT_RULE
+    return -_SOFT_RULE if left[-1] in _LEADS_ON else 0.0

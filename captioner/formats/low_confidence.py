@@ -1,0 +1,20 @@
+"""Which words a human should check."""
+
+from captioner.core.captions import Transcript
+from captioner.core.types import ESTIMATED, Word
+
+LOW_CONFIDENCE = 0.4
+
+
+def words_to_check(transcript: Transcript) -> list[Word]:
+    """Words that the sound supports poorly, or whose times are guesses among measured ones.
+
+    Subtitles with no karaoke have only estimated word times, so there that singles out no word.
+    """
+    is_measured = transcript.cue_times == "aligned" or not transcript.cues
+    return [
+        word
+        for word in transcript.words
+        if (word.confidence is not None and word.confidence < LOW_CONFIDENCE)
+        or (is_measured and word.timed_by == ESTIMATED)
+    ]

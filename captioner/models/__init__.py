@@ -1,0 +1,1 @@
+"""Which models there are, where they are kept, and which role each plays in a job."""

@@ -1,0 +1,31 @@
+"""The order in which `--aligner auto` tries the aligners."""
+
+from collections.abc import Iterator
+
+from captioner.models import catalogue
+from captioner.models.catalogue import Model
+from captioner.text.languages import language_name
+
+
+def ranked_aligners(
+    language: str, *, singing: bool, favoured: Model | None, recognizer: Model | None, has_attention: bool
+) -> Iterator[Model | str]:
+    """Each model to try, or the reason for passing one over.
+
+    `favoured` is the --aligner-model. `has_attention` says that the recogniser's own attention is at hand.
+    """
+    models = dict(catalogue.DEFAULT_ALIGNERS)
+    for model in filter(None, (recognizer, favoured)):
+        if model.family.aligner:
+            models[model.family.aligner] = model
+    order = list(models.values())
+    if has_attention or singing:  # It is as exact as ctc, costs nothing, and follows held notes better.
+        order.sort(key=lambda model: model.family == catalogue.WAV2VEC2)
+    for model in sorted(order, key=lambda model: model != favoured):
+        if singing and not model.family.follows_singing:
+            if model == favoured:
+                yield f"{model.family.aligner} is not for singing"
+        elif model.is_for(language):
+            yield model
+        else:
+            yield f"{model.family.aligner} is not for {language_name(language)}"

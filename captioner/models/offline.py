@@ -1,0 +1,51 @@
+"""Readies a model for offline use, and checks that it works."""
+
+from captioner.core.context import JobContext
+from captioner.core.cores import usable_cores
+from captioner.core.options import ModelOptions
+from captioner.models import catalogue, check, naming, verdicts
+from captioner.models.cache import ModelCache
+from captioner.models.catalogue import Model
+from captioner.models.roles import AssignedRoles, assign_roles, check_options
+
+
+def download(name: str, options: ModelOptions, job: JobContext) -> None:
+    """Fetch, convert and load a recogniser or an aligner, with the small models that its jobs may need."""
+    roles, model, is_aligner = _open(name, options, job)
+    needed = [model, catalogue.SPEECH_SCREENER]
+    if not is_aligner and model.family.aligner is None:
+        needed += [
+            catalogue.LANGUAGE_ID,
+            catalogue.DEFAULT_ALIGNERS["whisper"],
+        ]  # The only one for most languages.
+    elif model == catalogue.DEFAULT_RECOGNIZER and not is_aligner:
+        needed.append(catalogue.LYRICS_RECOGNIZER)
+    elif model.source.folder and not is_aligner:
+        needed = [model]  # It screens for itself.
+    if is_aligner and model.family.loader != "plugin":
+        roles.resolve(model.source.location, "aligner")  # So that `auto` can tell its kind without the hub.
+    for each in needed:
+        roles.required(each)
+
+
+def verify(name: str, options: ModelOptions, job: JobContext) -> str:
+    """How well the model did on the check clip. Raises ModelError if it failed. `auto` goes by the result."""
+    roles, model, is_aligner = _open(name, options, job)
+    if not is_aligner:
+        return check.check_recognizer(roles.recognizer)
+    aligner = roles.required(model).aligner
+    assert aligner is not None
+    return verdicts.check_and_remember(model, options.device.lower(), aligner)
+
+
+def _open(name: str, options: ModelOptions, job: JobContext) -> tuple[AssignedRoles, Model, bool]:
+    """Roles with that name as their recogniser, the model, and whether it is meant as an aligner."""
+    names_aligner = name.lower() in naming.aligner_names()
+    aligner, variant = (name, options.aligner_model) if names_aligner else ("auto", None)
+    check_options(ModelOptions(None, aligner, variant, options.device, options.threads))
+    known = [*naming.recognizer_names(), *naming.aligner_names(), *naming.aligner_model_names("qwen3")]
+    naming.check_name(name, known, "model")
+    cache = ModelCache(options.threads or usable_cores())
+    roles = assign_roles(ModelOptions(name, device=options.device), cache, job)
+    model = naming.for_aligner(name.lower(), variant) if names_aligner else roles.resolve(name, None)
+    return roles, model, names_aligner or not model.family.recognizes

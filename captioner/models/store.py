@@ -1,0 +1,237 @@
+"""The models on disk. A folder here appears whole or not at all, and once there needs no network."""
+
+import hashlib
+import json
+import math
+import os
+import re
+import shutil
+import time
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import contextmanager, suppress
+from dataclasses import asdict, dataclass, field, replace
+from pathlib import Path
+from typing import Any
+
+import platformdirs
+
+from captioner.core.errors import CaptionerError, DownloadError, JobCancelledError, ModelError
+from captioner.core.progress import Progress
+from captioner.models.catalogue import Source
+
+_MANIFEST = "captioner.json"
+
+Convert = Callable[[Path, Path], None]
+"""Reads the source's folder, and fills the empty target folder."""
+
+
+@dataclass(frozen=True, slots=True)
+class Installed:
+    location: str
+    revision: str
+    recipe: str
+    licence: str
+    path: Path
+    checksums: Mapping[str, str] = field(default_factory=dict)
+    """The SHA-256 of each file that was downloaded to make it."""
+
+    @property
+    def size_bytes(self) -> int:
+        return sum(file.stat().st_size for file in self.path.rglob("*") if file.is_file())
+
+
+def root() -> Path:
+    return Path(os.environ.get("CAPTIONER_MODELS") or platformdirs.user_cache_path("captioner") / "models")
+
+
+def fetch(source: Source, patterns: Sequence[str], recipe: str, progress: Progress) -> Path:
+    """A plain folder with the files that match. `recipe` names that selection."""
+    return source.folder or _install(source, patterns, recipe, None, progress)
+
+
+def converted(
+    source: Source, patterns: Sequence[str], recipe: str, convert: Convert, progress: Progress
+) -> Path:
+    """The folder that `convert` makes from the source, which it does once.
+
+    `recipe` must change whenever the result would: put the builder's version and settings in it.
+    """
+    return _install(source, patterns, recipe, convert, progress)
+
+
+def converted_to_int8(
+    source: Source, patterns: Sequence[str], recipe: str, convert: Convert, progress: Progress
+) -> Path:
+    """As `converted`, for a recipe with {} for the weights' range.
+
+    A build that was made on the other kind of processor spares the download.
+    """
+    from captioner.backends.cpu import FULL_RANGE, SAFE_RANGE, weight_limit
+
+    own, full = recipe.format(weight_limit()), find(source, recipe.format(FULL_RANGE))
+    if ready := find(source, own) or find(source, recipe.format(SAFE_RANGE)):
+        return ready.path
+    if full is None:
+        return converted(source, patterns, own, convert, progress)
+    from captioner.backends.narrowing import narrow
+
+    return _made_once(source, own, lambda work: _converted(full, work, narrow))
+
+
+def find(source: Source, recipe: str) -> Installed | None:
+    """That build of a hub model, if it is on disk."""
+    return next((model for model in builds(source) if model.recipe == recipe), None)
+
+
+def revision_of(source: Source) -> str | None:
+    """The pinned revision, or else the one that was first downloaded, for as long as any of it is on disk."""
+    return source.revision or next((model.revision for model in builds(source)), None)
+
+
+def read_config(source: Source, progress: Progress) -> dict[str, Any]:
+    """The source's config.json, which says what kind of model it is."""
+    path = fetch(source, ["config.json"], "config", progress) / "config.json"
+    try:
+        return dict(json.loads(path.read_bytes()))
+    except (OSError, ValueError, TypeError) as error:
+        raise ModelError(f"{source.location} is not a model: it has no readable config.json.") from error
+
+
+@contextmanager
+def reading(folder: Path) -> Iterator[None]:
+    """Explains a failure to read a converted model's own files."""
+    try:
+        yield
+    except Exception as error:  # tokenizers raises plain exceptions.
+        raise ModelError(f"The model in {folder} is damaged ({error}). Remove that folder.") from error
+
+
+def installed() -> list[Installed]:
+    return [
+        Installed(**json.loads(manifest.read_bytes()), path=manifest.parent)
+        for manifest in sorted(root().glob(f"[!.]*/{_MANIFEST}"))
+    ]
+
+
+def remove(model: Installed) -> None:
+    # Renamed first, so that an interruption leaves no half of a model under its own name.
+    try:
+        shutil.rmtree(model.path.rename(model.path.with_name(f".removed-{os.getpid()}-{model.path.name}")))
+    except OSError as error:
+        raise ModelError(f"Cannot remove {model.path}: {error.strerror or error}.") from error
+
+
+def _folder_name(source: Source, recipe: str) -> str:
+    identity: object = (source.location, source.revision)
+    if folder := source.folder:
+        files = sorted(file for file in folder.iterdir() if file.is_file())
+        identity = [(str(file), file.stat().st_size, file.stat().st_mtime_ns) for file in files]
+    digest = hashlib.sha256(repr(identity).encode()).hexdigest()[:12]
+    return re.sub(r"[^\w.-]", "_", f"{Path(source.location).name.lstrip('.')[:60]}-{recipe}-{digest}")
+
+
+def builds(source: Source) -> list[Installed]:
+    """Those of a hub model that are on disk."""
+    return [
+        model
+        for model in (() if source.folder else installed())
+        if model.location == source.location and source.revision in (None, model.revision)
+    ]
+
+
+def _install(
+    source: Source, patterns: Sequence[str], recipe: str, convert: Convert | None, progress: Progress
+) -> Path:
+    def build(work: Path) -> Installed:
+        origin = Installed(source.location, "", recipe, source.licence, source.folder or work / "download")
+        if source.folder is None:
+            origin = _download(source, patterns, origin, progress)
+        return _converted(origin, work, convert) if convert else origin
+
+    ready = find(source, recipe)
+    return ready.path if ready else _made_once(source, recipe, build)
+
+
+def _made_once(source: Source, recipe: str, build: Callable[[Path], Installed]) -> Path:
+    """`build` gets a folder to work in. Other processes wait for its result."""
+    try:
+        target = root() / _folder_name(source, recipe)
+        if target.is_dir():
+            return target
+        from filelock import FileLock
+
+        (root() / ".locks").mkdir(parents=True, exist_ok=True)
+        with FileLock(root() / ".locks" / target.name):
+            if not target.is_dir():
+                work = target.with_name(f".partial-{target.name}")
+                shutil.rmtree(work, ignore_errors=True)  # A killed process may have left it.
+                try:
+                    manifest = asdict(replace(build(work), recipe=recipe))
+                    result = manifest.pop("path")
+                    (result / _MANIFEST).write_text(json.dumps(manifest), encoding="utf-8")
+                    result.rename(target)
+                finally:
+                    shutil.rmtree(work, ignore_errors=True)
+    except OSError as error:
+        raise ModelError(
+            f"Cannot prepare {source.location} in {root()}: {error.strerror or error}"
+        ) from error
+    return target
+
+
+def _download(source: Source, patterns: Sequence[str], model: Installed, progress: Progress) -> Installed:
+    from captioner.models import hub
+
+    model.path.mkdir(parents=True)
+    listing = hub.list_files(source.location, revision_of(source))
+    hub.download(listing, patterns, model.path, progress)
+    shutil.rmtree(model.path / ".cache", ignore_errors=True)
+    checksums = {}
+    for path in filter(Path.is_file, sorted(model.path.rglob("*"))):
+        with path.open("rb") as file:
+            checksums[path.relative_to(model.path).as_posix()] = hashlib.file_digest(
+                file, "sha256"
+            ).hexdigest()
+    for known in (source.checksums, listing.checksums, *(build.checksums for build in builds(source))):
+        if wrong := [name for name, checksum in checksums.items() if known.get(name, checksum) != checksum]:
+            raise DownloadError(
+                f"Cannot download {source.location}: its {wrong[0]} does not have the expected checksum. "
+                "It was damaged on the way, or has been changed."
+            )
+    return replace(
+        model, revision=listing.revision, licence=model.licence or listing.licence, checksums=checksums
+    )
+
+
+def _converted(origin: Installed, work: Path, convert: Convert) -> Installed:
+    (target := work / "converted").mkdir(parents=True)
+    try:
+        convert(origin.path, target)
+    except JobCancelledError:
+        raise
+    except Exception as error:  # A damaged or unusual checkpoint can fail in any way.
+        reason = error if isinstance(error, CaptionerError | OSError) else repr(error)
+        raise ModelError(f"Cannot convert {origin.location}: {reason}") from error
+    return replace(origin, path=target)
+
+
+def recall(key: str, *, within_s: float = math.inf) -> str | None:
+    """What `remember` last stored under this key, unless that was longer ago."""
+    with suppress(OSError):
+        if time.time() - _note_path(key).stat().st_mtime <= within_s:
+            return _note_path(key).read_text(encoding="utf-8")
+    return None
+
+
+def remember(key: str, text: str | None) -> None:
+    """Keep a note between runs, such as a refused download. None forgets it."""
+    with suppress(OSError):  # A read-only store still serves its models.
+        if text is None:
+            _note_path(key).unlink()
+        else:
+            _note_path(key).parent.mkdir(parents=True, exist_ok=True)
+            _note_path(key).write_text(text, encoding="utf-8")
+
+
+def _note_path(key: str) -> Path:
+    return root() / ".notes" / key

@@ -1,0 +1,53 @@
+"""--mux and --burn: a copy of the video with the captions in it."""
+
+from dataclasses import replace
+from pathlib import Path
+
+from captioner import registry
+from captioner.core.captions import Captions
+from captioner.core.context import get_logger
+from captioner.core.job import MUX, Output
+from captioner.core.progress import Progress
+from captioner.media import burn, mux
+from captioner.media.containers import find_container
+from captioner.media.location import location_tags
+from captioner.media.source import MediaFile, local_file, open_container
+from captioner.output import replacing, written
+from captioner.text.languages import UNDETERMINED
+
+_log = get_logger(__name__)
+
+
+def check_video(source: MediaFile, output: Output) -> None:
+    replacing.check(output, str(output.format), written.fingerprint(source.path))
+    (mux.check_mux if output.format == MUX else burn.check_burn)(source, _container(output))
+
+
+def write_video(
+    source: Path, captions: Captions, output: Output, progress: Progress, *, is_styled: bool
+) -> None:
+    captions = replace(captions, start_timecode=None)  # A player's clock starts at zero.
+    container, language = _container(output), captions.transcript.language
+    styled = captions.karaoke or is_styled
+    format = mux.subtitle_format(container, styled) if output.format == MUX else "ass"
+    if captions.karaoke and output.format == MUX and find_container(container).is_mp4:
+        _log.warning(
+            "Subtitles in %s cannot light words. For karaoke, mux to .mkv or use --burn.", output.path
+        )
+    if output.format == MUX and language == UNDETERMINED and captions.cues:
+        _log.info("The subtitle track has no language. Give one with --language.")
+    text = registry.load("writers", format)(captions)
+    with local_file(source) as file, open_container(file) as media:
+        origin, tags = written.fingerprint(file.path), [media.metadata, *(s.metadata for s in media.streams)]
+    if output.format == MUX and any(map(location_tags, tags)):
+        _log.info("The recording's tags say where it was made. --mux copies them, and --burn does not.")
+    replacing.check(output, str(output.format), origin)  # Spares the encoding if a file has appeared.
+    with replacing.staged(output, str(output.format), origin) as draft:
+        if output.format == MUX:
+            mux.mux(source, draft, text, container=container, language=language, progress=progress)
+        else:
+            burn.burn(source, draft, text, container=container, progress=progress)
+
+
+def _container(output: Output) -> str:
+    return output.path.suffix[1:].lower()

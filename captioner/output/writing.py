@@ -1,0 +1,78 @@
+"""Writes a job's outputs."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from pathlib import Path
+
+from captioner import registry
+from captioner.core.captions import Captions
+from captioner.core.context import get_logger
+from captioner.core.errors import CaptionerError, JobCancelledError
+from captioner.core.files import is_stream
+from captioner.core.job import Output
+from captioner.core.progress import Progress
+from captioner.core.scratch import is_temporary
+from captioner.formats import traits
+from captioner.output import atomic, links, replacing
+from captioner.output.checks import format_of, is_video
+
+_log = get_logger(__name__)
+
+
+def render(captions: Captions, format: str) -> str:
+    """The text of a file in that format, which is named by its extension: "srt", "vtt", "ass"..."""
+    text: str = registry.load("writers", format)(captions)
+    return text
+
+
+def try_writers(captions: Captions, outputs: Sequence[Output]) -> None:
+    """Let each writer object to the options, such as a frame rate that it needs and lacks."""
+    for output in outputs:
+        if not is_video(output):
+            render(captions, format_of(output))
+
+
+def write_outputs(
+    outputs: Sequence[tuple[Output, Captions]], media: Path | None, progress: Progress, *, is_styled: bool
+) -> None:
+    """One output's failure does not cost the others."""
+    failures: list[CaptionerError] = []
+    for output, captions in sorted(outputs, key=lambda pair: _write_order(pair[0])):
+        try:
+            if is_video(output) and media is not None:
+                from captioner.output.video import write_video
+
+                write_video(media, captions, output, progress, is_styled=is_styled)
+            else:
+                text = render(_linked(captions, output, media), format_of(output))
+                _write(output, text.encode("utf-8"))
+        except JobCancelledError:
+            raise
+        except CaptionerError as error:
+            failures.append(error)
+    for failure in failures[1:]:
+        _log.warning("%s", failure)
+    if failures:
+        raise failures[0]
+
+
+def _write(output: Output, content: bytes) -> None:
+    if is_stream(output.place):
+        atomic.write(output.place, content)
+    else:
+        with replacing.staged(output, format_of(output)) as draft:
+            draft.write_bytes(content)
+
+
+def _write_order(output: Output) -> tuple[bool, bool, bool]:
+    """The word file can remake the rest, so it is first. Pipes, whose readers may leave, are last."""
+    return is_stream(output.place), is_video(output), format_of(output) != "json"
+
+
+def _linked(captions: Captions, output: Output, media: Path | None) -> Captions:
+    if media is None or is_stream(media) or is_temporary(media):  # The copy of a pipe goes with the job.
+        return captions
+    folder = Path() if is_stream(output.place) else output.path.parent
+    if format_of(output) in traits.NEEDS_MEDIA:
+        links.tell_of_folders(media, folder)
+    return replace(captions, media_path=links.relative_link(media, folder))

@@ -1,0 +1,84 @@
+"""From timed words to cues. Nothing here loads a model."""
+
+from dataclasses import replace
+from pathlib import Path
+
+from captioner.config.options import asks_for_styling, frame_rate, language_of, preset_for, start_timecode
+from captioner.core.captions import Captions, Cue, Transcript
+from captioner.core.errors import InputError
+from captioner.core.job import Options, Place
+from captioner.cues.build import build_cues, with_edited_words
+from captioner.cues.check import check_cues
+from captioner.cues.spelling import unify_script
+from captioner.formats.reading import MAX_BYTES, EmptyFileError, parse_transcript, read_transcript
+from captioner.text.languages import UNDETERMINED
+
+
+def read(source: Place | Transcript, options: Options) -> Transcript:
+    """Words from a file or a caller, with the facts of their recording if the options name it."""
+    if isinstance(source, Transcript):
+        transcript = replace(with_edited_words(source), language=language_of(options) or source.language)
+    elif isinstance(source, Path):
+        transcript = read_transcript(source, options.encoding, language_of(options))
+    else:
+        data = source.read(MAX_BYTES + 1)
+        transcript = parse_transcript(data, "The piped input", options.encoding, language_of(options))
+    if options.media is None:
+        return transcript
+    from captioner.media.probe import probe
+    from captioner.media.shots import find_shot_changes
+
+    media, shots = Path(options.media), transcript.media.shot_changes_ms
+    if not shots and preset_for(options).timing.snap_to_shots:
+        shots = find_shot_changes(media)
+    return replace(transcript, media=replace(probe(media), shot_changes_ms=shots))
+
+
+def make_captions(transcript: Transcript, options: Options) -> Captions:
+    captions = _without_cues(transcript, options)
+    if transcript.sheet and transcript.sheet.dialect == "ass" and asks_for_styling(options, captions.preset):
+        captions = replace(captions, transcript=replace(transcript, sheet=None))  # Or the author's would win.
+    return _cut(captions)
+
+
+def up_to_date(captions: Captions, most_chars: float | None = None) -> Captions:
+    """With new cues if a caller has replaced what they were made from, or a format needs shorter lines."""
+    built, layout = captions.as_built, captions.preset.layout
+    if most_chars is not None and layout.max_chars > most_chars:
+        captions = replace(
+            captions, preset=replace(captions.preset, layout=replace(layout, max_chars=most_chars))
+        )
+    if built is None or captions.cues is not built.cues:  # A caller's own cues stand.
+        return captions
+    if (captions.transcript, captions.preset, captions.fps) == (built.transcript, built.preset, built.fps):
+        return captions
+    return _cut(replace(captions, transcript=with_edited_words(captions.transcript)))
+
+
+def check(subtitles: Place | Transcript, options: Options) -> Captions:
+    try:
+        transcript = read(subtitles, options)
+    except EmptyFileError:  # The SRT of a recording with no speech.
+        transcript = Transcript(language_of(options) or UNDETERMINED, ())
+    if transcript.words and not transcript.cues:
+        raise InputError("A word file has no cues to check. Make subtitles from it first.")
+    return _with_cues(_without_cues(transcript, options), transcript.cues)
+
+
+def _without_cues(transcript: Transcript, options: Options) -> Captions:
+    preset, media = preset_for(options, transcript.language), transcript.media
+    karaoke = options.karaoke or preset.style.karaoke
+    return Captions(
+        transcript, (), preset, karaoke, frame_rate(options, media), start_timecode(options, media)
+    )
+
+
+def _cut(captions: Captions) -> Captions:
+    captions = replace(captions, transcript=unify_script(captions.transcript, captions.preset.text))
+    return _with_cues(captions, build_cues(captions.transcript, captions.preset, captions.fps))
+
+
+def _with_cues(captions: Captions, cues: tuple[Cue, ...]) -> Captions:
+    breaches = check_cues(cues, captions.preset, captions.fps, captions.transcript.media.shot_changes_ms)
+    built = replace(captions, cues=cues, breaches=breaches, as_built=None)
+    return replace(built, as_built=built)

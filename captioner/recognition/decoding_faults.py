@@ -1,0 +1,43 @@
+"""Signs in a recogniser's text that it has gone wrong."""
+
+import math
+from collections.abc import Sequence
+
+from rapidfuzz import fuzz
+
+from captioner.core.clip import Recognition
+from captioner.text.loops import is_repetitive
+
+_LOW_CONFIDENCE = math.exp(-1)  # At which Whisper's own decoder tries again.
+_CLEARLY_SURER = 0.1
+_SAME_SPEECH = 60  # Percent of characters in common.
+
+
+def loops(result: Recognition) -> bool:
+    return result.cut_off or is_repetitive(map(ord, result.text))
+
+
+def has_low_confidence(result: Recognition) -> bool:
+    return result.confidence < _LOW_CONFIDENCE
+
+
+def is_more_fluent(first: Recognition, second: Recognition) -> bool:
+    """Whether the first is clearly the more fluent transcript, without being a stub of the second."""
+    whole = len(first.text.encode()) >= len(second.text.encode()) / 3 and not loops(first)
+    return whole and first.confidence > second.confidence + _CLEARLY_SURER
+
+
+def uses_hints(text: str, vocabulary: Sequence[str]) -> bool:
+    return any(term.casefold() in text.casefold() for term in vocabulary)
+
+
+def echoes_hints(hinted: str, plain: str, vocabulary: Sequence[str]) -> bool:
+    """Whether hints brought in words, or pushed them out, instead of only respelling what was heard."""
+    hinted, plain = _letters(hinted), _letters(plain)
+    shortest = min(len(_letters(term)) for term in vocabulary)
+    grown = abs(len(hinted) - len(plain)) > max(shortest, 6, len(plain) // 20)
+    return grown or fuzz.ratio(hinted, plain) < _SAME_SPEECH
+
+
+def _letters(text: str) -> str:
+    return "".join(filter(str.isalnum, text.casefold()))

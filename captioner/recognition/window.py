@@ -1,0 +1,102 @@
+"""Turns one window into timed words: encode, decode and align, with a retry where decoding went wrong."""
+
+import asyncio
+from collections.abc import Iterable
+from dataclasses import dataclass, replace
+
+from captioner.alignment.envelope import Envelope
+from captioner.alignment.timing import time_words
+from captioner.core.activity import Recording
+from captioner.core.clip import Recognition, Utterance
+from captioner.core.context import get_logger
+from captioner.core.roles import DecodedClip, Inference
+from captioner.core.types import Finding, WindowResult, Word
+from captioner.recognition import decoding_faults as faults
+from captioner.recognition.hallucinations import without_hallucinations
+from captioner.recognition.language_id import EncodedWindow, LanguageDetector
+from captioner.speech.windows import Window, halves
+from captioner.text.languages import language_name
+from captioner.text.loops import without_loop
+from captioner.text.words import split_words
+
+log = get_logger(__name__)
+
+SHORTEST_TO_HALVE_MS = 6000
+_SHORTEST_UNSURE_MS = 16_000  # Low confidence earns one more try; a loop earns several.
+_FULL_WIDTH_MARKS = "。、，！？：；」』）"
+
+
+def merged(results: Iterable[WindowResult]) -> WindowResult:
+    results = list(results)
+    words = sorted((word for result in results for word in result.words), key=lambda word: word.start_ms)
+    return WindowResult(words, [finding for result in results for finding in result.findings])
+
+
+@dataclass(frozen=True, slots=True)
+class WindowTranscriber:
+    inference: Inference
+    recording: Recording
+    languages: LanguageDetector
+    vocabulary: tuple[str, ...]
+
+    async def transcribe(self, window: Window) -> WindowResult:
+        return merged([await self._transcribe_part(*part) for part in await self.languages.parts(window)])
+
+    async def transcribe_halves(self, window: Window) -> WindowResult:
+        return merged(await asyncio.gather(*map(self.transcribe, halves(window, self.recording.activity))))
+
+    async def _transcribe_part(self, part: EncodedWindow, language: str) -> WindowResult:
+        clip, recognizer, main = (
+            part.clip,
+            self.inference.roles.recognizer,
+            await self.languages.main_language(),
+        )
+        extent = clip.pieces[0].start_ms, clip.pieces[-1].end_ms
+        if not recognizer.covers(language):
+            message = f"Speech in {language_name(language)}, which {recognizer.name} does not know"
+            return WindowResult([], [Finding("untranscribed", *extent, message)])
+        result = await self._decode(part, language)
+        # A strong accent can pass for its speaker's first language, and would come out translated.
+        if language != main and faults.is_more_fluent(in_main := await self._decode(part, main), result):
+            result, language = in_main, main
+        shortest_ms = SHORTEST_TO_HALVE_MS if faults.loops(result) else _SHORTEST_UNSURE_MS
+        if (faults.loops(result) or faults.has_low_confidence(result)) and clip.duration_ms >= shortest_ms:
+            log.debug("Decoding %s again in halves. It gave: %s", extent, result.text)
+            return await self.transcribe_halves(part.window)
+        if result.cut_off:
+            result = replace(result, text=without_loop(result.text), timed=None)
+        words = await self.inference.executor.run(self._align, part, result, language)
+        if words and language != main:
+            message = f"A passage in {language_name(language)}"
+            return WindowResult(words, [Finding("foreign", words[0].start_ms, words[-1].end_ms, message)])
+        return WindowResult(words)
+
+    async def _decode(self, part: EncodedWindow, language: str) -> Recognition:
+        recognizer, batched = self.inference.roles.recognizer, self.inference.executor.batched
+        plain = await batched(
+            recognizer.decode, (Utterance(part.clip, language), part.encoding), recognizer.decode_batch
+        )
+        if not self.vocabulary:
+            return plain
+        utterance = Utterance(part.clip, language, self.vocabulary, plain.text)
+        hinted = await batched(recognizer.decode, (utterance, part.encoding), recognizer.decode_batch)
+        useful = faults.uses_hints(hinted.text, self.vocabulary)
+        return (
+            hinted if useful and not faults.echoes_hints(hinted.text, plain.text, self.vocabulary) else plain
+        )
+
+    def _align(self, part: EncodedWindow, result: Recognition, language: str) -> list[Word]:
+        if not any(character.isalnum() for character in result.text):
+            return []
+        roles, tokens, own_times = self.inference.roles, split_words(result.text, language), None
+        if result.timed is not None and roles.keeps_recognizer_times:
+            tokens = [token for token, _ in result.timed]
+            own_times = (roles.recognizer.name, [time for _, time in result.timed])
+        if tokens[-1].text[-1] in _FULL_WIDTH_MARKS:  # No space follows them, even at a window's end.
+            tokens[-1] = replace(tokens[-1], space_after=False)
+        envelope = Envelope(part.clip.samples)
+        aligners = roles.aligners(language, DecodedClip(part.encoding, result, envelope.loudness))
+        words = time_words(part.clip, tokens, language, aligners, own_times, envelope)
+        return without_hallucinations(
+            words, part.clip, part.encoding, language, self.recording.activity, roles
+        )

@@ -1,0 +1,1 @@
+"""Times an author's text: scripts, lyrics, subtitles to retime, and corrections to saved words."""

@@ -1,0 +1,47 @@
+"""Reports where a script and a recording differ."""
+
+from collections.abc import Iterator, Sequence
+from itertools import groupby
+
+from captioner.core.types import Finding, Word
+from captioner.script.plan import AlignedWord
+from captioner.text.words import join_words
+
+_QUOTED = 60
+
+
+def unspoken_lines(entries: Sequence[AlignedWord], verdict: str) -> Iterator[Finding]:
+    """One finding for each passage that was left out. A label in the middle does not divide it."""
+    for role, group in groupby((e for e in entries if e.role != "note"), key=lambda entry: entry.role):
+        if role == "unspoken":
+            run = list(group)
+            lines = [entry.source.line for entry in run if entry.source]
+            words = [entry.word for entry in run]
+            span = words[0].start_ms, max(word.end_ms for word in words)
+            through = f" (through line {lines[-1]})" if lines[-1] != lines[0] else ""
+            yield Finding("unspoken", *span, f"{verdict}{through}: {quote(words)}", lines[0])
+
+
+def ad_libs(entries: Sequence[AlignedWord]) -> Iterator[tuple[int | None, list[Word]]]:
+    """Each run of words that the script lacks, with the line of the script before it."""
+    line = None
+    for is_ad_lib, group in groupby(entries, key=lambda entry: entry.role == "ad-lib"):
+        run = list(group)
+        if is_ad_lib:
+            yield line, [entry.word for entry in run]
+        line = next((e.source.line for e in reversed(run) if e.source and e.role != "note"), line)
+
+
+def ad_lib_finding(line: int | None, words: Sequence[Word]) -> Finding:
+    return Finding(
+        "ad-lib", words[0].start_ms, words[-1].end_ms, f"Not in the script: {quote(words)}", line or 1
+    )
+
+
+def quote(words: Sequence[Word]) -> str:
+    """Their text, or its start and its end."""
+    text = join_words(words)
+    if len(text) > 2 * _QUOTED:
+        start, end = text[:_QUOTED], text[-_QUOTED // 2 :]
+        text = f"{start.rpartition(' ')[0] or start} … {end.partition(' ')[2] or end}"
+    return f'"{text}"'

@@ -1,0 +1,182 @@
+"""Times a script in a recording.
+
+The recogniser's words anchor the text. The aligner then times the phrases in which the two differ.
+"""
+
+from bisect import bisect_left
+from collections.abc import Sequence
+from dataclasses import replace
+
+from captioner.alignment.timing import time_words
+from captioner.config.presets import load_preset
+from captioner.core.activity import Recording
+from captioner.core.captions import Cue, Transcript
+from captioner.core.context import get_logger
+from captioner.core.errors import InputError
+from captioner.core.progress import Step
+from captioner.core.roles import Inference
+from captioner.core.types import Finding, Token, Word, middle_ms
+from captioner.cues.build import build_cues
+from captioner.script import findings
+from captioner.script.anchors import RecognizedText, find_anchors
+from captioner.script.gaps import Gaps
+from captioner.script.lyrics import LyricsTimer
+from captioner.script.missing_lines import MissingLineFinder
+from captioner.script.order import performed_order
+from captioner.script.passages import Passage, find_passages
+from captioner.script.plan import ABSENT, SPOKEN, AlignedWord, keep_every_word, match_script, matched_share
+from captioner.script.reading import LEAST_MATCH, Script
+from captioner.script.subtitles import retime_cues
+from captioner.script.text import ScriptWord, letter_count
+from captioner.speech.windows import read_clip
+from captioner.text.languages import UNDETERMINED, base_language, guess_language, language_name
+
+log = get_logger(__name__)
+
+_HOPELESS_MATCH = 0.03
+_ALWAYS_SEARCHED_MS = 300_000  # Searching this much for missing lines is cheap, however poor the match.
+
+
+def time_script(
+    inference: Inference, recording: Recording, recognized: Transcript, script: Script, *, singing: bool
+) -> Transcript:
+    """The script's words that are spoken, and the ad-libs. The findings tell where the two differ."""
+    timer = _ScriptTimer(inference, recording, recognized, script, singing)
+    entries = timer.time()
+    if script.is_exact:
+        return timer.transcript([entry.word for entry in entries if entry.source], timer.guesses)
+    return _with_cues(timer, script.subtitles, entries) if script.subtitles else _with_text(timer, entries)
+
+
+class _ScriptTimer:
+    def __init__(
+        self,
+        inference: Inference,
+        recording: Recording,
+        recognized: Transcript,
+        script: Script,
+        singing: bool,
+    ) -> None:
+        self._inference = inference
+        self.recording = recording
+        self._recognized = recognized
+        self._script = script
+        self._singing = singing
+        self.tag = (
+            recognized.language
+            if recognized.language != UNDETERMINED
+            else guess_language(script.text) or "en"
+        )
+        self._language = base_language(self.tag)
+        self._end_ms = recording.audio.duration_ms
+        self.guesses: list[Finding] = []
+        """The words that had to be timed although they were not heard."""
+
+    def time(self) -> list[AlignedWord]:
+        recognized = RecognizedText.of(self._recognized.words, self._language)
+        words: Sequence[ScriptWord] = self._script.words(self._language, sung=self._singing)
+        if self._script.is_exact:
+            words = [word._replace(is_note=not word.key) for word in words]
+            anchors = find_anchors(words, recognized)
+        else:
+            repeats = self._singing and not self._script.subtitles
+            words, anchors = performed_order(words, recognized, repeats=repeats)
+        if self._end_ms > _ALWAYS_SEARCHED_MS and matched_share(words, anchors, recognized) < _HOPELESS_MATCH:
+            raise self._mismatch()
+        finder = MissingLineFinder(
+            self._inference, self.recording, self._language, self._recognized.words, singing=self._singing
+        )
+        attention = self._inference.roles.lyrics_aligner(self._language) if self._singing else None
+        if attention:
+            lyrics = LyricsTimer(self._inference, self.recording, self._language, attention)
+            entries = lyrics.time(words, anchors, recognized, finder)
+        else:
+            entries = match_script(words, anchors, Gaps(recognized, self._end_ms, finder))
+        spoken = letter_count(entry.source for entry in entries if entry.source and entry.role in SPOKEN)
+        written = letter_count(word for word in words if not word.is_note)
+        if not spoken or spoken < LEAST_MATCH * min(written, recognized.offsets[-1]):
+            raise self._mismatch()
+        if self._script.is_exact:
+            self.guesses = list(findings.unspoken_lines(entries, "Not heard, so the times are a guess"))
+            entries = keep_every_word(entries, self._end_ms)
+        return entries if attention else self._refine(entries)
+
+    def transcript(self, words: Sequence[Word], found: Sequence[Finding]) -> Transcript:
+        """Speech that the recogniser could not write is still reported, unless the script has it."""
+        middles = sorted(map(middle_ms, words))
+        unsettled = [
+            finding
+            for finding in self._recognized.findings
+            if finding.kind == "untranscribed"
+            and bisect_left(middles, finding.start_ms) == bisect_left(middles, finding.end_ms)
+        ]
+        return Transcript(
+            self.tag, tuple(words), models=self._recognized.models, findings=(*unsettled, *found)
+        )
+
+    def _mismatch(self) -> InputError:
+        script, name = self._script.name, self.recording.name
+        if not self._recognized.words:
+            return InputError(f"{script} cannot be timed: no words were heard in {name}.")
+        return InputError(
+            f"{script} does not match {name}, which starts {findings.quote(self._recognized.words[:12])} in "
+            f"{language_name(self.tag)}. Check the files, the --language and the --audio-track."
+        )
+
+    def _refine(self, entries: Sequence[AlignedWord]) -> list[AlignedWord]:
+        """With the aligner's times wherever it has not yet seen the right words."""
+        present = [entry for entry in entries if entry.role not in ABSENT]
+        inference, recognizer = self._inference, self._recognized.models["recognizer"]
+
+        def is_stale(entry: AlignedWord) -> bool:
+            return entry.role == "changed" or (entry.role == "same" and entry.word.timed_by == recognizer)
+
+        def align(passage: Passage) -> list[Word]:
+            words = (present[place].word for place in passage.places)
+            tokens = [Token(word.text, word.space_after) for word in words]
+            clip = read_clip(self.recording.audio, tuple(passage.pieces))
+            aligners = inference.roles.aligners(self._language)
+            return time_words(clip, tokens, self._language, aligners)
+
+        passages = find_passages(present, is_stale, self._end_ms)
+        results = inference.executor.call_each(align, passages)
+        for done, (passage, words) in enumerate(zip(passages, results, strict=True), 1):
+            for place, word in zip(passage.places, words, strict=True):
+                old = present[place]
+                present[place] = old._replace(word=replace(word, ends_line=old.word.ends_line))
+            inference.progress(
+                Step(f"Timing the text in {self.recording.name}", done, len(passages), task="align")
+            )
+        timed = iter(present)
+        return [entry if entry.role in ABSENT else next(timed) for entry in entries]
+
+
+def _with_text(timer: _ScriptTimer, entries: Sequence[AlignedWord]) -> Transcript:
+    if notes := [
+        entry.word for entry in entries if entry.role == "note" and entry.source and entry.source.key
+    ]:
+        log.info("Left out labels and directions that are not spoken, such as %s.", findings.quote(notes[:4]))
+    words: list[Word] = []
+    was_ad_lib = False
+    for role, word, _ in entries:
+        is_shown = role in SPOKEN or role == "ad-lib"
+        # A line ends where the author ended it, even if its last words are left out, and after an ad-lib.
+        if words and ((role in ABSENT and word.ends_line) or (was_ad_lib and role in SPOKEN)):
+            words[-1] = replace(words[-1], ends_line=True, space_after=True)
+        if is_shown:
+            words.append(word)
+            was_ad_lib = role == "ad-lib"
+    found = [findings.ad_lib_finding(*run) for run in findings.ad_libs(entries)]
+    return timer.transcript(words, [*findings.unspoken_lines(entries, "Not spoken"), *found])
+
+
+def _with_cues(timer: _ScriptTimer, subtitles: Transcript, entries: Sequence[AlignedWord]) -> Transcript:
+    retimed = retime_cues(subtitles.cues, entries, timer.recording.audio.duration_ms, keep_all=False)
+    cues, preset = [cue for _, cue in retimed.pairs], load_preset(timer.tag)
+    for _, words in retimed.ad_libs:
+        built = build_cues(Transcript(timer.tag, tuple(words)), preset)
+        cues += [Cue(cue.words[0].start_ms, cue.words[-1].end_ms, cue.lines) for cue in built]
+    cues.sort(key=lambda cue: cue.start_ms)
+    found = [*retimed.findings, *(findings.ad_lib_finding(*run) for run in retimed.ad_libs)]
+    transcript = timer.transcript([word for cue in cues for word in cue.words], found)
+    return replace(transcript, cues=tuple(cues), cue_times="aligned", sheet=subtitles.sheet)
