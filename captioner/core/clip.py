@@ -19,7 +19,7 @@ MAX_CLIP_MS = 30_000
 Edges = Literal["exact", "spikes", "attention", "steps"]
 
 
-@dataclass(frozen=True, slots=True, eq=False)
+@dataclass(frozen=True, slots=True, weakref_slot=True, eq=False)
 class Clip:
     """Pieces of a recording laid end to end, MAX_CLIP_MS at most."""
 

@@ -30,6 +30,7 @@ BatchFunction = Callable[[Sequence[Any]], Sequence[Any]]
 MOST_WORKERS = 8  # Each holds a batch of windows in memory.
 _WINDOWS_PER_WORKER = 4
 _PATIENCE_PER_WORKER = 32  # So many single calls may go ahead of a batch that is filling.
+_SETTLING_TURNS = 6  # Of the loop. A result may wake a window through a gather and a vote, a turn for each.
 _CLOSED = "The job was cancelled, since its Captioner was closed."
 
 
@@ -63,6 +64,7 @@ class BatchingExecutor:
         self._singles: deque[_Call] = deque()
         self._batches: dict[BatchFunction, deque[_Call]] = {}
         self._running_singles = self._running_batches = self._started = 0
+        self._countdown: asyncio.Handle | None = None
         self._pool = ThreadPoolExecutor(MOST_WORKERS, "captioner-worker")
         self._loop = asyncio.new_event_loop()
         # When a job fails, nobody collects its other windows' errors.
@@ -119,7 +121,7 @@ class BatchingExecutor:
         result: asyncio.Future[R] = self._loop.create_future()
         queue = self._singles if most == 1 else self._batches.setdefault(function, deque())
         queue.append(_Call(function, item, most, result, copy_context(), current_job(), self._started))
-        self._loop.call_soon(self._dispatch)  # After the other windows that can move now have done so.
+        self._dispatch_soon()
         return await result
 
     def close(self) -> None:
@@ -140,6 +142,14 @@ class BatchingExecutor:
             self._loop.run_until_complete(asyncio.wait(tasks))
         self._pool.shutdown()
         self._loop.close()
+
+    def _dispatch_soon(self, turns: int = _SETTLING_TURNS) -> None:
+        """After every window that can move now has queued its next call. This waits for no clock."""
+        if self._countdown:
+            self._countdown.cancel()
+        self._countdown = self._loop.call_soon(
+            partial(self._dispatch_soon, turns - 1) if turns else self._dispatch
+        )
 
     def _dispatch(self) -> None:
         while self._running_singles + self._running_batches < self.workers and not self._is_closed:
@@ -187,7 +197,7 @@ class BatchingExecutor:
                 call.result.set_exception(error)
             else:  # Each goes again alone, so that the error stays with the window that caused it.
                 self._singles.append(replace(call, most=1))
-        self._loop.call_soon(self._dispatch)
+        self._dispatch_soon()
 
 
 def _is_wanted(call: _Call) -> bool:
