@@ -4,8 +4,13 @@ import os
 
 import platformdirs
 import pytest
+from click.testing import CliRunner
 
+from captioner.cli.main import main
 from captioner.models import store
+from tests.fakes import FakeTranscriber
+
+pytest_plugins = ["tests.models.fixtures"]
 
 # A folder of its own, so that the narrow weights are converted as they are on a processor that needs them.
 _FOLDER = "models" + os.environ.get("CAPTIONER_INT8_RANGE", "")
@@ -26,3 +31,24 @@ def _auto_passes_over_qwen3():
     yield
     if store.root().is_relative_to(platformdirs.user_cache_path("captioner-tests")):
         _decline_qwen3()
+
+
+@pytest.fixture
+def run(tmp_path, monkeypatch):
+    """Runs the command in an empty folder, and checks its exit code."""
+    monkeypatch.chdir(tmp_path)
+
+    def run(*args, code=0, **settings):
+        result = CliRunner().invoke(main, list(map(str, args)), catch_exceptions=False, **settings)
+        assert result.exit_code == code, result.output
+        return result
+
+    return run
+
+
+@pytest.fixture
+def transcribers(monkeypatch):
+    """Puts a fake in place of the models, and lists each one that is made."""
+    monkeypatch.setattr("captioner.pipeline.transcriber.Transcriber", FakeTranscriber)
+    monkeypatch.setattr(FakeTranscriber, "made", [])
+    return FakeTranscriber.made

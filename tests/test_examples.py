@@ -6,7 +6,7 @@ import zipfile
 
 import pytest
 
-from tests.cli.fakes import ROOT, process, word_file
+from tests.fakes import ROOT, process, word_file
 from tests.speech import SAMPLE, SAMPLE_TEXT, speak_timed, write_wav
 
 EXAMPLES = ROOT / "examples"

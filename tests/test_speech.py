@@ -76,15 +76,15 @@ def test_an_intro_is_trimmed_and_a_blip_is_not_speech():
     assert spans.runs(spans.speech_mask(activity)) == [Span(19_840, 23_296)]
 
 
-def test_a_loud_steady_mix_gets_a_second_opinion():
+def test_a_loud_steady_mix_is_screened():
     activity = Activity(np.zeros(600, "f"), np.full(600, -14, "f"))
-    assert spans.doubtful_mask(spans.speech_mask(activity), spans.sound_mask(activity)).all()
+    assert spans.other_sound_mask(spans.speech_mask(activity), spans.sound_mask(activity)).all()
 
 
-def test_steady_noise_needs_no_second_opinion_but_lively_sound_does():
+def test_steady_noise_needs_no_screening_but_lively_sound_does():
     level = np.full(600, -40, "f")
     level[300:400] += np.tile([25, 25, 25, 10, 4], 20)
     activity = Activity(np.zeros(600, "f"), level)
-    (doubtful,) = spans.runs(spans.doubtful_mask(spans.speech_mask(activity), spans.sound_mask(activity)))
-    assert 9000 < doubtful.start_ms <= 9600
-    assert 12_800 <= doubtful.end_ms < 13_400
+    (screened,) = spans.runs(spans.other_sound_mask(spans.speech_mask(activity), spans.sound_mask(activity)))
+    assert 9000 < screened.start_ms <= 9600
+    assert 12_800 <= screened.end_ms < 13_400

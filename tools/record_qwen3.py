@@ -91,13 +91,6 @@ def record_repairs():
     slots = 80 * (np.arange(24) // 2 * random.randint(0, 3, (200, 1)) + random.randint(0, 9, (200, 24)))
     yield "slots", slots.astype(np.int16)
     yield "slots_repaired", np.array([processing._fix_timestamps(row) for row in slots], np.int16)
-    pieces = ["a", "ha ", "no, ", "b", "la la ", "的", "x" * 7 + "y" * 14]
-    texts = [
-        "".join(str(random.choice(pieces)) * int(random.choice([1, 3, 19, 20, 21, 45])) for _ in range(3))
-        for _ in range(60)
-    ]
-    yield "texts", np.array(texts)
-    yield "texts_guarded", np.array([processing._detect_and_fix_repetitions(text) for text in texts])
 
 
 def main():

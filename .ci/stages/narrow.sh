@@ -3,5 +3,5 @@
 export CAPTIONER_INT8_RANGE=64
 export CAPTIONER_MODELS=$(test_models)
 download_parakeet
-run_tests --quiet tests/backends tests/alignment/test_aligners.py
+run_tests --quiet tests/backends tests/models tests/alignment/test_aligners.py
 try_jobs main captioner

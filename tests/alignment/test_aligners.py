@@ -7,28 +7,24 @@ from unittest.mock import patch
 import numpy as np
 import pytest
 
-from captioner import registry
 from captioner.alignment.timing import time_words
 from captioner.backends.whisper.aligner import WhisperAligner
-from captioner.backends.whisper.loading import PUBLISHED, open_on_ctranslate2
-from captioner.backends.whisper.recognizer import WhisperRecognizer
-from captioner.core.clip import Clip, Utterance
-from captioner.core.protocols import ModelRequest
-from captioner.core.types import SAMPLES_PER_MS, Span, Token
+from captioner.backends.whisper.model import Whisper
+from captioner.core.clip import Utterance
+from captioner.core.types import SAMPLES_PER_MS, Token
 from captioner.text.words import split_words
+from tests.models.loading import clip_of, load_aligner, tiny_on_ctranslate2
 from tests.speech import TEXT, ffmpeg, music, silence, speak, speak_timed, speech_file
-
-TINY = ModelRequest("tiny")
 
 
 @pytest.fixture(scope="module")
 def whisper():
-    return registry.load("aligners", "whisper")(TINY)
+    return load_aligner("whisper", "tiny")
 
 
 @pytest.fixture(scope="module")
 def ctc():
-    return registry.load("aligners", "ctc")(ModelRequest())
+    return load_aligner("ctc")
 
 
 @pytest.fixture(scope="module", params=["ctc", "whisper"])
@@ -38,13 +34,7 @@ def aligner(request):
 
 @pytest.fixture(scope="module")
 def speech():
-    """Shared, so that each model hears it once."""
     return clip_of(speak())
-
-
-def clip_of(*parts):
-    samples = np.concatenate(parts)
-    return Clip(samples, (Span(0, len(samples) // SAMPLES_PER_MS),))
 
 
 def timed(aligner, clip, text):
@@ -127,11 +117,13 @@ def test_a_sliver_of_silence_still_gives_every_word(aligner, text):
 
 def test_whisper_reuses_the_recognisers_attention(whisper):
     clip = clip_of(speak())
-    text = WhisperRecognizer(whisper.model).recognize([Utterance(clip, "en")])[0].text
+    decoded = whisper.prepare(clip)
+    (recognition,) = whisper.model.decode([(Utterance(clip, "en"), decoded.encoding)])
+    text, reusing = recognition.text, whisper.reusing(replace(decoded, recognition=recognition))
     with patch.object(whisper.model.engine, "force", wraps=whisper.model.engine.force) as force:
-        own = timed(whisper, clip, text.replace(".", "!"))
+        own = timed(reusing, clip, text.replace(".", "!"))
         assert not force.called
-        edited = timed(whisper, clip, text.rpartition(" ")[0])
+        edited = timed(reusing, clip, text.rpartition(" ")[0])
         assert force.called
     assert np.abs(edges(own)[:-2] - edges(edited)[:-1]).max() <= 50
 
@@ -151,14 +143,13 @@ def test_whisper_reads_more_tokens_than_its_decoder_holds(whisper):
 
 
 @pytest.mark.parametrize("engine", ["unknown heads", "ctranslate2"])
-def test_whisper_without_a_lens(whisper, engine):
+def test_whisper_without_fitted_heads(whisper, engine):
     model = whisper.model
     if engine == "ctranslate2":
-        model = open_on_ctranslate2("tiny", PUBLISHED["tiny"], replace(TINY, device="cpu"))
+        model = tiny_on_ctranslate2()
     else:
-        model = replace(
-            model, settings=replace(model.settings, alignment_heads=model.settings.alignment_heads[::-1])
-        )
+        settings = replace(model.settings, alignment_heads=model.settings.alignment_heads[::-1])
+        model = Whisper(model.name, model.engine, settings, model.vocabulary)
     plain, clip = WhisperAligner(model), clip_of(silence(2), speak())
-    assert plain.lens is None
+    assert plain.head_weights is None
     assert np.abs(edges(timed(plain, clip, TEXT)) - edges(timed(whisper, clip, TEXT))).mean() < 60

@@ -8,9 +8,8 @@ import pytest
 from numpy.lib.stride_tricks import sliding_window_view
 from safetensors.numpy import save_file
 
-from captioner.backends.wav2vec2.aligner import load
 from captioner.core.errors import ModelError
-from captioner.core.protocols import ModelRequest
+from tests.models.loading import load_aligner
 
 KERNELS, STRIDES = [10, 3, 3, 3, 3, 2, 2], [5, 2, 2, 2, 2, 2, 2]
 WIDTH, HEADS, GROUPS, REACH = 32, 2, 4, 16
@@ -108,7 +107,7 @@ class Reference:
         (folder / "config.json").write_text(json.dumps(config | changes))
         (folder / "vocab.json").write_text(json.dumps(VOCABULARY))
         save_file(self.weights, folder / "model.safetensors")
-        return ModelRequest(str(folder))
+        return folder
 
 
 def sound(frames):
@@ -120,7 +119,7 @@ def sound(frames):
 def test_a_fine_tune_matches_the_float_model(tmp_path, large):
     reference = Reference(large)
     expected = reference.log_probs(np.pad(sound(37), 40))
-    aligner = load(reference.save(tmp_path))
+    aligner = load_aligner("ctc", reference.save(tmp_path))
 
     found = aligner.model.log_probs(sound(37))
 
@@ -140,4 +139,4 @@ def test_a_fine_tune_matches_the_float_model(tmp_path, large):
 )
 def test_other_models_are_refused_with_the_cause(tmp_path, changes, message):
     with pytest.raises(ModelError, match=message):
-        load(Reference(large=False).save(tmp_path, **changes))
+        load_aligner("ctc", Reference(large=False).save(tmp_path, **changes))

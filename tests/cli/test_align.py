@@ -2,7 +2,7 @@ import json
 import re
 from pathlib import Path
 
-from tests.cli.fakes import recording, word_file
+from tests.fakes import recording, word_file
 from tests.speech import speech_file
 
 LINES = "[0.50 - 0.90] Hello\n[1.00 - 1.40] there,\n[1.50 - 1.90] world.\n"
@@ -23,7 +23,7 @@ def test_no_speech_prints_nothing(run, transcribers):
 
 
 def test_text_is_timed_by_the_aligner_alone(run, monkeypatch):
-    monkeypatch.setattr("captioner.pipeline.models.Models.recognizer", None)
+    monkeypatch.setattr("captioner.models.roles.AssignedRoles._main", None)
     text = "The quick brown fox jumps over the lazy dog."
     out = run("align", speech_file(text), "--text", text, "--aligner", "ctc", "-l", "en").stdout
     rows = [re.fullmatch(r"\[(\d+\.\d\d) - (\d+\.\d\d)\] (\S+)", line).groups() for line in out.splitlines()]

@@ -4,7 +4,7 @@ from pathlib import Path
 
 import pytest
 
-from tests.cli.fakes import process, recording, word_file
+from tests.fakes import process, recording, word_file
 from tests.speech import SAMPLE, SAMPLE_TEXT, ffmpeg
 
 pytestmark = pytest.mark.usefixtures("transcribers")
@@ -62,7 +62,7 @@ def test_flags_reach_the_models(run, transcribers):
     flags = "--language FRENCH --audio-track 2 --model tiny --aligner ctc --threads 3 --preset netflix"
     run(recording("a.mp4"), *flags.split(), "--vocabulary", "names.txt", "--vocabulary", "Zorblat, Ixtapa")
     (transcriber,) = transcribers
-    ((_, options, _),) = transcriber.heard
+    ((_, options, _),) = transcriber.calls
     assert (options.language, options.audio_track, options.find_shots) == ("fr", 2, True)
     assert options.vocabulary == ("Zoë Quenneville", "Ixtapa", "Zorblat")
     assert (transcriber.options.model, transcriber.options.aligner, transcriber.options.threads) == (
@@ -75,7 +75,7 @@ def test_flags_reach_the_models(run, transcribers):
 
 def test_lyrics_are_listened_to_as_singing(run, transcribers):
     run(recording("a.mp3"), "--preset", "lyrics")
-    assert transcribers[0].heard[0][1].singing
+    assert transcribers[0].calls[0][1].singing
 
 
 def test_the_detected_language_chooses_the_preset(run):
@@ -222,7 +222,7 @@ def test_the_review_page_links_to_the_recording_from_its_own_folder(run, monkeyp
     ffmpeg("-f", "lavfi", "-i", "sine=d=2", "a.wav")
     run(word_file("w.json"), "--media", "a.wav", "-o", "pages/a.html")
     assert seen[-1].media_path == Path("../a.wav")
-    assert len(seen[-1].waveform) == 100
+    assert len(seen[-1].transcript.media.waveform) == 100
 
 
 def test_the_real_job_from_a_pipe_to_files_and_a_video(tmp_path):

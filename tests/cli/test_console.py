@@ -8,14 +8,14 @@ import pytest
 
 from captioner.cli.bars import TimeLeft
 from captioner.core.progress import Step
-from captioner.pipeline import from_words
-from tests.cli.fakes import ROOT, process, recording, word_file
+from captioner.pipeline import job as job_module
+from tests.fakes import ROOT, process, recording, word_file
 
 posix = pytest.mark.skipif(sys.platform == "win32", reason="needs signals and terminals")
 
 
 def endless_job(*args, **settings):
-    command = [sys.executable, "-m", "tests.cli.fakes", *map(str, args)]
+    command = [sys.executable, "-m", "tests.fakes", *map(str, args)]
     job = subprocess.Popen(
         command, cwd=ROOT, stdout=subprocess.PIPE, **{"stderr": subprocess.PIPE} | settings
     )
@@ -96,14 +96,14 @@ def test_a_name_cannot_command_the_terminal(run):
     ],
 )
 def test_the_library_is_heard_at_the_level_asked_for(run, monkeypatch, flags, env, shown):
-    def read(*args, read=from_words.read):
+    def read(*args, read=job_module.read):
         logging.getLogger("captioner.media").info("notice")
         logging.getLogger("captioner.media").warning("trouble")
         logging.getLogger("captioner.media").debug("detail")
         logging.getLogger("captioner.alignment.timing").debug("raw-times")
         return read(*args)
 
-    monkeypatch.setattr(from_words, "read", read)
+    monkeypatch.setattr(job_module, "read", read)
     said = set(run(word_file("w.json"), *flags, env=env).stderr.split())
     assert said & {"notice", "trouble", "raw-times", "detail"} == shown
 

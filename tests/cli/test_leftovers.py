@@ -10,7 +10,7 @@ from pathlib import Path
 import pytest
 
 from captioner.core import scratch
-from tests.cli.fakes import COMMAND, process, word_file
+from tests.fakes import COMMAND, process, word_file
 from tests.speech import ffmpeg
 
 # The command, held up for good when a draft is about to take its output's name.

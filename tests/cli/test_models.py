@@ -2,9 +2,7 @@ import json
 from pathlib import Path
 
 import pytest
-from captioner.pipeline.installed import SHORT_NAMES
 
-from captioner import registry
 from captioner.core.errors import DownloadError
 from captioner.models import store
 
@@ -37,11 +35,11 @@ def test_only_the_models_named_are_removed(run, cache):
 
 
 def test_a_failed_download_does_not_stop_the_next(run, monkeypatch):
-    def download(name, options, progress):
+    def download(name, options, job):
         if name == "qwen3":
             raise DownloadError("The hub refused qwen3.")
 
-    monkeypatch.setattr("captioner.pipeline.verification.download", download)
+    monkeypatch.setattr("captioner.models.offline.download", download)
     result = run("models", "download", "qwen3", "ctc", code=1)
     assert (result.stdout, result.stderr) == ("ctc: ready\n", "Error: The hub refused qwen3.\n")
 
@@ -50,17 +48,3 @@ def test_a_real_model_is_downloaded_listed_and_verified(run):
     assert run("models", "download", "tiny").stdout == "tiny: ready\n"
     assert "openai/whisper-tiny" in run("models").stdout
     assert run("models", "verify", "tiny", "--threads", 1).stdout.startswith("tiny: ")
-
-
-def test_every_built_in_model_has_its_short_name():
-    from captioner.backends.qwen3.sources import ALIGNERS, RECOGNIZERS
-    from captioner.backends.whisper.loading import PUBLISHED
-
-    from captioner.backends.parakeet.recognizer import PUBLISHED as PARAKEET
-    from captioner.backends.wav2vec2.model import ENGLISH
-
-    known = {name for names in SHORT_NAMES.values() for name in names}
-    assert known == {*registry.names("recognizers"), *registry.names("aligners")} - {"whisper"}
-    sources = {**PUBLISHED, **RECOGNIZERS, "ctc": ENGLISH, "parakeet": PARAKEET}
-    for name, source in [*sources.items(), *(("qwen3", source) for source in ALIGNERS.values())]:
-        assert name in SHORT_NAMES[source.location]

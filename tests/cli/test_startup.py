@@ -5,7 +5,7 @@ from pathlib import Path
 
 import pytest
 
-from tests.cli.fakes import recording, word_file
+from tests.fakes import recording, word_file
 
 HEAVY = {"numpy", "av", "onnx", "onnxruntime", "ctranslate2", "tokenizers", "huggingface_hub", "rich", "ray"}
 

@@ -3,14 +3,13 @@ import shutil
 
 import pytest
 
-from captioner.backends import silero
-from captioner.core.protocols import ModelRequest
+from captioner.backends.silero import Silero
 from tests.speech import ffmpeg, music, speech_file, write_wav
 
 
 @pytest.fixture(scope="session")
 def detector():
-    return silero.load(ModelRequest())
+    return Silero()
 
 
 @pytest.fixture(scope="session")

@@ -1,13 +1,21 @@
 import logging
 import stat
+from contextlib import closing
 
 import pytest
 
+from captioner.core.context import JobContext
 from captioner.core.options import ModelOptions, TranscribeOptions
+from captioner.core.progress import no_progress
 from captioner.pipeline.transcriber import Transcriber
 from tests.speech import speak, write_wav
 
 MODELS = ModelOptions("tiny", "whisper")
+
+
+def transcribe(path, checkpoint=None, models=MODELS, progress=no_progress):
+    with closing(Transcriber(models)) as transcriber, (job := JobContext(progress)).running():
+        return transcriber.transcribe(path, TranscribeOptions(), job, checkpoint)
 
 
 @pytest.fixture(scope="module")
@@ -17,15 +25,15 @@ def job(tmp_path_factory):
     path = write_wav(folder / "long.wav", *[speak(voice=voice) for voice in ("ljspeech", "john")] * 3)
 
     def interrupt(step):
-        if step.label.startswith("Transcribing") and step.done > step.total / 2:
+        if step.task == "transcribe" and step.done > step.total / 2:
             raise KeyboardInterrupt
 
     with pytest.raises(KeyboardInterrupt):
-        Transcriber(MODELS, interrupt).transcribe(path, TranscribeOptions(), folder / "checkpoint")
+        transcribe(path, folder / "checkpoint", progress=interrupt)
     assert stat.S_IMODE((folder / "checkpoint").stat().st_mode) == 0o600
     return (
         path,
-        Transcriber(MODELS).transcribe(path, TranscribeOptions()),
+        transcribe(path),
         (folder / "checkpoint").read_bytes(),
     )
 
@@ -37,9 +45,7 @@ def resume(job, tmp_path, caplog, monkeypatch):
 
     def resume(saved, models=MODELS, path=job[0]):
         (tmp_path / "checkpoint").write_bytes(saved)
-        return Transcriber(models).transcribe(
-            path, TranscribeOptions(), tmp_path / "checkpoint"
-        ), "Resuming" in caplog.text
+        return transcribe(path, tmp_path / "checkpoint", models), "Resuming" in caplog.text
 
     return resume
 
@@ -60,7 +66,4 @@ def test_a_checkpoint_of_other_settings_or_sound_is_ignored(job, resume, tmp_pat
 
 
 def test_a_checkpoint_that_cannot_be_written_does_not_stop_the_job(job, tmp_path):
-    assert (
-        Transcriber(MODELS).transcribe(job[0], TranscribeOptions(), tmp_path / "gone" / "checkpoint")
-        == job[1]
-    )
+    assert transcribe(job[0], tmp_path / "gone" / "checkpoint") == job[1]

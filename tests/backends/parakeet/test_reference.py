@@ -17,7 +17,7 @@ EXPECTED = dict(np.load(Path(__file__).with_name("expected.npz")))
 
 def open_engine(folder, variant, kernel):
     source = checkpoints.write(folder / "source", variant)
-    convert(source, folder, name="tiny", progress=no_progress, kernel=kernel)
+    convert(source, folder, languages=["en"], progress=no_progress, kernel=kernel)
     return engine.Engine(folder, Settings.load(folder), ModelRequest(device="cpu"))
 
 

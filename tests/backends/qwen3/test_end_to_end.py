@@ -101,6 +101,20 @@ def test_ten_minutes_are_transcribed_and_timed_in_short_passes(run, export, reco
     assert max(seconds for _, seconds in passes) <= 30
 
 
+@pytest.mark.parametrize("flag", ["--text", "--script"])
+def test_a_long_text_is_timed_whole_in_short_passes(run, export, recognizer, passes, flag):
+    path, truth = recording(100, pause_s=2.6)
+    assert truth[-1, 1] > 290
+    flags = ["--model", recognizer, "--aligner", "qwen3", "--aligner-model", export, "-l", "en"]
+    said = printed(run("align", path, *flags))[0]
+    Path("script.txt").write_text(text := " ".join(said))
+    passes.clear()
+    words, times = printed(run("align", path, flag, text if flag == "--text" else "script.txt", *flags))
+    assert words == said
+    assert is_close(times, truth)
+    assert max(seconds for _, seconds in passes) <= 30
+
+
 def test_a_collapsed_tail_is_aligned_again(run, tmp_path, passes):
     path, truth = recording(24)
     model = exports.write_aligner(tmp_path / "model", exports.saturating(7.5))

@@ -5,14 +5,15 @@ import json
 import numpy as np
 import pytest
 
-from captioner.backends.qwen3 import aligner, recognizer
+from captioner.backends.qwen3 import aligner
 from captioner.backends.qwen3.generator import Generator
 from captioner.core.clip import Clip, Utterance
 from captioner.core.errors import ModelError
-from captioner.core.protocols import ModelRequest
 from captioner.core.types import SAMPLE_RATE, Span, Token
+from captioner.text.loops import without_loop
 from tests.backends.qwen3 import exports
 from tests.backends.qwen3.checkpoints import WORDS
+from tests.models.loading import encode, load, load_aligner, recognize
 
 
 def beeps(count):
@@ -31,7 +32,7 @@ class HearsFrom:
 
 
 def starts(folder, count, *, heard_from_ms=0, words=None):
-    model = aligner.Qwen3Aligner(aligner.load(ModelRequest(str(folder))).classifier, HearsFrom(heard_from_ms))
+    model = aligner.Qwen3Aligner(load_aligner("qwen3", folder).classifier, HearsFrom(heard_from_ms))
     return [time and time.start_ms for time in model.align(beeps(count), words or [Token("a")] * count, "en")]
 
 
@@ -56,11 +57,6 @@ def prefills(monkeypatch):
     return contexts
 
 
-def test_a_clip_longer_than_the_model_can_time_takes_several_passes(tmp_path):
-    folder = exports.write_aligner(tmp_path, exports.saturating(270))
-    assert np.abs(np.array(starts(folder, 400)) - (240 + 800 * np.arange(400))).max() <= 80
-
-
 def test_words_that_the_detector_missed_are_not_cut_off(export):
     assert starts(export, 8, heard_from_ms=3440) == list(range(240, 6400, 800))
 
@@ -76,35 +72,36 @@ def test_words_with_nothing_to_say_or_no_sound_get_no_time(export):
 
 
 def test_identifying_costs_no_prefill_of_its_own(asr, prefills):
-    model, clip = recognizer.load(ModelRequest(str(asr))), beeps(3)
+    model, clip = load(asr).recognizer, beeps(3)
     prefills.clear()
-    (shares,) = model.identify([clip])
-    assert shares["yue"] > 0.99
-    (result,) = model.recognize([Utterance(clip, "en")])
+    encoding = encode(model, clip)
+    assert model.identify(encoding)["yue"] > 0.99
+    (result,) = model.decode([(Utterance(clip, "en"), encoding)])
     assert (result.text.split(), result.cut_off, prefills) == (WORDS[3:0:-1], False, [""])
     assert result.confidence > 0.99
 
 
 def test_silence_gives_no_text_and_no_vote(asr):
     model, clip = (
-        recognizer.load(ModelRequest(str(asr))),
+        load(asr).recognizer,
         Clip(np.zeros(16_000, np.float32), (Span(0, 1000),)),
     )
-    assert sum(model.identify([clip])[0].values()) < 0.01
-    (result,) = model.recognize([Utterance(clip, "en")])
+    assert sum(model.identify(encode(model, clip)).values()) < 0.01
+    (result,) = recognize(model, [Utterance(clip, "en")])
     assert result.text == ""
 
 
 def test_a_loop_is_stopped_and_shrunk(tmp_path):
-    model = recognizer.load(ModelRequest(str(exports.write_recognizer(tmp_path, endless=True))))
-    (result,) = model.recognize([Utterance(beeps(10), "en")])
-    assert (result.text, result.cut_off) == ("amber", True)
+    model = load(exports.write_recognizer(tmp_path, endless=True)).recognizer
+    (result,) = recognize(model, [Utterance(beeps(10), "en")])
+    assert (without_loop(result.text), result.cut_off) == ("amber amber", True)
 
 
 def test_a_long_vocabulary_is_cut_to_the_terms_most_like_what_was_heard(asr, prefills):
-    model, clip = recognizer.load(ModelRequest(str(asr))), beeps(3)
+    model, clip = load(asr).recognizer, beeps(3)
     terms = (*(f"Zoo{n}" for n in range(2000)), "Kandle")
-    model.recognize([Utterance(clip, "en"), Utterance(clip, "en", terms)])
+    (draft,) = recognize(model, [Utterance(clip, "en")])
+    recognize(model, [Utterance(clip, "en", terms, draft.text)])
     assert prefills[-1].startswith("Kandle, ")
     assert len(prefills[-1]) < 300
 
@@ -113,10 +110,8 @@ def test_the_embeddings_are_float32_unless_the_config_says_otherwise(tmp_path):
     folder = exports.write_recognizer(tmp_path)
     (folder / "config.json").write_text(json.dumps({"model_type": "qwen3_asr"}))
     with pytest.raises(ModelError, match="not 151936 rows of 8 floats"):
-        recognizer.load(ModelRequest(str(folder)))
+        load(folder)
     np.fromfile(folder / "embed_tokens.bin", np.float16).astype(np.float32).tofile(
         folder / "embed_tokens.bin"
     )
-    assert (
-        recognizer.load(ModelRequest(str(folder))).recognize([Utterance(beeps(1), "en")])[0].text == WORDS[1]
-    )
+    assert recognize(load(folder).recognizer, [Utterance(beeps(1), "en")])[0].text == WORDS[1]

@@ -6,11 +6,10 @@ import numpy as np
 import pytest
 
 from captioner.alignment.timing import time_words
-from captioner.backends.qwen3 import aligner, recognizer
 from captioner.core.clip import Clip
-from captioner.core.protocols import ModelRequest
 from captioner.core.types import Span
 from captioner.models import check
+from tests.models.loading import encode, load, load_aligner
 from tests.speech import music
 
 pytestmark = pytest.mark.skipif(
@@ -18,13 +17,9 @@ pytestmark = pytest.mark.skipif(
 )
 
 
-def load(module, name):
-    return module.load(ModelRequest(name, "cpu", threads=2))
-
-
 @pytest.mark.parametrize("variant", ["4bit", "8bit"])
 def test_the_aligner(variant):
-    model = load(aligner, variant)
+    model = load_aligner("qwen3", variant, "cpu", threads=2)
     check.check_aligner(model)
     speech, tokens, truth = check.known_speech()
     clip = Clip(np.concatenate([music(5), speech.samples]), (Span(0, 5000 + speech.duration_ms),))
@@ -36,6 +31,6 @@ def test_the_aligner(variant):
 
 
 def test_the_recogniser():
-    model = load(recognizer, "qwen3-0.6b")
+    model = load("qwen3-0.6b", "cpu", threads=2).recognizer
     check.check_recognizer(model)
-    assert model.identify([check.known_speech()[0]])[0]["en"] > 0.5
+    assert model.identify(encode(model, check.known_speech()[0]))["en"] > 0.5

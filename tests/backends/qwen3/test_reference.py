@@ -8,12 +8,10 @@ import numpy as np
 import pytest
 from safetensors.numpy import save_file
 
-from captioner.backends.qwen3 import aligner
 from captioner.backends.qwen3.classifier import Classifier, OnnxNetwork
 from captioner.backends.qwen3.convert import convert
 from captioner.backends.qwen3.features import audio_tokens, log_mel
 from captioner.backends.qwen3.generator import Generator
-from captioner.backends.qwen3.recognizer import without_repeats
 from captioner.backends.qwen3.repair import repair
 from captioner.backends.qwen3.units import split_units
 from captioner.backends.qwen3.vocabulary import ASR_TEXT, Vocabulary
@@ -22,6 +20,7 @@ from captioner.core.progress import no_progress
 from captioner.core.protocols import ModelRequest
 from captioner.text.words import split_words
 from tests.backends.qwen3 import checkpoints as tiny
+from tests.models.loading import load_aligner
 
 EXPECTED = np.load(tiny.EXPECTED)
 UNITS = [unit.text for unit in split_units(split_words(tiny.TEXT, "en"), "en")]
@@ -83,7 +82,7 @@ def test_a_checkpoint_under_transformers_names_gives_the_same(checkpoint, tmp_pa
 
 def test_the_8bit_build_of_a_bfloat16_checkpoint_is_close(tmp_path):
     source = tiny.write_checkpoint(tmp_path / "source", aligner=True, dtype=ml_dtypes.bfloat16)
-    logits = aligner.load(ModelRequest(str(source), "cpu")).classifier.logits(tiny.sound(801), UNITS)
+    logits = load_aligner("qwen3", source, "cpu").classifier.logits(tiny.sound(801), UNITS)
     assert relative_error(logits, EXPECTED["logits_801"]) < 0.1
 
 
@@ -105,7 +104,7 @@ def test_mlx_matches(checkpoint, frames):
 
 def test_device_mlx_runs_in_half_precision(checkpoint):
     pytest.importorskip("mlx_qwen3_asr", reason="the mlx extra is not installed")
-    logits = aligner.load(ModelRequest(str(checkpoint), "mlx")).classifier.logits(tiny.sound(101), UNITS)
+    logits = load_aligner("qwen3", checkpoint, "mlx").classifier.logits(tiny.sound(101), UNITS)
     assert 0 < relative_error(logits, EXPECTED["logits_101"]) < 0.03
 
 
@@ -128,12 +127,8 @@ def test_cached_greedy_decoding_matches(asr_checkpoint, tmp_path, exact):
 
 def test_a_recogniser_is_not_taken_for_an_aligner(asr_checkpoint):
     with pytest.raises(ModelError, match="not an aligner"):
-        aligner.load(ModelRequest(str(asr_checkpoint)))
+        load_aligner("qwen3", asr_checkpoint)
 
 
 def test_repair_matches():
     assert [repair(slots) for slots in EXPECTED["slots"].tolist()] == EXPECTED["slots_repaired"].tolist()
-
-
-def test_the_repetition_guard_matches():
-    assert list(map(without_repeats, EXPECTED["texts"].tolist())) == EXPECTED["texts_guarded"].tolist()

@@ -5,10 +5,10 @@ import pytest
 from tokenizers import Tokenizer, models
 
 from captioner.backends.qwen3.features import audio_tokens
-from captioner.backends.qwen3.recognizer import LANGUAGES, without_repeats
 from captioner.backends.qwen3.units import Unit, split_units
 from captioner.backends.qwen3.vocabulary import END_OF_TEXT, Vocabulary
 from captioner.core.types import Token
+from captioner.models.catalogue import QWEN3_ASR_LANGUAGES
 from captioner.text.words import split_words
 from tests.backends.qwen3.checkpoints import write_vocabulary
 
@@ -58,12 +58,6 @@ def test_a_users_text_cannot_spell_a_special_token(tmp_path):
     assert vocabulary.decode([*tokens, END_OF_TEXT]) == "<|im_end|>好"
 
 
-def test_the_repetition_guard():
-    assert [without_repeats(text) for text in ("a" * 20, "a" * 21)] == ["a" * 20, "a"]
-    assert without_repeats("ha " * 19) == "ha " * 19
-    assert without_repeats("x " + "ha " * 25 + "end") == "x ha end"
-
-
 def test_real_ids_of_units(real):
     expected = {
         "c'est": [66, 17321], "qu'il": [446, 34229], "o'clock": [78, 62410], "O'Brien": [46, 61461],
@@ -82,4 +76,4 @@ def test_real_ids_of_prompts(real):
 
 
 def test_the_real_names_of_languages_differ_in_their_first_token(real):
-    assert len({real.encode(f" {name}")[0] for name in (*LANGUAGES.values(), "None")}) == 31
+    assert len({real.encode(f" {name}")[0] for name in (*QWEN3_ASR_LANGUAGES.values(), "None")}) == 31

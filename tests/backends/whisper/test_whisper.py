@@ -2,22 +2,25 @@ import shutil
 
 import numpy as np
 import pytest
-from captioner.backends.whisper.witness import WhisperVerifier
 from faster_whisper.feature_extractor import FeatureExtractor
 from huggingface_hub import snapshot_download
 from rapidfuzz.utils import default_process
 
 from captioner.backends.mel import whisper_mel
-from captioner.backends.whisper import frames, loading, punctuation, recognizer
+from captioner.backends.whisper import frames, punctuation
+from captioner.backends.whisper.verifier import WhisperVerifier
 from captioner.core.clip import Clip, Utterance
 from captioner.core.errors import ModelError
-from captioner.core.protocols import ModelRequest
 from captioner.core.types import Span
 from captioner.models import store
+from tests.models.loading import encode, load, recognize, tiny_on_ctranslate2
 from tests.speech import music, speak
 
 SENTENCE = "Nobody said a word until the city came into view."
-TINY = ModelRequest("tiny", "cpu")
+
+
+def load_whisper(name="tiny", device="cpu"):
+    return load(name, device).recognizer
 
 
 def clip_of(samples):
@@ -26,18 +29,12 @@ def clip_of(samples):
 
 
 def text_of(model, samples):
-    return model.recognize([Utterance(clip_of(samples), "en")])[0].text
-
-
-def open_ctranslate2():
-    return loading.open_on_ctranslate2("tiny", loading.PUBLISHED["tiny"], TINY)
+    return recognize(model, [Utterance(clip_of(samples), "en")])[0].text
 
 
 @pytest.fixture(scope="module", params=["onnx", "ctranslate2"])
 def model(request):
-    return recognizer.WhisperRecognizer(
-        loading.open_whisper(TINY) if request.param == "onnx" else open_ctranslate2()
-    )
+    return load_whisper() if request.param == "onnx" else tiny_on_ctranslate2()
 
 
 @pytest.mark.parametrize("bands", [80, 128])
@@ -58,66 +55,69 @@ def test_the_kept_frames_stand_for_the_whole_window(clip_frames):
 
 def test_transcribes_and_names_the_language(model):
     clip = clip_of(speak(SENTENCE))
-    (result,) = model.recognize([Utterance(clip, "en")])
+    (result,) = recognize(model, [Utterance(clip, "en")])
     assert default_process(result.text) == default_process(SENTENCE)
     assert result.confidence > 0.7
     assert not result.cut_off
-    assert model.identify([clip])[0]["en"] > 0.9
+    assert model.identify(encode(model, clip))["en"] > 0.9
 
 
 def test_evidence_tells_speech_from_music(model):
-    witness = WhisperVerifier(model.model)
-    assert witness.evidence_of_words(clip_of(speak(SENTENCE))) > 20
-    assert witness.evidence_of_words(clip_of(music(8))) < 8
+    verifier = WhisperVerifier(model)
+    assert verifier.evidence_of_words(encode(model, clip_of(speak(SENTENCE)))) > 20
+    assert verifier.evidence_of_words(encode(model, clip_of(music(8)))) < 8
 
 
 def test_a_text_does_not_depend_on_its_batch():
-    model = recognizer.load(TINY)
+    model = load_whisper()
     sounds = [speak(), speak(SENTENCE, "john"), np.tile(speak(), 3)[:480_000]]
     utterances = [Utterance(clip_of(sound), "en") for sound in sounds]
-    assert model.recognize(utterances) == [model.recognize([utterance])[0] for utterance in utterances]
+    assert recognize(model, utterances) == [recognize(model, [utterance])[0] for utterance in utterances]
 
 
 def test_attention_is_each_clips_own_after_a_batch():
-    model = loading.open_whisper(TINY)
+    model = load_whisper()
     sounds = [speak(SENTENCE), speak(), speak("Good morning.", "john")]
-    together = model.transcribe([Utterance(clip_of(sound), "en") for sound in sounds])
-    for sound, reading in zip(sounds, together, strict=True):
-        (alone,) = model.transcribe([Utterance(clip_of(sound), "en")])
-        np.testing.assert_array_equal(reading.scores([(2, 2), (3, 0)]), alone.scores([(2, 2), (3, 0)]))
+    together = recognize(model, [Utterance(clip_of(sound), "en") for sound in sounds])
+    for sound, batched in zip(sounds, together, strict=True):
+        (alone,) = recognize(model, [Utterance(clip_of(sound), "en")])
+        np.testing.assert_array_equal(
+            batched.decoder_pass.scores([(2, 2), (3, 0)]), alone.decoder_pass.scores([(2, 2), (3, 0)])
+        )
 
 
 def test_a_tightly_cut_sentence_is_read_to_its_end():
-    heard = text_of(recognizer.load(ModelRequest("base", "cpu")), speak()[6624 * 16 : 9344 * 16])
+    heard = text_of(load_whisper("base"), speak()[6624 * 16 : 9344 * 16])
     assert heard.endswith("into view.")
 
 
 def test_a_control_token_in_a_hint_stays_text():
-    vocabulary = loading.open_whisper(TINY).vocabulary
+    vocabulary = load_whisper().vocabulary
     assert max(vocabulary.encode("<|endoftext|><|fr|>")) < vocabulary.end
 
 
-def test_bare_text_is_noticed():
-    assert punctuation.is_bare(
+def test_unpunctuated_text_is_noticed():
+    assert punctuation.is_unpunctuated(
         "so yeah we just kept going and then we came to the river and it cost 3.50 to cross"
     )
-    assert not punctuation.is_bare(
+    assert not punctuation.is_unpunctuated(
         "So, yeah, we just kept going. Then we came to the river and it was very wide."
     )
-    assert not punctuation.is_bare("so yeah")
+    assert not punctuation.is_unpunctuated("so yeah")
 
 
 def test_punctuation_comes_back_when_the_model_has_dropped_it(monkeypatch):
     bare, hint = "so yeah we just kept going and then", "captioner.backends.whisper.model._hint"
     monkeypatch.setattr(hint, lambda item, punctuated: punctuation.EXAMPLES["en"] if punctuated else bare)
-    model = recognizer.load(TINY)
-    (first,) = model.model.transcribe([Utterance(clip_of(speak()), "en")])
-    assert punctuation.is_bare(model.model.vocabulary.decode(first.tokens))
+    model = load_whisper()
+    clip = clip_of(speak())
+    (first,) = model._generate([(Utterance(clip, "en"), encode(model, clip))], punctuated=False)
+    assert punctuation.is_unpunctuated(first.text)
     assert ". Nobody said" in text_of(model, speak())
 
 
 def test_folders_of_both_kinds(tmp_path, monkeypatch):
-    open_ctranslate2()
+    tiny_on_ctranslate2()
     converted = [m.path for m in store.installed() if m.location.endswith("-tiny") and "float16" in m.recipe]
     ready = shutil.copytree(converted[-1], tmp_path / "ready", ignore=shutil.ignore_patterns("whisper.json"))
     tuned = snapshot_download(
@@ -125,7 +125,7 @@ def test_folders_of_both_kinds(tmp_path, monkeypatch):
     )
     monkeypatch.setenv("CAPTIONER_MODELS", str(tmp_path / "store"))
     for folder in (ready, tuned):
-        heard = text_of(recognizer.load(ModelRequest(str(folder), "cpu")), speak(SENTENCE))
+        heard = text_of(load_whisper(folder), speak(SENTENCE))
         assert default_process(heard) == default_process(SENTENCE)
 
 
@@ -135,12 +135,12 @@ def test_pickled_weights_are_refused(tmp_path, monkeypatch):
     (tmp_path / "model" / "config.json").write_text('{"model_type": "whisper"}')
     (tmp_path / "model" / "pytorch_model.bin").write_text("")
     with pytest.raises(ModelError, match="pickled weights are never loaded"):
-        recognizer.load(ModelRequest(str(tmp_path / "model"), "cpu"))
+        load_whisper(tmp_path / "model")
 
 
 def test_cuda_that_does_not_work(monkeypatch):
     monkeypatch.setattr("captioner.backends.whisper.cuda._loads", lambda library: True)
     monkeypatch.setattr("ctranslate2.get_cuda_device_count", lambda: 0)
-    assert loading.open_whisper(ModelRequest("tiny", "auto", threads=3)).sees_every_head
+    assert load_whisper(device="auto").engine.shows_attention
     with pytest.raises(ModelError, match="no NVIDIA GPU"):
-        loading.open_whisper(ModelRequest("tiny", "cuda"))
+        load_whisper(device="cuda")

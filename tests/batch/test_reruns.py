@@ -16,7 +16,7 @@ from captioner import Batch, Options, caption_many
 from captioner.batch import manifest as batch_manifest
 from captioner.batch.manifest import NAME as MANIFEST
 from captioner.batch.recorder import Recorder
-from tests.cli.fakes import ROOT, FakeTranscriber, recording, word_file
+from tests.fakes import ROOT, FakeTranscriber, recording, word_file
 
 pytestmark = pytest.mark.usefixtures("transcribers", "run")
 
@@ -343,7 +343,7 @@ def test_a_kill_after_the_write_and_before_the_record(monkeypatch):
 
 def test_a_killed_batch_keeps_its_name_and_is_finished_later():
     recording("s1/ep01.wav", "ENDLESS")
-    command = [sys.executable, "-m", "tests.cli.fakes", "s1", "-o", "subs"]
+    command = [sys.executable, "-m", "tests.fakes", "s1", "-o", "subs"]
     with subprocess.Popen(command, env=os.environ | {"PYTHONPATH": str(ROOT)}, stdout=subprocess.PIPE) as job:
         assert job.stdout.readline().strip() == b"listening"
         job.kill()

@@ -7,8 +7,8 @@ from pathlib import Path
 import pytest
 
 from captioner import Batch, Options, caption_many
-from tests.cli.fakes import recording
 from tests.cli.test_startup import HEAVY, imported
+from tests.fakes import recording
 from tests.speech import ffmpeg
 
 pytestmark = pytest.mark.usefixtures("transcribers", "run")

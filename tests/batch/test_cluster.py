@@ -1,12 +1,12 @@
 """A real Ray cluster of two nodes, on loopback."""
 
-import logging
 import os
 import signal
 import socket
 import subprocess
 import sys
 import time
+from contextlib import closing
 from dataclasses import replace
 from importlib.util import find_spec
 from pathlib import Path
@@ -17,7 +17,9 @@ from captioner import Batch, Captioner, ModelOptions, OptionError, Options, Outp
 from captioner.batch.cluster import ActorPlacement, Worker, loopback_only, place_actors
 from captioner.batch.plan import Task
 from captioner.batch.source import file_digest
-from tests.cli.fakes import COMMAND, word_file
+from captioner.core.context import get_logger
+from captioner.pipeline.executor import BatchingExecutor
+from tests.fakes import COMMAND, FakeTranscriber, recording, word_file
 from tests.speech import TEXT, speak, write_wav
 
 needs_ray = pytest.mark.skipif(
@@ -56,14 +58,18 @@ def test_cuda_needs_a_node_with_a_gpu():
         place_actors(NODES[:2], ModelOptions(device="cuda"))
 
 
-def test_a_worker_passes_on_what_other_threads_say(tmp_path, monkeypatch):
-    logger = logging.getLogger("captioner")
-    monkeypatch.setattr(logger, "handlers", [])
-    monkeypatch.setattr(logger, "level", logger.level)
+def test_a_worker_passes_on_what_other_threads_say_with_the_file_it_concerns(tmp_path, monkeypatch):
+    def transcribe(self, source, *args, transcribe=FakeTranscriber.transcribe):
+        if source.stem == "a":
+            with closing(BatchingExecutor(1)) as executor:
+                executor.call(get_logger("captioner.models").info, "Timing words with ctc.")
+        return transcribe(self, source, *args)
+
+    monkeypatch.setattr("captioner.pipeline.transcriber.Transcriber", FakeTranscriber)
+    monkeypatch.setattr(FakeTranscriber, "transcribe", transcribe)
     worker = Worker(ModelOptions(), Options())
-    logger.info("Timing words with ctc.")
-    task = Task(word_file(tmp_path / "w.json"), ())
-    assert [worker.run(0, task)[1].report.notices for _ in range(2)] == [("Timing words with ctc.",), ()]
+    tasks = [Task(recording(tmp_path / f"{n}.mp4"), (Output(tmp_path / f"{n}.srt"),)) for n in "ab"]
+    assert [worker.run(0, task)[1].report.notices for task in tasks] == [("Timing words with ctc.",), ()]
 
 
 def test_without_ray_the_extra_is_named(run, monkeypatch):
@@ -99,9 +105,6 @@ def test_ray_local_runs_the_job_and_stops_on_a_signal(tmp_path):
 
 
 def test_a_retried_call_keeps_a_correction_once(tmp_path, monkeypatch):
-    logger = logging.getLogger("captioner")
-    monkeypatch.setattr(logger, "handlers", [])
-    monkeypatch.setattr(logger, "level", logger.level)
     output = tmp_path / "w.srt"
     output.write_text("Corrected")
     task = Task(word_file(tmp_path / "w.json"), (Output(output),), replaces={output: "the digest as written"})

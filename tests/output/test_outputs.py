@@ -6,7 +6,7 @@ from pathlib import Path
 
 import pytest
 
-from tests.cli.fakes import COMMAND, process, recording, word_file
+from tests.fakes import COMMAND, process, recording, word_file
 
 pytestmark = pytest.mark.skipif(sys.platform == "win32", reason="needs POSIX files")
 
@@ -21,9 +21,9 @@ def test_a_name_that_captioner_chose_is_replaced_only_with_overwrite(run, transc
 
 
 def test_a_file_that_appears_during_the_job_is_kept_and_so_is_the_checkpoint(run, transcribers, monkeypatch):
-    monkeypatch.setattr("captioner.pipeline.job._rehearse", lambda *_: Path("a.srt").write_text("mine"))
+    monkeypatch.setattr("captioner.pipeline.job._try_writers", lambda *_: Path("a.srt").write_text("mine"))
     run(recording("a.mp4"), code=1)
-    checkpoint = transcribers[0].heard[0][2]
+    checkpoint = transcribers[0].calls[0][2]
     assert Path("a.srt").read_text() == "mine"
     assert checkpoint.exists() and checkpoint.name.startswith(".a.srt")
 

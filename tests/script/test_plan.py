@@ -8,7 +8,7 @@ from captioner.script import findings
 from captioner.script.passages import find_passages
 from captioner.script.plan import ABSENT, keep_every_word
 from captioner.text.words import join_words
-from tests.alignment.script.hearing import LINES, heard, lay, runs, spoken
+from tests.script.recognized import LINES, heard, lay, runs, spoken
 
 EXTRA = "The committee will meet again on the first of the month."
 AD_LIB = "Hang on, is this microphone even working?"
@@ -18,7 +18,7 @@ def starts(words):
     return [word.start_ms for word in words]
 
 
-def test_the_script_gives_the_wording_and_the_hearing_the_times():
+def test_the_script_gives_the_wording_and_the_recogniser_the_times():
     words = heard(*(line.upper().replace(".", "") for line in LINES))
     timed = spoken(lay(LINES, words))
     assert join_words(timed) == " ".join(LINES)
@@ -82,8 +82,10 @@ def test_the_last_take_is_the_scripts(first_take):
     assert starts(spoken(entries))[10:] == starts(words)[-20:]
 
 
-def test_a_line_that_the_recogniser_missed_is_kept_if_the_judge_hears_it():
-    entries = lay(LINES[:3], heard(LINES[0], 3600, LINES[2]), judge=lambda room, lines: [room] * len(lines))
+def test_a_line_that_the_recogniser_missed_is_kept_if_the_verifier_finds_it():
+    entries = lay(
+        LINES[:3], heard(LINES[0], 3600, LINES[2]), find_lines=lambda room, lines: [room] * len(lines)
+    )
     assert join_words(spoken(entries)) == " ".join(LINES[:3])
     assert all(4000 <= word.start_ms < word.end_ms <= 8200 for word in spoken(entries)[10:20])
 
@@ -91,7 +93,7 @@ def test_a_line_that_the_recogniser_missed_is_kept_if_the_judge_hears_it():
 def test_a_garbled_line_does_not_swallow_the_ad_lib_beside_it():
     words = heard(LINES[0], *LINES[2:5], "Sue wing pursue bill skewer zap.", LINES[5])
     script = [LINES[0], "Xiuying Przybylski zog zigzagged.", LINES[5]]
-    entries = lay(script, words, judge=lambda room, lines: [room] * len(lines))
+    entries = lay(script, words, find_lines=lambda room, lines: [room] * len(lines))
     assert runs(entries, "unspoken") == []
     assert " ".join(runs(entries, "ad-lib")).startswith(" ".join(LINES[2:5]))
 
@@ -176,7 +178,7 @@ def test_any_mismatch_keeps_every_word_once_and_in_time_order(seed):
         return [" ".join(line) for line in edits] + ["End."]
 
     script, words = garbled(0.1), heard(*garbled(chance.random()))
-    entries = lay(script, words, judge=lambda room, lines: [room if seed % 2 else None] * len(lines))
+    entries = lay(script, words, find_lines=lambda room, lines: [room if seed % 2 else None] * len(lines))
     numbers = sorted(entry.source.number for entry in entries if entry.source)
     assert numbers == list(range(len(numbers)))
     assert sorted(" ".join(e.word.text for e in entries if e.source).split()) == sorted(

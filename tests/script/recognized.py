@@ -34,16 +34,16 @@ def heard(*lines, language="en"):
     return words
 
 
-def deaf(room, sentences):
+def finds_none(room, sentences):
     return [None] * len(sentences)
 
 
-def lay(script, words, language="en", judge=deaf, repeats=False):
-    hearing = RecognizedText.of(words, language)
+def lay(script, words, language="en", find_lines=finds_none, repeats=False):
+    recognized = RecognizedText.of(words, language)
     if isinstance(script, list | tuple) and isinstance(script[0], str):
         script = words_of_text("\n".join(script), language)
-    performed, anchors = performed_order(script, hearing, repeats=repeats)
-    return match_script(performed, anchors, Gaps(hearing, words[-1].end_ms + 1000, judge))
+    performed, anchors = performed_order(script, recognized, repeats=repeats)
+    return match_script(performed, anchors, Gaps(recognized, words[-1].end_ms + 1000, find_lines))
 
 
 def runs(entries, *roles):

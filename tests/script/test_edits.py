@@ -6,11 +6,11 @@ import pytest
 from captioner.core.captions import Transcript
 from captioner.core.errors import InputError
 from captioner.core.types import ESTIMATED
-from captioner.pipeline import script_file
+from captioner.script import reading
 from captioner.script.edits import carry_over
 from captioner.text.words import join_words
-from tests.alignment.script.hearing import LINES, heard
-from tests.cli.fakes import word_file
+from tests.fakes import word_file
+from tests.script.recognized import LINES, heard
 
 SRT = "1\n00:00:00,900 --> 00:00:04,400\n{}\n\n2\n00:00:04,600 --> 00:00:08,000\n{}\n"
 
@@ -102,7 +102,7 @@ def test_a_script_as_people_save_it(carried, encoding, newline):
     ],
 )
 def test_scripts_that_cannot_be_used(carried, monkeypatch, text, message):
-    monkeypatch.setattr(script_file, "MAX_CHARACTERS", 1000)
+    monkeypatch.setattr(reading, "MAX_CHARACTERS", 1000)
     with pytest.raises(InputError, match=message):
         carried(text, *LINES[:3])
 

@@ -10,10 +10,11 @@ import pytest
 import soundfile
 from rapidfuzz.distance import Levenshtein
 
+import captioner
+from captioner import Captioner, ModelOptions, Options
 from captioner.core.clip import Recognition
-from captioner.core.options import ModelOptions, TranscribeOptions
-from captioner.pipeline.transcriber import Transcriber
 from captioner.text.words import join_words
+from tests.models.loading import load, recognize
 from tests.speech import TEXT, ffmpeg, music, silence, speak, speak_timed, speech_file, write_wav
 
 HINTS = ("Zorblat", "Quenneville", "Ixtapa")
@@ -26,19 +27,25 @@ TWO_VOICES = pytest.mark.parametrize(("voice", "container"), [("ljspeech", "mkv"
 
 
 @pytest.fixture(scope="module")
-def transcriber():
-    transcriber = Transcriber(ModelOptions("base", "whisper"))
-    yield transcriber
-    transcriber.close()
+def base():
+    with Captioner(ModelOptions("base", "whisper")) as models:
+        yield models
+
+
+@pytest.fixture(scope="module")
+def whisper():
+    return load("base").recognizer
 
 
 @pytest.fixture
-def hear(transcriber, tmp_path):
-    def hear(*parts, container="wav", listener=transcriber, **options):
+def hear(base, tmp_path):
+    def hear(*parts, container="wav", models=None, **options):
         path = write_wav(tmp_path / "made.wav", *parts)
         if container != "wav":
             ffmpeg("-i", path, path := path.with_suffix(f".{container}"))
-        return listener.transcribe(path, TranscribeOptions(**options))
+        if models is None:
+            return base.transcribe(path, Options(**options))
+        return captioner.transcribe(path, Options(**options), models)
 
     return hear
 
@@ -122,10 +129,13 @@ class Faulty:
     name = "faulty"
 
     def __init__(self, real, fault):
-        self.covers, self.identify, self._real, self._fault = real.covers, real.identify, real, fault
+        self.covers, self._real, self._fault = real.covers, real, fault
+
+    def identify(self, clips):
+        return list(map(self._real.identify, self._real.encode(clips)))
 
     def recognize(self, utterances):
-        results = self._real.recognize(utterances)
+        results = recognize(self._real, utterances)
         return [self._fault(result, item.clip) for result, item in zip(results, utterances, strict=True)]
 
 
@@ -139,33 +149,29 @@ def loop_on_long_clips(result, clip):
 
 @pytest.mark.parametrize("aligner", ["ctc", "whisper"])
 @pytest.mark.parametrize("fault", [skip_a_sentence, loop_on_long_clips])
-def test_a_failed_decoding_is_made_good(hear, transcriber, fault, aligner):
-    options = ModelOptions(
-        Faulty(transcriber.models.recognizer, fault), aligner, "base" if aligner == "whisper" else None
-    )
-    result = hear(speak(), listener=Transcriber(options))
+def test_a_failed_decoding_is_made_good(hear, whisper, fault, aligner):
+    options = ModelOptions(Faulty(whisper, fault), aligner, "base" if aligner == "whisper" else None)
+    result = hear(speak(), models=options)
     assert errors(result.words, TEXT) <= 2
     assert result.findings == ()
 
 
-def test_no_space_follows_a_full_width_stop_between_windows(hear, transcriber):
-    japanese = Faulty(
-        transcriber.models.recognizer, lambda result, clip: Recognition("朝の電車が駅を出ました。")
-    )
-    listener = Transcriber(ModelOptions(japanese, "whisper", "base"))
-    words = hear(speak("The morning train left."), listener=listener, language="ja").words
+def test_no_space_follows_a_full_width_stop_between_windows(hear, whisper):
+    japanese = Faulty(whisper, lambda result, clip: Recognition("朝の電車が駅を出ました。"))
+    models = ModelOptions(japanese, "whisper", "base")
+    words = hear(speak("The morning train left."), models=models, language="ja").words
     assert (words[-1].text[-1], words[-1].space_after) == ("。", False)
 
 
-def test_speech_that_never_gets_words_is_listed(hear, transcriber):
-    deaf = Faulty(transcriber.models.recognizer, lambda result, clip: Recognition(""))
+def test_speech_that_never_gets_words_is_listed(hear, whisper):
+    deaf = Faulty(whisper, lambda result, clip: Recognition(""))
     speech = speak()
-    (finding,) = hear(silence(4), speech, listener=Transcriber(ModelOptions(deaf))).findings
+    (finding,) = hear(silence(4), speech, models=ModelOptions(deaf)).findings
     assert finding.kind == "untranscribed"
     assert (finding.start_ms, finding.end_ms) == pytest.approx((4000, 4000 + len(speech) / 16), abs=600)
 
 
 @pytest.mark.parametrize("samples", [1, 300, 16_000])
-def test_the_briefest_recordings_have_no_words(transcriber, tmp_path, samples):
+def test_the_briefest_recordings_have_no_words(base, tmp_path, samples):
     soundfile.write(tmp_path / "brief.wav", np.zeros(samples + 16), 16_000)
-    assert transcriber.transcribe(tmp_path / "brief.wav", TranscribeOptions()).words == ()
+    assert base.transcribe(tmp_path / "brief.wav").words == ()

@@ -4,7 +4,8 @@ import pytest
 from captioner.core.activity import Activity
 from captioner.core.clip import Recognition
 from captioner.core.types import Span, Word
-from captioner.recognition import coverage, faults, language
+from captioner.recognition import coverage, decoding_faults, hallucinations, language_vote
+from captioner.text.loops import without_loop
 
 HINTS = ("Zorblat", "Quenneville", "Ixtapa")
 
@@ -23,12 +24,12 @@ def words(text, start_ms):
     ],
 )
 def test_loops(text, looping):
-    assert faults.loops(Recognition(text)) is looping
+    assert decoding_faults.loops(Recognition(text)) is looping
 
 
 def test_a_runaway_text_is_cut_where_it_began_to_go_round():
-    assert faults.without_loop("He said " + "go on, " * 40 + "go o") == "He said go on, go on,"
-    assert faults.without_loop("It was a very, very long day.") == "It was a very, very long day."
+    assert without_loop("He said " + "go on, " * 40 + "go o") == "He said go on, go on,"
+    assert without_loop("It was a very, very long day.") == "It was a very, very long day."
 
 
 @pytest.mark.parametrize(
@@ -41,7 +42,7 @@ def test_a_runaway_text_is_cut_where_it_began_to_go_round():
     ],
 )
 def test_hints_may_respell_but_not_add(hinted, plain, echo):
-    assert faults.echoes_hints(hinted, plain, HINTS) is echo
+    assert decoding_faults.echoes_hints(hinted, plain, HINTS) is echo
 
 
 def test_a_word_stretched_over_skipped_speech_leaves_a_gap():
@@ -67,21 +68,21 @@ def test_found_words_replace_known_ones_only_if_they_add_to_them():
 def test_only_words_on_clear_speech_are_beyond_doubt():
     activity = Activity(np.repeat(np.float32([0.95, 0.3]), 100), np.zeros(200, "f"))
     first, second = coverage.phrases(words("Thanks for watching.", 0) + words("Thanks for watching.", 4000))
-    assert coverage.evidence_needed(first, activity) is None
-    assert coverage.evidence_needed(second, activity) == pytest.approx(8)
+    assert hallucinations.evidence_needed(first, activity) is None
+    assert hallucinations.evidence_needed(second, activity) == pytest.approx(8)
 
 
 def test_voters_are_spread_over_the_file():
-    assert language.voters(3) == [0, 1, 2]
-    assert language.voters(800) == [50, 150, 250, 350, 450, 550, 650, 750]
+    assert language_vote.voting_windows(3) == [0, 1, 2]
+    assert language_vote.voting_windows(800) == [50, 150, 250, 350, 450, 550, 650, 750]
 
 
 def test_a_few_sure_foreign_seconds_lose_the_vote():
-    assert language.elect([({"es": 1.0}, 5), ({"fr": 0.6, "es": 0.1}, 20)])[0] == "fr"
+    assert language_vote.count_votes([({"es": 1.0}, 5), ({"fr": 0.6, "es": 0.1}, 20)])[0] == "fr"
 
 
 @pytest.mark.parametrize(
-    ("shares", "home", "speech_ms", "expected"),
+    ("shares", "main_language", "speech_ms", "expected"),
     [
         ({"es": 0.9, "en": 0.05}, "en", 4000, "es"),
         ({"es": 0.6, "en": 0.4}, "en", 4000, None),
@@ -89,5 +90,5 @@ def test_a_few_sure_foreign_seconds_lose_the_vote():
         ({"ja": 0.8}, "de", 0, None),
     ],
 )
-def test_foreign_language(shares, home, speech_ms, expected):
-    assert language.foreign_language(shares, home, 5000, speech_ms) == expected
+def test_foreign_language(shares, main_language, speech_ms, expected):
+    assert language_vote.foreign_language(shares, main_language, 5000, speech_ms) == expected

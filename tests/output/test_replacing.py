@@ -11,7 +11,7 @@ import pytest
 
 import captioner
 from captioner import Output, registry
-from tests.cli.fakes import recording, word_file
+from tests.fakes import recording, word_file
 from tests.speech import ffmpeg
 
 MINE = b"1\n00:00:01,000 --> 00:00:02,000\nMy correction\n"
@@ -136,7 +136,7 @@ def test_files_that_change_during_the_job_are_not_lost(run, transcribers, monkey
         Path("a.txt").write_bytes(b"Buy milk.")
 
     run(recording("a.mp4"), "-o", "a.srt")
-    monkeypatch.setattr("captioner.pipeline.job._rehearse", meanwhile)
+    monkeypatch.setattr("captioner.pipeline.job._try_writers", meanwhile)
     assert "a.txt already exists" in run("a.mp4", "-o", "a.srt", "-o", "a.txt", code=1).stderr
     assert (files()["a.srt.bak"], files()["a.txt"]) == (MINE, b"Buy milk.")
 

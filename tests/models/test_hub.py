@@ -7,18 +7,16 @@ import subprocess
 import sys
 import threading
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
-from weakref import WeakValueDictionary
 
 import numpy as np
 import pytest
-from captioner.backends.whisper.loading import open_whisper
 
 import captioner
 from captioner.core.errors import DownloadError
 from captioner.core.progress import no_progress
-from captioner.core.protocols import ModelRequest
 from captioner.models import hub as client
 from captioner.models import store
+from tests.models.loading import load, tiny_on_ctranslate2
 from tests.speech import SAMPLE, SAMPLE_TEXT, speak
 
 MODEL = store.Source("someone/model")
@@ -72,7 +70,6 @@ def hub(real_store, tmp_path, monkeypatch):
             "huggingface_hub.constants.HUGGINGFACE_CO_URL_TEMPLATE",
             address + "/{repo_id}/resolve/{revision}/{filename}",
         )
-        monkeypatch.setattr("captioner.backends.whisper.loading._open", WeakValueDictionary())
         monkeypatch.setattr(client, "_WAITS_S", (0, 0, 0, 0))
         threading.Thread(target=server.serve_forever, args=[0.01], daemon=True).start()
         yield server
@@ -175,7 +172,7 @@ def test_a_model_from_a_processor_with_vnni_runs_on_one_without(hub, real_store,
     assert {model.recipe for model in store.installed()} > {"int8-64-v4", "ctc1-w64"}
     assert [word.text for word in after] == [word.text for word in before]
     assert np.mean([abs(one.start_ms - two.start_ms) for one, two in zip(before, after, strict=True)]) < 20
-    memory = open_whisper(ModelRequest("tiny", "cpu", threads=5)).engine.encode(speak()).memory
+    memory = load("tiny", "cpu").recognizer.engine.encode(speak()).memory
     assert {int(np.abs(memory[name]).max()) for name in ("keys.0", "values.3")} == {64}
     assert not hub.asked
     for model in store.installed():  # The other way round, it runs as it is.
@@ -199,9 +196,7 @@ def test_a_model_on_disk_runs_beside_an_nvidia_driver(hub, real_store, monkeypat
 
 
 def test_a_model_that_was_built_for_a_gpu_runs_without_one(request):
-    from tests.backends.whisper.test_whisper import open_ctranslate2
-
-    open_ctranslate2()
+    tiny_on_ctranslate2()
     built = store.installed()
     request.getfixturevalue("hub").failures["listing"] = [503] * 99
     bring(built, "openai/whisper-tiny", "float16")

@@ -1,5 +1,4 @@
 import json
-import logging
 import os
 import sys
 import threading
@@ -8,8 +7,9 @@ from pathlib import Path
 import pytest
 
 from captioner.batch.manifest import NAME as MANIFEST
+from captioner.core.context import get_logger
 from captioner.core.errors import ModelError
-from tests.cli.fakes import FakeTranscriber, recording, word_file
+from tests.fakes import FakeTranscriber, recording, word_file
 
 pytestmark = pytest.mark.usefixtures("transcribers")
 
@@ -121,8 +121,8 @@ def test_the_summary_alone_goes_down_a_pipe(run):
 
 def test_notices_are_named_by_file_and_not_repeated(run, monkeypatch):
     def transcribe(self, source, *args, transcribe=FakeTranscriber.transcribe):
-        logging.getLogger("captioner.media").info("Using track 2.")
-        logging.getLogger("captioner.media").warning("Trouble in %s.", source.stem)
+        get_logger("captioner.media").info("Using track 2.")
+        get_logger("captioner.media").warning("Trouble in %s.", source.stem)
         return transcribe(self, source, *args)
 
     monkeypatch.setattr(FakeTranscriber, "transcribe", transcribe)
@@ -143,7 +143,7 @@ def test_short_files_are_heard_together(run, monkeypatch):
 
 
 def test_a_model_that_cannot_load_is_one_error(run, monkeypatch):
-    def load(self):
+    def load(self, job):
         raise ModelError("No such model.")
 
     monkeypatch.setattr(FakeTranscriber, "load", load)

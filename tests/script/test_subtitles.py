@@ -3,7 +3,7 @@ from captioner.formats.reading import parse_transcript
 from captioner.script.subtitles import retime_cues
 from captioner.script.text import words_of_cues
 from captioner.text.words import join_words
-from tests.alignment.script.hearing import LINES, heard, lay
+from tests.script.recognized import LINES, heard, lay
 
 # Where `heard` puts the first three lines.
 FIRST, SECOND, THIRD = (1000, 4000), (4600, 7600), (8200, 11_200)

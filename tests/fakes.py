@@ -8,11 +8,11 @@ from fractions import Fraction
 from pathlib import Path
 
 from captioner.core.captions import Transcript
-from captioner.core.errors import InputError
+from captioner.core.errors import InputError, JobCancelledError
 from captioner.core.progress import Step
 from captioner.core.types import Finding, MediaInfo, Word
 
-ROOT = Path(__file__).parents[2]
+ROOT = Path(__file__).parents[1]
 COMMAND = [sys.executable, "-m", "captioner"]
 
 
@@ -43,20 +43,20 @@ def process(*args, **settings):
 class FakeTranscriber:
     made = None
 
-    def __init__(self, options, progress):
-        self.options, self.progress = options, progress
-        self.heard, self.closed = [], threading.Event()
+    def __init__(self, options):
+        self.options = options
+        self.calls, self.closed = [], threading.Event()
         if self.made is not None:
             self.made.append(self)
 
-    def load(self):
+    def load(self, job):
         pass
 
     def close(self):
         self.closed.set()
 
-    def transcribe(self, source, options, checkpoint=None):
-        self.heard.append((source, options, checkpoint))
+    def transcribe(self, source, options, job, checkpoint=None, script=None):
+        self.calls.append((source, options, checkpoint))
         text = (source.read_bytes() if isinstance(source, Path) else source.read())[1:].decode()
         if checkpoint is not None:
             checkpoint.write_text("windows")
@@ -65,13 +65,13 @@ class FakeTranscriber:
         if text == "CRASH":
             raise KeyError("a bug")
         if text == "ENDLESS":
-            self.progress(Step("Transcribing", 1000, 60_000, "ms"))
+            job.report(Step("Transcribing", 1000, 60_000, "ms"))
             print("listening", flush=True)
             done_ms = 1000
             while not self.closed.wait(0.1):
                 done_ms += 1
-                self.progress(Step("Transcribing", done_ms, 60_000, "ms"))
-            raise InputError("Stopped.")
+                job.report(Step("Transcribing", done_ms, 60_000, "ms"))
+            raise JobCancelledError("Stopped.")
         findings = (Finding("untranscribed", 61_000, 64_500, "Speech with no text."),) * text.startswith(
             "GAP"
         )
@@ -85,7 +85,7 @@ class FakeTranscriber:
 
 if __name__ == "__main__":
     from captioner.cli.main import main
-    from captioner.pipeline import from_media
+    from captioner.pipeline import transcriber
 
-    from_media.Transcriber = FakeTranscriber
+    transcriber.Transcriber = FakeTranscriber
     main(prog_name="captioner")

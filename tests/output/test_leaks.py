@@ -6,9 +6,9 @@ from pathlib import Path
 import av
 import pytest
 
-from captioner import registry
+from captioner import Options, registry
 from captioner.formats.paths import without_folders
-from tests.cli.fakes import word_file
+from tests.fakes import FakeTranscriber, word_file
 from tests.speech import ffmpeg
 
 POSITION = "+48.8577+002.2950/"
@@ -89,9 +89,7 @@ def test_the_user_is_told_when_the_pages_link_names_other_folders(run, project, 
 def test_the_page_does_not_link_to_the_temporary_copy_of_a_pipe(run, project, transcribers, monkeypatch):
     from captioner.pipeline.captions import read
 
-    monkeypatch.setattr(
-        "captioner.pipeline.job._listen", lambda _, __, options, *rest: read(Path("w.json"), options)
-    )
+    monkeypatch.setattr(FakeTranscriber, "transcribe", lambda *_: read(Path("w.json"), Options()))
     run("-", "--mux", "a.mkv", "-o", "r.html", input=Path("media/v.mp4").read_bytes())
     assert '"source":null' in Path("r.html").read_text(encoding="utf-8")
 

@@ -5,16 +5,16 @@ from pathlib import Path
 
 import pytest
 
-from captioner.backends.qwen3 import aligner, sources
 from captioner.core.clip import WordTime
 from captioner.core.types import Span
-from captioner.models import check, store
-from captioner.models.check import verdicts
+from captioner.models import catalogue, check, loaders, store, verdicts
+from captioner.models.loaders import qwen3
 from tests.backends.qwen3 import checkpoints, exports
 
 pytestmark = pytest.mark.usefixtures("folder_hub")
 
-DEFAULT = sources.ALIGNERS["4bit"].location
+DEFAULT = catalogue.BY_NAME["4bit"].source.location
+OFFICIAL = catalogue.BY_NAME["8bit"].source.location
 CLIP, TOKENS, TRUTH = check.known_speech()
 
 
@@ -34,7 +34,9 @@ class Fixed:
 @pytest.fixture
 def timed_by(run, monkeypatch):
     """Aligns the check clip. Returns the aligner that was used, and what was said about it."""
-    monkeypatch.setattr("captioner.backends.wav2vec2.aligner.load", lambda request: Fixed(TRUTH))
+    monkeypatch.setattr(
+        "captioner.models.loaders.wav2vec2.load", lambda *_: loaders.Loaded(aligner=Fixed(TRUTH))
+    )
 
     def timed_by(*flags, language="en"):
         text = " ".join(token.text for token in TOKENS)
@@ -52,13 +54,13 @@ def counted(monkeypatch):
     def count(module, name):
         work = getattr(module, name)
 
-        def counting(argument):
+        def counting(*arguments):
             counts[name] += 1
-            return work(argument)
+            return work(*arguments)
 
         monkeypatch.setattr(module, name, counting)
 
-    count(aligner, "load")
+    count(qwen3, "load")
     count(verdicts, "check_aligner")
     return counts
 
@@ -116,7 +118,7 @@ def test_a_refusal_is_remembered_until_the_model_is_downloaded(run, timed_by, fo
 def test_a_model_that_cannot_be_converted_is_not_downloaded_again(timed_by, folder_hub, tmp_path):
     broken = checkpoints.write_checkpoint(tmp_path / "checkpoint", aligner=True)
     (broken / "model.safetensors").write_bytes(b"damaged")
-    folder_hub.repos[sources.OFFICIAL_ALIGNER.location] = broken
+    folder_hub.repos[OFFICIAL] = broken
     for _ in range(2):
         folder_hub.asked.clear()
         name, said = timed_by("--aligner-model", "8bit")
@@ -127,10 +129,9 @@ def test_a_model_that_cannot_be_converted_is_not_downloaded_again(timed_by, fold
 
 @pytest.mark.parametrize("variant", ["8bit", "FP32"])
 def test_variants_are_built_from_the_official_weights(run, folder_hub, tmp_path, variant):
-    official = sources.OFFICIAL_ALIGNER.location
-    folder_hub.repos[official] = checkpoints.write_checkpoint(tmp_path / "checkpoint", aligner=True)
+    folder_hub.repos[OFFICIAL] = checkpoints.write_checkpoint(tmp_path / "checkpoint", aligner=True)
     run("models", "download", "qwen3", "--aligner-model", variant)
-    (built,) = [model for model in store.installed() if model.location == official]
+    (built,) = [model for model in store.installed() if model.location == OFFICIAL]
     assert variant.lower() in built.recipe
     folder_hub.repos.clear()
     assert "failed its check" in run("models", "verify", variant, code=1).stderr  # Its weights are random.

@@ -1,12 +1,13 @@
+"""Fixtures for tests that download or convert models."""
+
 import shutil
 from fnmatch import fnmatchcase
 
 import pytest
 
-from captioner.backends.qwen3 import sources
 from captioner.core.errors import DownloadRefusedError
-from captioner.models import hub, store
-from tests.cli.conftest import run  # noqa: F401
+from captioner.models import catalogue, hub, store
+from tests.models.loading import load, load_aligner
 
 
 @pytest.fixture
@@ -36,13 +37,8 @@ class FolderHub:
 @pytest.fixture(scope="session")
 def small_models():
     """The folders of the real models that `auto` falls back on."""
-    from captioner.backends.whisper.loading import open_whisper
-
-    from captioner.backends.wav2vec2.model import load_model
-    from captioner.core.protocols import ModelRequest
-
-    load_model(ModelRequest(device="cpu"))
-    open_whisper(ModelRequest("tiny", "cpu"))
+    load_aligner("ctc", device="cpu")
+    load("tiny", "cpu")
     wanted = ("facebook/wav2vec2-base-960h", "openai/whisper-tiny")
     return [model.path for model in store.installed() if model.location in wanted]
 
@@ -55,7 +51,9 @@ def folder_hub(small_models, tmp_path, monkeypatch):
         (tmp_path / "store" / path.name).symlink_to(path)
     monkeypatch.setenv("CAPTIONER_MODELS", str(tmp_path / "store"))
     served = FolderHub()
-    for name in list(checksums := sources.ALIGNERS["4bit"].checksums):  # The stand-ins have other words.
+    for name in list(
+        checksums := catalogue.BY_NAME["4bit"].source.checksums
+    ):  # The stand-ins have other words.
         monkeypatch.delitem(checksums, name)
     monkeypatch.setattr(hub, "list_files", served.list_files)
     monkeypatch.setattr(hub, "download", served.download)

@@ -4,7 +4,7 @@ import pytest
 
 import captioner
 from captioner import Batch, Captioner, Options, Output
-from tests.cli.fakes import FakeTranscriber, recording, word_file
+from tests.fakes import FakeTranscriber, recording, word_file
 
 
 @pytest.fixture(autouse=True)

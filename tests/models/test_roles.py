@@ -1,0 +1,37 @@
+from types import SimpleNamespace
+
+import pytest
+
+from captioner import DownloadError, ModelOptions
+from captioner.core.context import JobContext
+from captioner.models import loaders
+from captioner.models.cache import ModelCache
+from captioner.models.roles import assign_roles
+
+pytestmark = pytest.mark.usefixtures("empty_store")
+
+
+@pytest.mark.parametrize(
+    ("model", "language", "singing", "refused", "expected"),
+    [
+        (None, "de", False, None, "parakeet"),
+        (None, "de", False, "parakeet", "turbo"),
+        (None, "tr", False, None, "turbo"),
+        (None, None, True, None, "small"),
+        (None, "ja", True, None, "turbo"),
+        ("turbo", "de", False, None, "turbo"),
+    ],
+)
+def test_a_script_gets_a_quicker_recogniser_only_by_default(
+    monkeypatch, model, language, singing, refused, expected
+):
+    def load(wanted, request):
+        if wanted.name == refused:
+            raise DownloadError("Refused.")
+        return loaders.Loaded(SimpleNamespace(name=wanted.name))
+
+    monkeypatch.setattr(loaders, "load", load)
+    roles = assign_roles(
+        ModelOptions(model), ModelCache(1), JobContext(), "script", language=language, singing=singing
+    )
+    assert roles.recognizer.name == expected
