@@ -19,7 +19,7 @@ from subtitle_sets import FITTED_SETS, Reference, find_breaks, read_references
 
 from captioner.config.presets import load_preset
 from captioner.core.captions import Transcript
-from captioner.cues import lines, odds
+from captioner.cues import break_scores, lines
 from captioner.cues.build import build_cues
 from captioner.text.width import measure
 from captioner.text.words import join_words
@@ -93,9 +93,12 @@ def main() -> None:
     for fold in range(FOLDS if arguments.cross_validate else 0):
         parts = [take_fold(reference, number, fold) for number, reference in enumerate(fitted)]
         files = fit([reference for training, _ in parts for reference in training])
-        load = {name: odds.Weights(**tables) for name, tables in files.items()}.get
+        load = {name: break_scores.Weights(**tables) for name, tables in files.items()}.get
         lines._tabulate_lengths.cache_clear()
-        with mock.patch.object(odds, "load_weights", load), mock.patch.object(lines, "load_weights", load):
+        with (
+            mock.patch.object(break_scores, "load_weights", load),
+            mock.patch.object(lines, "load_weights", load),
+        ):
             for _, held_out in parts:
                 for reference in held_out:
                     add(reference)

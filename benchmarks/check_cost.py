@@ -15,11 +15,11 @@ from speed_cases import make_case
 import captioner
 
 WITHOUT_CHECKS = {
-    "captioner.pipeline.recording._with_words": lambda *_: [],
-    "captioner.pipeline.languages.passages": lambda window, _: [window],
-    "captioner.pipeline.languages.suspects": lambda shares, home: [home],
+    "captioner.recognition.screening._with_words": lambda *_: [],
+    "captioner.recognition.language_id.passages": lambda window, _: [window],
+    "captioner.recognition.language_id.label_passages": lambda shares, main_language: [main_language],
     "captioner.recognition.coverage.gaps": lambda *_: [],
-    "captioner.recognition.coverage.evidence_needed": lambda *_: None,
+    "captioner.recognition.hallucinations.evidence_needed": lambda *_: None,
 }
 
 

@@ -3,7 +3,7 @@
     python benchmarks/fit_breaks.py DATA
 
 The model is a semi-Markov conditional random field: a way to break a text scores the sum of its breaks'
-facts (captioner/cues/evidence.py) and its lines' lengths. Lengths are shares of each file's own line limit,
+facts (cues/break_features.py) and its lines' lengths. Lengths are shares of each file's own line limit,
 so subtitles with long lines teach the same lesson as those with short ones. Every fact about word classes
 has one weight shared by all languages, which serves the languages without data, plus a correction for each
 language with data and another for unpunctuated text.
@@ -20,7 +20,7 @@ import numpy as np
 from subtitle_sets import FITTED_SETS, Reference, find_breaks, read_references
 
 from captioner.config.presets import load_preset
-from captioner.cues import evidence
+from captioner.cues import break_features
 from captioner.cues.units import UnitMaker
 from captioner.text.width import measure
 
@@ -58,7 +58,7 @@ def make_passages(reference: Reference) -> list[Passage]:
     breaks = [ends[unit.stop - 1] in human for unit in units]
     widths, spaces = [unit.width / limit for unit in units], [unit.space / limit for unit in units]
     shapes = [unit.shape for unit in units]
-    gaps = evidence.list_evidence(shapes, np.add(widths, spaces).tolist())
+    gaps = break_features.list_evidence(shapes, np.add(widths, spaces).tolist())
     facts = [_assign_tables(reference, is_bare, names) for is_bare, names in gaps] + [[]]
     marks = [shape.mark for shape in shapes]
 
@@ -120,8 +120,8 @@ class Field:
                 width = offsets[stop] - offsets[first] - passage.spaces[stop - 1]
                 if width > 1.0001:
                     break
-                start = evidence.find_line_kind(marks[first], marks[stop]) * evidence.LINE_KNOTS
-                knots[stop, stop - first - 1] = start + min(width, 0.999) * (evidence.LINE_KNOTS - 1)
+                start = break_features.find_line_kind(marks[first], marks[stop]) * break_features.LINE_KNOTS
+                knots[stop, stop - first - 1] = start + min(width, 0.999) * (break_features.LINE_KNOTS - 1)
             if passage.breaks[stop - 1]:
                 chosen[stop, stop - last_break - 1], last_break = True, stop
 
@@ -158,7 +158,7 @@ class Field:
 
 def minimise(field: Field) -> np.ndarray:
     """L-BFGS, with each weight scaled by how often its fact occurs."""
-    line_count = evidence.LINE_KINDS * evidence.LINE_KNOTS
+    line_count = break_features.LINE_KINDS * break_features.LINE_KNOTS
     kinds = [
         "set"
         if table.startswith("set")
@@ -216,7 +216,9 @@ def _fit_tables(passages: list[Passage], names: tuple[str, ...]) -> dict[str, di
     """Weights are log odds, in hundredths."""
     field = Field(passages)
     weights = np.rint(minimise(field) * 100).astype(int).tolist()
-    lines = np.reshape(weights[len(field.facts) :], (evidence.LINE_KINDS, evidence.LINE_KNOTS)).tolist()
+    lines = np.reshape(
+        weights[len(field.facts) :], (break_features.LINE_KINDS, break_features.LINE_KNOTS)
+    ).tolist()
     files = {}
     for name in names:
         tables = {"punctuated": Counter(), "bare": Counter()}
@@ -233,7 +235,7 @@ def _fit_tables(passages: list[Passage], names: tuple[str, ...]) -> dict[str, di
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
     parser.add_argument("data", type=Path, help="the folder that holds the subs-* folders")
-    parser.add_argument("--output", type=Path, default=Path(evidence.__file__).with_name("weights"))
+    parser.add_argument("--output", type=Path, default=Path(break_features.__file__).with_name("weights"))
     arguments = parser.parse_args()
     references = [found for found in read_references(arguments.data) if found.collection in FITTED_SETS]
     if not references:

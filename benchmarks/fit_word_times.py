@@ -1,6 +1,6 @@
 """Fits the timing constants that ship with captioner, on TIMIT.
 
-    python benchmarks/fit_word_times.py DATA --lens small    # one Whisper model's entry in attention.json
+    python benchmarks/fit_word_times.py DATA --heads small   # one Whisper model's entry in attention.json
     python benchmarks/fit_word_times.py DATA --edges         # edges.json
 
 word_times.py makes the same fits with speakers held out.
@@ -9,30 +9,30 @@ word_times.py makes the same fits with speakers held out.
 import argparse
 import json
 from collections.abc import Callable, Sequence
+from dataclasses import dataclass
 from difflib import SequenceMatcher
 from itertools import product
 from pathlib import Path
 
 import numpy as np
+from single_models import load_model, recognize
 from timed_speech import CONDITIONS, Sample, load
 
-from captioner import registry
 from captioner.alignment import edges
 from captioner.alignment.boundaries import BoundaryCandidates, Weights
-from captioner.alignment.envelope import sound_of
+from captioner.alignment.envelope import Envelope
 from captioner.alignment.viterbi import Array
 from captioner.backends.whisper import attention
 from captioner.backends.whisper.aligner import WhisperAligner
 from captioner.backends.whisper.engine import FRAME_MS
-from captioner.core.clip import Clip, Utterance, WordTime
-from captioner.core.protocols import ModelRequest
+from captioner.core.clip import Clip, WordTime
 from captioner.core.types import Token
 from captioner.text.spoken import spoken_forms
 
 Timed = tuple[Sample, Sequence[WordTime | None]]
 
-LENS_HEADS = 12
-LENS_CONDITIONS = ("clean", "noise", "interludes")
+KEPT_HEADS = 12
+HEAD_CONDITIONS = ("clean", "noise", "interludes")
 _JOINED_MS = 30
 
 
@@ -60,15 +60,16 @@ def minimize(gradient: Callable[[Array], Array], size: int, steps: int) -> Array
     return point
 
 
-def lens_examples(aligner: WhisperAligner, sample: Sample) -> tuple[Array, ...]:
-    """For every other frame: the attention of the tokens near it, its pause cues, and the right choices."""
+def head_examples(aligner: WhisperAligner, sample: Sample) -> tuple[Array, ...]:
+    """For every other frame: the nearby tokens' attention, its pause features, and the right choices."""
     settings = aligner.model.settings
     heads = list(product(range(settings.layers), range(settings.heads)))
-    script = aligner.script(sample.clip, sample.tokens, sample.language)
-    looks = attention.log_attention(aligner.read(sample.clip, script, sample.language)(heads))
+    decoded = aligner.prepare(sample.clip)
+    scores_of, ranges = aligner.cross_attention(decoded, sample.tokens, sample.language)
+    looks = attention.log_attention(scores_of(heads))
     owners = {
         token: word
-        for word, place in enumerate(script.places)
+        for word, place in enumerate(ranges)
         if place
         for token in range(int(place[0]), int(np.ceil(place[1])))
     }
@@ -82,16 +83,16 @@ def lens_examples(aligner: WhisperAligner, sample: Sample) -> tuple[Array, ...]:
     near = near.clip(0, len(tokens) - 1)
     seen = np.stack([looks[:, tokens[near] + shift, frames[:, None]] for shift in range(3)], axis=-1)
     right = np.column_stack([(words[near] == word[:, None]) & exists & spoken[:, None], ~spoken])
-    cues = attention.pause_cues(sound_of(sample.clip), looks.shape[2])[frames]
+    cues = attention.pause_features(decoded.loudness, looks.shape[2])[frames]
     return seen.transpose(1, 2, 0, 3).astype(np.float16), cues, exists, right
 
 
-def fit_lens(examples: Sequence[tuple[Array, ...]], heads_per_layer: int) -> attention.AlignmentHeadWeights:
+def fit_heads(examples: Sequence[tuple[Array, ...]], heads_per_layer: int) -> attention.AlignmentHeadWeights:
     """A classifier of frames into tokens or pause. The least useful heads are dropped, round by round."""
     cues, exists, right = (np.concatenate([example[part] for example in examples]) for part in (1, 2, 3))
     kept = np.arange(examples[0][0].shape[2])
     while True:
-        last = len(kept) <= LENS_HEADS
+        last = len(kept) <= KEPT_HEADS
         seen = np.concatenate([example[0][:, :, kept] for example in examples], dtype=np.float32)
         weights, pause = _fit_frames(seen, cues, exists, right, 300 if last else 2000, 60 if last else 25)
         if last:
@@ -99,7 +100,7 @@ def fit_lens(examples: Sequence[tuple[Array, ...]], heads_per_layer: int) -> att
                 [divmod(int(head), heads_per_layer) for head in kept], weights, pause
             )
         use = np.abs(weights * seen[::20].std(axis=(0, 1))).sum(axis=1)
-        count = max(LENS_HEADS, int(len(kept) * (0.4 if len(kept) > 60 else 0.7)))
+        count = max(KEPT_HEADS, int(len(kept) * (0.4 if len(kept) > 60 else 0.7)))
         kept = np.sort(kept[np.argsort(-use)[:count]])
 
 
@@ -126,12 +127,12 @@ def edge_examples(
     sample: Sample, times: Sequence[WordTime | None]
 ) -> tuple[BoundaryCandidates, Array, Array]:
     """The choices, the share of the truth that each holds, and the roles that can be judged."""
-    sound = sound_of(sample.clip)
+    sound = Envelope(sample.clip.samples)
     spoken = [forms[0] if forms else "" for forms in spoken_forms(sample.tokens, sample.language)]
-    sides, junctions = edges.find_boundaries(
+    sides, boundaries = edges.find_boundaries(
         sound, [0, sample.clip.duration_ms], times, spoken, sample.language
     )
-    choices = BoundaryCandidates(sound, junctions)
+    choices = BoundaryCandidates(sound, boundaries)
     ends = np.array([[np.nan if left is None else sample.truth[left, 1]] for left, _ in sides])
     starts = np.array([[np.nan if right is None else sample.truth[right, 0]] for _, right in sides])
     joined = starts - ends < _JOINED_MS
@@ -182,13 +183,13 @@ class OwnTimes:
 
     def __init__(self, name: str) -> None:
         self.name = name
-        self._recognizer = registry.load("recognizers", name)(ModelRequest(name))
+        self._recognizer = load_model(name).recognizer
 
     def covers(self, language: str) -> bool:
         return self._recognizer.covers(language)
 
     def align(self, clip: Clip, words: Sequence[Token], language: str) -> list[WordTime | None]:
-        heard = self._recognizer.recognize([Utterance(clip, language)])[0].timed
+        heard = recognize(self._recognizer, clip, language).timed
         texts = (spoken_forms(each, language) for each in (words, [token for token, _ in heard]))
         times: list[WordTime | None] = [None] * len(words)
         for own, other, size in SequenceMatcher(None, *texts, autojunk=False).get_matching_blocks():
@@ -196,16 +197,23 @@ class OwnTimes:
         return times
 
 
+@dataclass(frozen=True)
+class WithHeads(WhisperAligner):
+    """The whisper aligner with these weights, or with none, in place of those that ship."""
+
+    weights: attention.AlignmentHeadWeights | None = None
+
+    @property
+    def head_weights(self) -> attention.AlignmentHeadWeights | None:
+        return self.weights
+
+
 def load_aligner(name: str):
-    """ctc, parakeet, or a Whisper model. With -plain after its name, the model does without its lens."""
+    """ctc, parakeet, or a Whisper model. With -plain after its name, the model does without fitted heads."""
     if name == "parakeet":
         return OwnTimes(name)
-    if name == "ctc":
-        return registry.load("aligners", "ctc")(ModelRequest())
-    aligner = registry.load("aligners", "whisper")(ModelRequest(name.removesuffix("-plain")))
-    if name.endswith("-plain"):
-        aligner.lens = None
-    return aligner
+    aligner = load_model(name.removesuffix("-plain")).aligner
+    return WithHeads(aligner.model) if name.endswith("-plain") else aligner
 
 
 def raw_times(aligner, samples: Sequence[Sample]) -> list[Timed]:
@@ -239,16 +247,16 @@ def _rounded(values: Array) -> list:
     return (values.astype(float).round(2) + 0).tolist()
 
 
-def save_lens(data: Path, model: str, conditions: Sequence[str]) -> None:
+def save_heads(data: Path, model: str, conditions: Sequence[str]) -> None:
     aligner = load_aligner(model)
-    samples = (sample.fresh() for condition in conditions for sample in load(data, condition=condition))
-    lens = fit_lens([lens_examples(aligner, sample) for sample in samples], aligner.model.settings.heads)
+    samples = (sample for condition in conditions for sample in load(data, condition=condition))
+    fitted = fit_heads([head_examples(aligner, sample) for sample in samples], aligner.model.settings.heads)
     family = attention.family(aligner.model.settings)
     entry = {
         "family": family,
-        "heads": lens.heads,
-        "weights": _rounded(lens.weights),
-        "pause": _rounded(lens.pause),
+        "heads": fitted.heads,
+        "weights": _rounded(fitted.weights),
+        "pause": _rounded(fitted.pause),
     }
     _save(attention.TABLE, {model: entry})
 
@@ -280,14 +288,14 @@ def main() -> None:
         description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter
     )
     parser.add_argument("data", type=Path, help="the folder that holds en-timit and nospeech")
-    parser.add_argument("--lens", action="append", default=[], metavar="MODEL")
+    parser.add_argument("--heads", action="append", default=[], metavar="MODEL")
     parser.add_argument(
-        "--conditions", nargs="+", choices=CONDITIONS, default=LENS_CONDITIONS, help="for --lens"
+        "--conditions", nargs="+", choices=CONDITIONS, default=HEAD_CONDITIONS, help="for --heads"
     )
     parser.add_argument("--edges", action="store_true")
     arguments = parser.parse_args()
-    for model in arguments.lens:
-        save_lens(arguments.data, model, arguments.conditions)
+    for model in arguments.heads:
+        save_heads(arguments.data, model, arguments.conditions)
     if arguments.edges:
         save_edges(arguments.data)
 

@@ -30,9 +30,10 @@ def make_captions(hours: float) -> Captions:
             clock = end_ms
         cues.append(Cue(start_ms, clock, (tuple(words[:4]), tuple(words[4:]))))
         clock += rng.randint(100, 1100)
-    media = MediaInfo(clock, 1920, 1080, Fraction(30000, 1001), None, tuple(range(4000, clock, 4000)))
+    shots, waveform = tuple(range(4000, clock, 4000)), rng.randbytes(clock // 20)
+    media = MediaInfo(clock, 1920, 1080, Fraction(30000, 1001), None, shots, waveform=waveform)
     transcript = Transcript("en", tuple(word for cue in cues for word in cue.words), media)
-    return Captions(transcript, tuple(cues), load_preset("en"), True, waveform=rng.randbytes(clock // 20))
+    return Captions(transcript, tuple(cues), load_preset("en"), True)
 
 
 def least_seconds(work: Callable[[], object]) -> float:

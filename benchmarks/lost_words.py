@@ -27,36 +27,36 @@ SETS = ["songs", "nospeech", "ami", "languages"]
 LANGUAGES = ["ar", "de", "es", "fr", "hi", "it", "ja", "ko", "pt", "ru", "th", "yue", "zh"]
 NEAR_S = 0.5
 
-Heard = tuple[str, list[tuple[float, float]]]
+TimedText = tuple[str, list[tuple[float, float]]]
 """The text, and each word's start and end in seconds."""
-Listener = Callable[[Path], Heard]
+Transcribe = Callable[[Path], TimedText]
 
 
-def ours(model: str) -> Listener:
+def ours(model: str) -> Transcribe:
     tool = captioner.Captioner(captioner.ModelOptions(model))
 
-    def listen(path: Path) -> Heard:
+    def transcribe(path: Path) -> TimedText:
         words = tool.transcribe(path).words
         return join_words(words), [(word.start_ms / 1000, word.end_ms / 1000) for word in words]
 
-    return listen
+    return transcribe
 
 
-def peer(model: str) -> Listener:
+def peer(model: str) -> Transcribe:
     from faster_whisper import BatchedInferencePipeline, WhisperModel
 
     loaded = WhisperModel(
         str(ctranslate2_folder(model)), "cpu", compute_type="int8", cpu_threads=usable_cores()
     )
 
-    def listen(path: Path) -> Heard:
+    def transcribe(path: Path) -> TimedText:
         segments, _ = BatchedInferencePipeline(loaded).transcribe(
             str(path), beam_size=1, word_timestamps=True
         )
         words = [word for segment in segments for word in segment.words]
         return "".join(word.word for word in words), [(word.start, word.end) for word in words]
 
-    return listen
+    return transcribe
 
 
 def recordings(data: Path, pattern: str) -> Iterator[tuple[Path, list[dict]]]:
@@ -69,10 +69,10 @@ def spoken(words: list[dict]) -> list[str]:
     return units(" ".join(word["word"] for word in words), "en")
 
 
-def songs(listen: Listener, data: Path) -> Iterator[str]:
+def songs(transcribe: Transcribe, data: Path) -> Iterator[str]:
     covered = right = total = 0
     for path, truth in recordings(data, "songs-*/*"):
-        text, times = listen(path)
+        text, times = transcribe(path)
         near = sum(any(a - NEAR_S <= w["start"] <= b + NEAR_S for a, b in times) for w in truth)
         same = LCSseq.similarity(spoken(truth), units(text, "en"))
         covered, right, total = covered + near, right + same, total + len(truth)
@@ -80,24 +80,24 @@ def songs(listen: Listener, data: Path) -> Iterator[str]:
     yield f"all songs: {covered / total:.1%} captioned, {right / total:.1%} right"
 
 
-def nospeech(listen: Listener, data: Path) -> Iterator[str]:
-    yield f"no speech: {sum(len(listen(path)[1]) for path, _ in recordings(data, 'nospeech/*'))} words"
+def nospeech(transcribe: Transcribe, data: Path) -> Iterator[str]:
+    yield f"no speech: {sum(len(transcribe(path)[1]) for path, _ in recordings(data, 'nospeech/*'))} words"
 
 
-def ami(listen: Listener, data: Path) -> Iterator[str]:
+def ami(transcribe: Transcribe, data: Path) -> Iterator[str]:
     edits, total = [], 0
     for path, truth in recordings(data, "en-ami/*"):
-        edits += [edit.tag for edit in Levenshtein.editops(spoken(truth), units(listen(path)[0], "en"))]
+        edits += [edit.tag for edit in Levenshtein.editops(spoken(truth), units(transcribe(path)[0], "en"))]
         total += len(spoken(truth))
     counts = f"{edits.count('delete')} deleted and {edits.count('insert')} inserted of {total} words"
     yield f"meetings: {counts}, WER {len(edits) / total:.1%}"
 
 
-def languages(listen: Listener, data: Path) -> Iterator[str]:
+def languages(transcribe: Transcribe, data: Path) -> Iterator[str]:
     with tempfile.TemporaryDirectory() as folder:
         for language in LANGUAGES:
             case = make_case(language, data, Path(folder))
-            rate = error_rate(case.text, listen(case.path)[0], language)
+            rate = error_rate(case.text, transcribe(case.path)[0], language)
             yield f"{language}, {case.seconds:.0f} s: WER {rate:.1f}%"
 
 
@@ -110,9 +110,9 @@ def main() -> None:
     args = parser.parse_args()
     measures = dict(zip(SETS, (songs, nospeech, ami, languages), strict=True))
     for name, make in [("captioner", ours), ("faster-whisper", peer)][: 1 if args.no_peer else 2]:
-        listen = make(args.model)
+        transcribe = make(args.model)
         for chosen in args.sets:
-            for line in measures[chosen](listen, args.data):
+            for line in measures[chosen](transcribe, args.data):
                 print(f"{name} {args.model}, {line}", flush=True)
 
 

@@ -12,10 +12,9 @@ import time
 from pathlib import Path
 
 import numpy as np
-from captioner.pipeline.from_script import time_script
 from scripts import errors_ms, open_models, print_findings
 
-from captioner.core.options import TranscribeOptions
+from captioner import Options
 
 TUNED_ON = ("en_furry_old_lobster", "es_fantasma", "fr_confession")
 
@@ -36,10 +35,10 @@ def main() -> None:
     ]
     for setup in args.models:
         errors = {}
-        with open_models(setup, args.threads) as transcriber:
+        with open_models(setup, args.threads) as models:
             for song in songs:
                 lyrics, began = song.with_suffix(".txt"), time.process_time()
-                result = time_script(transcriber, song, lyrics, TranscribeOptions(singing=True))
+                result = models.transcribe(song, Options(script=lyrics, presets="lyrics"))
                 starts_ms = [
                     1000 * word["start"] for word in json.loads(song.with_suffix(".words.json").read_bytes())
                 ]

@@ -23,11 +23,10 @@ CASES = {
 MEASURE = """
 import sys, time
 from pathlib import Path
-from captioner.backends import silero
-from captioner.core.protocols import ModelRequest
+from captioner.backends.silero import Silero
 from captioner.media.audio import open_audio
 
-detector, repeats = silero.load(ModelRequest()), int(sys.argv[2])
+detector, repeats = Silero(), int(sys.argv[2])
 start = time.process_time()
 for _ in range(repeats):
     with open_audio(Path(sys.argv[1]), detector=detector):

@@ -4,14 +4,14 @@ import json
 from pathlib import Path
 from unittest.mock import patch
 
-from captioner.backends.whisper.loading import PUBLISHED
 from ctranslate2.specs import WhisperSpec
+from tokenizers import Tokenizer
 
 from captioner.backends.whisper import ct2_spec
 from captioner.backends.whisper.convert import convert
 from captioner.backends.whisper.vocabulary import Settings
 from captioner.core.progress import no_progress
-from captioner.models import store
+from captioner.models import catalogue, store
 
 _FILES = ["config.json", "generation_config.json", "tokenizer.json", "model.safetensors"]
 
@@ -25,9 +25,10 @@ class _Int8Spec(WhisperSpec):
 
 def ctranslate2_folder(model: str) -> Path:
     def build(files: Path, target: Path) -> None:
+        tokenizer = Tokenizer.from_file(str(files / "tokenizer.json"))
         with patch.object(ct2_spec, "WhisperSpec", _Int8Spec):
-            convert(files, target, name=model, to_ctranslate2=True, progress=no_progress)
+            convert(files, target, lambda size: tokenizer, to_ctranslate2=True, progress=no_progress)
         features = {"feature_size": Settings.load(target).mel_bands}
         (target / "preprocessor_config.json").write_text(json.dumps(features))
 
-    return store.converted(PUBLISHED[model], _FILES, "peer-int8", build, no_progress)
+    return store.converted(catalogue.BY_NAME[model].source, _FILES, "peer-int8", build, no_progress)

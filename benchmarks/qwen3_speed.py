@@ -19,11 +19,10 @@ from pathlib import Path
 import ml_dtypes
 import numpy as np
 
-from captioner.backends.qwen3 import aligner
 from captioner.backends.qwen3.convert import convert
 from captioner.core.progress import no_progress
-from captioner.core.protocols import ModelRequest
 from tests.backends.qwen3 import checkpoints
+from tests.models.loading import load_aligner
 
 KERNELS = {"4bit": ("block4", "block4"), "8bit": ("int8-rows", "block8"), "fp32": ("float", "float")}
 SECONDS = 30
@@ -47,7 +46,7 @@ def build(source: Path, target: Path, name: str) -> str:
 
 def measure(folder: Path, cores: int, rounds: int) -> str:
     started = time.perf_counter()
-    classifier = aligner.load(ModelRequest(str(folder), "cpu", threads=1)).classifier
+    classifier = load_aligner("qwen3", folder, "cpu").classifier
     loading = time.perf_counter() - started
     sound = np.resize(checkpoints.sound(3000), SECONDS * 16_000)
     wall, cpu, speech = time.perf_counter(), time.process_time(), cores * rounds * SECONDS

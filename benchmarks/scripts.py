@@ -19,25 +19,22 @@ import sys
 import tempfile
 import time
 from collections.abc import Iterator, Sequence
-from contextlib import closing
 from dataclasses import dataclass
 from itertools import cycle, groupby
 from pathlib import Path
 
 import numpy as np
 import soundfile
-from captioner.pipeline.from_script import time_script
 from rapidfuzz.distance import Levenshtein
 from speed import apart
 from speed_cases import read_parts
 from timed_speech import load, read_sound
 
+from captioner import Captioner, ModelOptions, Options
 from captioner.core.captions import Transcript
 from captioner.core.clip import Samples
-from captioner.core.options import ModelOptions, TranscribeOptions
 from captioner.core.timecode import format_clock
 from captioner.core.types import SAMPLE_RATE, SAMPLES_PER_MS, Word
-from captioner.pipeline.transcriber import Transcriber
 from captioner.text.words import split_words
 
 EXTRA_LINE = "The committee will reconvene on Thursday to discuss the harbour budget."
@@ -60,10 +57,10 @@ def errors_ms(words: Sequence[Word], texts: Sequence[str], starts_ms: Sequence[f
     return errors
 
 
-def open_models(setup: str, threads: int | None) -> closing[Transcriber]:
+def open_models(setup: str, threads: int | None) -> Captioner:
     model, _, aligner = setup.partition(":")
     options = ModelOptions(None if model == "default" else model, aligner or "auto", threads=threads)
-    return closing(Transcriber(options))
+    return Captioner(options)
 
 
 def sentences_of(data: Path, condition: str) -> list[Sentence]:
@@ -127,9 +124,9 @@ def measure_flawed(args: argparse.Namespace, folder: Path) -> None:
     texts = [word for words, own in zip(lines, times, strict=True) if own is not None for word in words]
     starts_ms = np.concatenate([own[:, 0] for own in times if own is not None])
     for setup in args.models:
-        with open_models(setup, args.threads) as transcriber:
+        with open_models(setup, args.threads) as models:
             began = time.process_time()
-            result = time_script(transcriber, folder / "speech.wav", script, TranscribeOptions())
+            result = models.transcribe(folder / "speech.wav", Options(script=script))
         errors = np.abs(errors_ms(result.words, texts, starts_ms))
         print(
             f"{setup}: {np.mean(errors <= 200):.1%} of {len(texts)} words within 200 ms, "
@@ -147,7 +144,7 @@ def print_findings(result: Transcript) -> None:
 def measure_languages(args: argparse.Namespace, folder: Path) -> None:
     """These recordings have no word times, so a word counts if it lies in its own sentence's recording."""
     for setup in args.models:
-        with open_models(setup, args.threads) as transcriber:
+        with open_models(setup, args.threads) as models:
             for language in args.languages:
                 parts = read_parts(args.data, f"multi-commonvoice/{language}_*")[:16]
                 spoken = [part for number, part in enumerate(parts) if number != 5]
@@ -156,9 +153,7 @@ def measure_languages(args: argparse.Namespace, folder: Path) -> None:
                     folder / "speech.wav", np.concatenate([sound for sound, _ in spoken]), SAMPLE_RATE
                 )
                 (folder / "script").write_text("\n".join(lines), encoding="utf-8")
-                result = time_script(
-                    transcriber, folder / "speech.wav", folder / "script", TranscribeOptions()
-                )
+                result = models.transcribe(folder / "speech.wav", Options(script=folder / "script"))
                 texts, middles_ms, halves_ms, clock_ms = [], [], [], 0.0
                 for sound, text in spoken:
                     half_ms = len(sound) / SAMPLES_PER_MS / 2

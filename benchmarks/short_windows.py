@@ -12,14 +12,15 @@ from unittest.mock import patch
 
 import numpy as np
 from lost_words import LANGUAGES, recordings
+from single_models import load_model, recognize
 from speed_cases import read_parts
 from timed_speech import read_sound
 from wer import count_errors
 
-from captioner.backends.whisper import frames, recognizer
-from captioner.core.clip import Clip, Utterance
+from captioner.backends.whisper import frames
+from captioner.core.clip import Clip
 from captioner.core.cores import usable_cores
-from captioner.core.protocols import ModelRequest
+from captioner.core.roles import EncoderDecoder
 from captioner.core.types import SAMPLE_RATE, SAMPLES_PER_MS, Span
 
 
@@ -38,10 +39,10 @@ def excerpts(data: Path, pattern: str, snr_db: float | None = None) -> list[tupl
     return found
 
 
-def errors(model: recognizer.WhisperRecognizer, item: tuple) -> tuple[int, int]:
+def errors(model: EncoderDecoder, item: tuple) -> tuple[int, int]:
     sound, text, language = item
     clip = Clip(sound, (Span(0, len(sound) // SAMPLES_PER_MS),))
-    wrong, length = count_errors(text, model.recognize([Utterance(clip, language)])[0].text, language)
+    wrong, length = count_errors(text, recognize(model, clip, language).text, language)
     return min(wrong, length), length  # One loop would outweigh all else, and the pipeline retries those.
 
 
@@ -56,7 +57,7 @@ def main() -> None:
         for code in LANGUAGES
     }
     sets |= {"noise": excerpts(args.data, "en-timit/*", 5), "songs": excerpts(args.data, "songs-*/*")}
-    measure = partial(errors, recognizer.load(ModelRequest(args.model, "cpu")))
+    measure = partial(errors, load_model(args.model, "cpu").recognizer)
     for name, step in (("sampled", frames._TAIL_STEP), ("whole", 1)):
         start = time.perf_counter()
         with patch.object(frames, "_TAIL_STEP", step), ThreadPoolExecutor(usable_cores()) as pool:

@@ -2,7 +2,7 @@
 
 import json
 import re
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
@@ -29,10 +29,6 @@ class Sample:
     truth: Array
     """[words, 2]: starts and ends in milliseconds."""
     language: str = "en"
-
-    def fresh(self) -> "Sample":
-        """Without the models' work on the clip."""
-        return replace(self, clip=Clip(self.clip.samples, self.clip.pieces))
 
 
 def read_sound(path: Path) -> Array:

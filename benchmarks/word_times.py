@@ -11,17 +11,19 @@ Japanese needs `pip install pykakasi`.
 import argparse
 import time
 from collections.abc import Sequence
+from dataclasses import replace
 from pathlib import Path
 from unittest.mock import patch
 
 import numpy as np
 from fit_word_times import (
-    LENS_CONDITIONS,
+    HEAD_CONDITIONS,
     OwnTimes,
     Timed,
+    WithHeads,
     fit_edges,
-    fit_lens,
-    lens_examples,
+    fit_heads,
+    head_examples,
     load_aligner,
     raw_times,
 )
@@ -31,7 +33,6 @@ from captioner.alignment import edges
 from captioner.alignment.timing import time_words
 from captioner.alignment.viterbi import Array
 from captioner.backends.whisper.aligner import WhisperAligner
-from captioner.backends.whisper.recognizer import WhisperRecognizer
 from captioner.core.clip import MAX_CLIP_MS, Clip, Utterance
 from captioner.core.types import SAMPLE_RATE, SAMPLES_PER_MS, Span, Token
 from captioner.text.words import split_words
@@ -65,16 +66,18 @@ def summary(errors: Sequence[Array]) -> str:
 
 
 def held_out_times(aligner, conditions: dict[str, list[Sample]]) -> list[dict[str, list[Timed]]]:
-    """For each fold, the raw times of every sample, from a lens that was not fitted on that fold."""
-    if getattr(aligner, "lens", None) is None:
+    """For each fold, the raw times of every sample, from heads that were not fitted on that fold."""
+    if getattr(aligner, "head_weights", None) is None:
         return [{name: raw_times(aligner, samples) for name, samples in conditions.items()}] * FOLDS
-    samples = [sample for name in LENS_CONDITIONS for sample in conditions.get(name, ())]
-    examples = [(fold(sample), lens_examples(aligner, sample)) for sample in samples]
+    samples = [sample for name in HEAD_CONDITIONS for sample in conditions.get(name, ())]
+    examples = [(fold(sample), head_examples(aligner, sample)) for sample in samples]
     folds = []
     for held in range(FOLDS):
-        lens = fit_lens([example for part, example in examples if part != held], aligner.model.settings.heads)
-        with patch.object(aligner, "lens", lens):
-            folds.append({name: raw_times(aligner, samples) for name, samples in conditions.items()})
+        weights = fit_heads(
+            [example for part, example in examples if part != held], aligner.model.settings.heads
+        )
+        refitted = WithHeads(aligner.model, weights=weights)
+        folds.append({name: raw_times(refitted, samples) for name, samples in conditions.items()})
     return folds
 
 
@@ -109,10 +112,12 @@ def measure_ami(name: str, aligner, data: Path) -> None:
 
 def measure_cost(name: str, aligner, sample: Sample) -> None:
     """What timing adds to recognition. Whisper is given the words that it wrote itself."""
-    clip, tokens = sample.fresh().clip, sample.tokens
+    clip, tokens = sample.clip, sample.tokens
     if isinstance(aligner, WhisperAligner):
-        (heard,) = WhisperRecognizer(aligner.model).recognize([Utterance(clip, "en")])
-        tokens = split_words(heard.text, "en")
+        decoded = aligner.prepare(clip)
+        (recognition,) = aligner.model.decode([(Utterance(clip, "en"), decoded.encoding)])
+        aligner = aligner.reusing(replace(decoded, recognition=recognition))
+        tokens = split_words(recognition.text, "en")
     started = time.process_time()
     time_words(clip, tokens, "en", [aligner])
     cost = (time.process_time() - started) * 1000 / clip.duration_ms
@@ -135,7 +140,7 @@ def joined_sentences(data: Path, language: str, clips: int = 3) -> list[Sample]:
 
 
 def compare_with_ctc(name: str, aligner, ctc, data: Path, language: str) -> None:
-    """The English CTC model, given the text in Latin letters, is an independent if rough second opinion."""
+    """The English CTC model, given the text in Latin letters, is an independent if rough reference."""
     differences = []
     for sample, raw in raw_times(aligner, joined_sentences(data, language)):
         tokens = sample.tokens
