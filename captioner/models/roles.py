@@ -175,7 +175,7 @@ class AssignedRoles:
     def optional(self, model: Model) -> Loaded | None:
         """None if it cannot be downloaded."""
         try:
-            return self._once(("optional", model), lambda: self._unless_refused(model))
+            return self._wanted(model)
         except DownloadError as error:
             log.debug("%s", error)
             return None
@@ -194,6 +194,9 @@ class AssignedRoles:
                 raise
 
         return self._cache.get(key, unless_failed)
+
+    def _wanted(self, model: Model) -> Loaded:
+        return self._once(("optional", model), lambda: self._unless_refused(model))
 
     def _unless_refused(self, model: Model) -> Loaded:
         name = model.name if model in catalogue.MODELS else model.source.location
@@ -222,11 +225,11 @@ class AssignedRoles:
                 self.optional(other)
 
         def helper(purpose: str) -> tuple[EncoderDecoder, LanguageId] | None:
-            if (other := self.optional(helpers[purpose])) is None:
-                self._say(
-                    logging.WARNING,
-                    f"Without {helpers[purpose].name}, the language is judged from the text alone.",
-                )
+            try:
+                other = self._wanted(helpers[purpose])
+            except DownloadError as error:
+                without = f"Without {helpers[purpose].name}, the language is judged from the text alone."
+                self._say(logging.WARNING, f"{without} {error}")
                 return None
             return _present(other.recognizer), _present(other.language_id)
 
