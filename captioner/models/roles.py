@@ -8,7 +8,7 @@ from typing import Literal, TypeVar
 from captioner.backends.sessions import providers
 from captioner.backends.silero import Silero
 from captioner.core.clip import Clip
-from captioner.core.context import JobContext, get_logger
+from captioner.core.context import JobContext, current_job, get_logger
 from captioner.core.errors import DownloadError, ModelError, OptionError
 from captioner.core.options import ModelOptions
 from captioner.core.protocols import Aligner, ModelRequest, Recognizer, SpeechDetector
@@ -98,7 +98,10 @@ class AssignedRoles:
         self._options, self._cache, self._job, self._choice = options, cache, job, recognizer
         self._singing, self._recognizes = singing, recognizes
         self._aligner = options.aligner.lower() if isinstance(options.aligner, str) else options.aligner
-        self._request = ModelRequest(None, options.device.lower(), cache.threads, job.report)
+        # A model outlives the job that loads it, and may keep its request.
+        self._request = ModelRequest(
+            None, options.device.lower(), cache.threads, lambda step: (current_job() or job).report(step)
+        )
         self._said: dict[str, object] = {}
         self._main_loaded: Loaded | None = None
 

@@ -2,7 +2,7 @@ from types import SimpleNamespace
 
 import pytest
 
-from captioner import DownloadError, ModelOptions
+from captioner import DownloadError, ModelOptions, Step
 from captioner.core.context import JobContext
 from captioner.models import loaders
 from captioner.models.cache import ModelCache
@@ -35,3 +35,27 @@ def test_a_script_gets_a_quicker_recogniser_only_by_default(
         ModelOptions(model), ModelCache(1), JobContext(), "script", language=language, singing=singing
     )
     assert roles.recognizer.name == expected
+
+
+@pytest.fixture
+def asked(monkeypatch):
+    """Only small can be had. Lists the models that are asked for, each with its request."""
+    asked = []
+
+    def load(wanted, request):
+        asked.append((wanted.name, request))
+        if wanted.name != "small":
+            raise DownloadError("No network.")
+        return loaders.Loaded(SimpleNamespace(name=wanted.name))
+
+    monkeypatch.setattr(loaders, "load", load)
+    return asked
+
+
+def test_a_model_that_keeps_its_request_reports_to_the_job_that_it_serves(asked):
+    with (first := JobContext()).running():
+        assign_roles(ModelOptions("small"), ModelCache(1), first).preload()
+    steps = []
+    with (second := JobContext(steps.append)).running():
+        dict(asked)["small"].progress(Step("Downloading more", 1, 1))
+    assert [(step.label, step.job) for step in steps] == [("Downloading more", second.id)]
