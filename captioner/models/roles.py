@@ -2,6 +2,7 @@
 
 import logging
 from collections.abc import Callable, Iterator
+from copy import copy
 from functools import cached_property, partial
 from typing import Literal, TypeVar
 
@@ -188,12 +189,13 @@ class AssignedRoles:
 
     def _once(self, key: object, load: Callable[[], T]) -> T:
         def unless_failed() -> T:
+            # Copies, since a raised error holds its callers' frames, and so their encodings.
             if key in self._job.load_failures:
-                raise self._job.load_failures[key]
+                raise copy(self._job.load_failures[key])
             try:
                 return load()
             except (ModelError, OptionError) as error:
-                self._job.load_failures[key] = error
+                self._job.load_failures[key] = copy(error)
                 raise
 
         return self._cache.get(key, unless_failed)

@@ -1,5 +1,8 @@
+import gc
+import weakref
 from types import SimpleNamespace
 
+import numpy as np
 import pytest
 
 from captioner import DownloadError, ModelOptions, Step
@@ -59,3 +62,16 @@ def test_a_model_that_keeps_its_request_reports_to_the_job_that_it_serves(asked)
     with (second := JobContext(steps.append)).running():
         dict(asked)["small"].progress(Step("Downloading more", 1, 1))
     assert [(step.label, step.job) for step in steps] == [("Downloading more", second.id)]
+
+
+def test_a_failed_load_holds_on_to_no_window_that_asked_for_the_model(asked):
+    roles = assign_roles(ModelOptions("small"), ModelCache(1), JobContext())
+
+    def window():
+        encoding = np.zeros(1)
+        assert roles.speech_screener is None
+        return weakref.ref(encoding)
+
+    encodings = [window() for _ in range(3)]
+    gc.collect()
+    assert [encoding() for encoding in encodings] == [None] * 3
