@@ -220,12 +220,13 @@ class AssignedRoles:
         if not isinstance(choice := self._choice, str):
             return self._cache.get("own recognizer", lambda: plugin.from_recognizer(choice))
         model = self.resolve(choice, "recognizer")
+        is_new = model in catalogue.MODELS and not store.builds(model.source)
         loaded = self.required(model)
         helpers = {
             purpose: catalogue.BY_NAME[name] for purpose, name in model.family.language_id_helpers.items()
         }
         # The first recording that needs one of these may come when the network has gone.
-        for other in (catalogue.SPEECH_SCREENER, *helpers.values()) if model in catalogue.MODELS else ():
+        for other in (catalogue.SPEECH_SCREENER, *helpers.values()) if is_new else ():
             if not store.builds(other.source):
                 self.optional(other)
 

@@ -75,3 +75,12 @@ def test_a_failed_load_holds_on_to_no_window_that_asked_for_the_model(asked):
     encodings = [window() for _ in range(3)]
     gc.collect()
     assert [encoding() for encoding in encodings] == [None] * 3
+
+
+@pytest.mark.parametrize(("on_disk", "expected"), [(False, ["small", "tiny"]), (True, ["small"])])
+def test_the_screener_is_fetched_ahead_of_need_only_with_a_new_model(asked, monkeypatch, on_disk, expected):
+    monkeypatch.setattr(
+        "captioner.models.store.builds", lambda source: on_disk and "small" in source.location
+    )
+    assign_roles(ModelOptions("small"), ModelCache(1), JobContext()).preload()
+    assert [name for name, _ in asked] == expected
