@@ -44,6 +44,8 @@ class ParakeetEncoding:
     """The greedy transcript, which language ID needs as much as recognition does."""
     second_encodings: dict[Quality, Encoding] = field(default_factory=dict)
     """The clip as the second models have encoded it, once they were asked."""
+    second_answers: dict[Quality, LanguageShares] = field(default_factory=dict)
+    """Their answers about the whole clip."""
 
 
 class ParakeetLanguageId:
@@ -115,7 +117,10 @@ class ParakeetLanguageId:
         return language_id.identify_passages(encoding.second_encodings[quality], passages)
 
     def _ask_whole(self, quality: Quality, encoding: ParakeetEncoding) -> LanguageShares:
-        return next(iter(self._ask(quality, encoding, [Span(0, encoding.clip.duration_ms)])), {})
+        if quality not in encoding.second_answers:
+            answers = self._ask(quality, encoding, [Span(0, encoding.clip.duration_ms)])
+            encoding.second_answers[quality] = answers[0] if answers else {}
+        return encoding.second_answers[quality]
 
     def _is_foreign(self, encoding: ParakeetEncoding, language: str) -> bool:
         foreign = [
