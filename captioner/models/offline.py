@@ -14,10 +14,10 @@ def download(name: str, options: ModelOptions, job: JobContext) -> None:
     roles, model, is_aligner = _open(name, options, job)
     needed = [model, catalogue.SPEECH_SCREENER]
     if not is_aligner and model.family.aligner is None:
-        needed += [
-            catalogue.LANGUAGE_ID,
-            catalogue.DEFAULT_ALIGNERS["whisper"],
-        ]  # The only one for most languages.
+        needed += [catalogue.BY_NAME[name] for name in model.family.language_id_helpers.values()]
+        needed.append(catalogue.DEFAULT_ALIGNERS["whisper"])  # The only one for most languages.
+        if roles.language_id(required=False) is None:
+            needed.append(catalogue.LANGUAGE_ID)
     elif model == catalogue.DEFAULT_RECOGNIZER and not is_aligner:
         needed.append(catalogue.LYRICS_RECOGNIZER)
     elif model.source.folder and not is_aligner:
