@@ -3,8 +3,7 @@
 import pytest
 from rapidfuzz.distance import Levenshtein
 
-from captioner.core.options import ModelOptions, TranscribeOptions
-from captioner.pipeline.transcriber import Transcriber
+from captioner import Captioner, ModelOptions, Options
 from tests.speech import speech_file
 
 NOISE = "-f lavfi -i anoisesrc=c=pink:a=0.5:r=16000:seed=1"
@@ -17,9 +16,8 @@ def spelled(words):
 
 @pytest.fixture(scope="module")
 def hear():
-    transcriber = Transcriber(ModelOptions(model="tiny", aligner="whisper", threads=1))
-    yield lambda path: transcriber.transcribe(path, TranscribeOptions(language="en")).words
-    transcriber.close()
+    with Captioner(ModelOptions(model="tiny", aligner="whisper", threads=1)) as models:
+        yield lambda path: models.transcribe(path, Options(language="en")).words
 
 
 @pytest.fixture(scope="module")

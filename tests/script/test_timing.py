@@ -1,5 +1,6 @@
 """With real models, on speech whose sentences lie at known times."""
 
+import re
 from dataclasses import replace
 
 import numpy as np
@@ -73,14 +74,11 @@ def test_an_ad_lib_is_captioned_and_the_scripts_spelling_wins(tiny, script):
 
 
 def test_a_line_that_the_recogniser_garbles_is_still_timed(script, monkeypatch):
-    said, wrong = (
-        "We watched the green hills and the river go by",
-        "Ooh la pizzicato, zigzag buzz quiz up juju",
-    )
+    said, wrong = r"We watched .*? go by", "Ooh la pizzicato, zigzag buzz quiz up juju"
     texts = []
 
     def garbled(self, inputs, decode=Whisper.decode):
-        results = [replace(result, text=result.text.replace(said, wrong)) for result in decode(self, inputs)]
+        results = [replace(result, text=re.sub(said, wrong, result.text)) for result in decode(self, inputs)]
         texts.extend(result.text for result in results)
         return results
 
