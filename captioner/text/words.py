@@ -10,7 +10,7 @@ from typing import Any
 from captioner.core.types import Token
 from captioner.core.types import join_words as join_words
 from captioner.text.languages import base_language
-from captioner.text.sentences import ends_sentence
+from captioner.text.sentences import has_sentence_mark
 
 HAN = "\u3005-\u3007\u3400-\u4dbf\u4e00-\u9fff\uf900-\ufaff\U00020000-\U000323af"
 KANA = "\u3041-\u30fa\u30fc-\u30ff\u31f0-\u31ff\uff66-\uff9f"
@@ -114,7 +114,7 @@ def _attach_marks(text: str) -> list[str]:
 def leads_next_word(mark: str, before: str, after: str) -> bool:
     """Whether a mark that stands alone belongs to the next word."""
     if mark[0] in _DASHES or mark[0] in ">♪♫":
-        opens_turn = (ends_sentence(before) or before.rstrip().endswith(":")) and not after[:1].islower()
+        opens_turn = (has_sentence_mark(before) or before.rstrip().endswith(":")) and not after[:1].islower()
         return opens_turn or mark in (">>", before)
     if unicodedata.category(mark[-1]) == "Sc":
         return after[:1].isdigit() and not before[-1:].isdigit()
