@@ -14,10 +14,11 @@ from pathlib import Path
 from typing import Any
 
 from captioner.batch.inputs import folded
-from captioner.batch.source import Fingerprint, short_digest
+from captioner.batch.source import Fingerprint
 from captioner.core.errors import OutputError
 from captioner.media.contents import Contents
 from captioner.output import atomic
+from captioner.output.digests import short_digest
 
 NAME = ".captioner.manifest"
 _LOCK_NAME = ".captioner.lock"

@@ -1,6 +1,5 @@
 """A batch's source file, and the fingerprint that shows whether its content has changed."""
 
-import hashlib
 import os
 import stat
 import unicodedata
@@ -11,6 +10,7 @@ from pathlib import Path
 
 from captioner.formats.sources import is_named_as_words
 from captioner.media.contents import Contents, read_contents
+from captioner.output.digests import file_digest, read_samples, short_digest
 
 _SAMPLES, _SAMPLE_BYTES = 8, 8 << 10
 _SMALL_BYTES = 1 << 20
@@ -48,7 +48,8 @@ class Source:
         if (status := self.status) is None:
             return None
         try:
-            sample = _sample(self.path, status.st_size)
+            with self.path.open("rb") as file:
+                sample = short_digest(read_samples(file, status.st_size, _SAMPLES, _SAMPLE_BYTES))
         except OSError:
             return None
         digest = self.digest if self.holds_words or status.st_size <= _SMALL_BYTES else None
@@ -93,27 +94,3 @@ class Source:
 def comparable(name: str) -> str:
     """macOS may return a name with its accents decomposed."""
     return unicodedata.normalize("NFC", name)
-
-
-def short_digest(data: bytes) -> str:
-    return hashlib.sha256(data).hexdigest()[:32]
-
-
-def file_digest(path: Path) -> str | None:
-    """None if the file cannot be read."""
-    try:
-        with path.open("rb") as file:
-            return hashlib.file_digest(file, "sha256").hexdigest()[:32]
-    except OSError:
-        return None
-
-
-def _sample(path: Path, size: int) -> str:
-    with path.open("rb") as file:
-        if size <= _SAMPLES * _SAMPLE_BYTES:
-            return short_digest(file.read())
-        pieces = []
-        for number in range(_SAMPLES):
-            file.seek((size - _SAMPLE_BYTES) * number // (_SAMPLES - 1))
-            pieces.append(file.read(_SAMPLE_BYTES))
-    return short_digest(b"".join(pieces))

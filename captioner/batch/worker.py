@@ -10,7 +10,7 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 from captioner.batch.plan import Task
-from captioner.batch.source import Fingerprint, Source, file_digest
+from captioner.batch.source import Fingerprint, Source
 from captioner.core.captions import Captions
 from captioner.core.clip import MAX_CLIP_MS
 from captioner.core.context import JobContext, get_logger
@@ -21,6 +21,7 @@ from captioner.formats import sources
 from captioner.formats.low_confidence import words_to_check
 from captioner.output import atomic, written
 from captioner.output.checks import named_for
+from captioner.output.digests import file_digest
 from captioner.pipeline.job import JobRunner
 
 _log = get_logger(__name__)

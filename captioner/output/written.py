@@ -4,11 +4,12 @@ The record is in the user's state folder, and holds only digests. It is spread o
 appended to, so processes need no lock. An entry that is lost or damaged makes a file count as the user's.
 """
 
-import hashlib
 import logging
 import os
 from contextlib import suppress
 from pathlib import Path
+
+from captioner.output.digests import read_samples, short_digest
 
 _log = logging.getLogger(__name__)
 
@@ -22,19 +23,15 @@ def fingerprint(path: Path) -> str:
     with path.open("rb") as file:
         size = os.fstat(file.fileno()).st_size
         if size <= _READ_WHOLE_BYTES:
-            return _digest(file.read())
-        samples = [b"%d" % size]
-        for number in range(_SAMPLES):
-            file.seek((size - _SAMPLE_BYTES) * number // (_SAMPLES - 1))
-            samples.append(file.read(_SAMPLE_BYTES))
-    return _digest(b"".join(samples))
+            return short_digest(file.read())
+        return short_digest(b"%d" % size + read_samples(file, size, _SAMPLES, _SAMPLE_BYTES))
 
 
 def stamp(path: Path, origin: str) -> str:
     """Changes when the file is edited, or its origin is another. Renaming the file does not change it."""
     status = path.stat()
     changed = status.st_mtime_ns if status.st_size > _READ_WHOLE_BYTES else 0  # Samples can miss an edit.
-    return _digest(f"{fingerprint(path)} {changed} {origin}".encode())
+    return short_digest(f"{fingerprint(path)} {changed} {origin}".encode())
 
 
 def last_stamp(path: Path) -> str | None:
@@ -62,7 +59,7 @@ def remember(path: Path, stamp: str) -> None:
 
 
 def _entry_for(path: Path) -> tuple[str, Path]:
-    key = _digest(os.fsencode(os.path.normcase(os.path.realpath(path))))
+    key = short_digest(os.fsencode(os.path.normcase(os.path.realpath(path))))
     return key, _state_folder() / "written" / key[:2]
 
 
@@ -72,7 +69,3 @@ def _state_folder() -> Path:
     import platformdirs
 
     return platformdirs.user_state_path("captioner", appauthor=False)
-
-
-def _digest(data: bytes) -> str:
-    return hashlib.sha256(data).hexdigest()[:32]

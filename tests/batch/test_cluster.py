@@ -16,8 +16,8 @@ import pytest
 from captioner import Batch, Captioner, ModelOptions, OptionError, Options, Output
 from captioner.batch.cluster import ActorPlacement, Worker, loopback_only, place_actors
 from captioner.batch.plan import Task
-from captioner.batch.source import file_digest
 from captioner.core.context import get_logger
+from captioner.output.digests import file_digest
 from captioner.pipeline.executor import BatchingExecutor
 from tests.fakes import COMMAND, FakeTranscriber, recording, word_file
 from tests.speech import TEXT, speak, write_wav
