@@ -2,6 +2,7 @@
 
 import re
 import unicodedata
+from contextlib import suppress
 from importlib import import_module
 from pathlib import Path
 from typing import Any
@@ -12,16 +13,17 @@ from captioner.core.errors import InputError, OptionError
 from captioner.core.types import MediaInfo
 from captioner.formats.readers.draft import Document, LineError
 from captioner.formats.timeline import list_some
-from captioner.text.languages import find_language, guess_language
+from captioner.text.language_id import guess_language
+from captioner.text.languages import UNDETERMINED, find_language
 
 logger = get_logger(__name__)
 
 MAX_BYTES = 100_000_000
 
-_LEAST_SAMPLE = 500
-"""Letter statistics often mistake the language of fewer characters than this."""
-
-_CONTROL_CODES = bytes(code for code in range(32) if code not in b"\t\n\r")
+_CONTROL_CODE = re.compile(rb"[\x00-\x08\x0b\x0c\x0e-\x1f]")
+"""These may mean UTF-16, ISO-2022 or binary data, even where the bytes are valid UTF-8."""
+_UNUSED_ENCODINGS = ("iso8859-3", "iso8859-4", "iso8859-10", "iso8859-14", "johab")
+"""No subtitle editor writes these, and a short text in a common encoding can pass for them."""
 
 SUFFIXES = frozenset({".json", ".srt", ".vtt", ".ass", ".ssa", ".lrc", ".ttml", ".itt", ".dfxp"})
 
@@ -88,24 +90,7 @@ def _read_bytes(path: Path) -> bytes:
 def _decode(data: bytes, name: str, encoding: str | None) -> str:
     if len(data) > MAX_BYTES:
         raise InputError(f"{name} is larger than the limit of {MAX_BYTES // 10**6} MB for text.")
-    if encoding is None and _is_plain_utf8(data):
-        encoding = "utf-8"
-    if encoding is None:
-        import chardet
-
-        # The seven-bit encodings left out are long obsolete, and plain ASCII can pass for them.
-        encoding = chardet.detect(
-            data,
-            encoding_era=chardet.EncodingEra.MODERN_WEB,
-            exclude_encodings=["utf-7", "hz"],
-            prefer_superset=True,
-            max_bytes=MAX_BYTES,
-        )["encoding"]
-        if encoding and not encoding.lower().startswith("utf") and not data.isascii():
-            _refuse_damaged_utf8(data, name)
-            logger.info("Reading %s as %s. If its letters come out wrong, give --encoding.", name, encoding)
-    if encoding is None:
-        raise InputError(f"{name} is not text in a known encoding. If it is text, give --encoding.")
+    encoding = encoding or _detect_encoding(data, name)
     try:
         text = data.decode(encoding)
     except LookupError as error:
@@ -123,31 +108,31 @@ def _decode(data: bytes, name: str, encoding: str | None) -> str:
     return unicodedata.normalize("NFC", text)
 
 
-def _is_plain_utf8(data: bytes) -> bool:
-    """Spares most jobs the import of chardet. Control codes may mean UTF-16, ISO-2022 or binary data."""
-    try:
-        data.decode()
-    except UnicodeError:
-        return False
-    return len(data.translate(None, _CONTROL_CODES)) == len(data)
+def _detect_encoding(data: bytes, name: str) -> str:
+    # chardet would say the same, after 70 ms spent on loading its models.
+    if not _CONTROL_CODE.search(data):
+        with suppress(UnicodeError):
+            data.decode()
+            return "utf-8"
+    import chardet
 
-
-def _refuse_damaged_utf8(data: bytes, name: str) -> None:
-    """One stray byte makes UTF-8 pass for a code page, which would garble every other accent."""
-    text = data.decode(errors="replace")
-    bad = text.count("\ufffd")
-    if bad and len(text) - len(text.encode("ascii", "ignore")) > 4 * bad:
-        line = text.count("\n", 0, text.index("\ufffd")) + 1
-        raise InputError(f"{name}, line {line}: not UTF-8, as the rest is. Mend it, or give --encoding.")
+    encoding = chardet.detect(
+        data,
+        encoding_era=chardet.EncodingEra.MODERN_WEB | chardet.EncodingEra.LEGACY_ISO,
+        exclude_encodings=_UNUSED_ENCODINGS,
+        prefer_superset=True,
+        max_bytes=MAX_BYTES,
+    )["encoding"]
+    if encoding is None:
+        raise InputError(f"{name} is not text in a known encoding. If it is text, give --encoding.")
+    if not encoding.lower().startswith("utf") and not data.isascii():
+        logger.warning("Reading %s as %s. If its letters come out wrong, give --encoding.", name, encoding)
+    return encoding
 
 
 def _choose_language(given: str | None, stated: object, sample: str) -> str:
-    language = given or (find_language(stated) if isinstance(stated, str) else None) or guess_language(sample)
-    if language is None and len(sample) >= _LEAST_SAMPLE:
-        import chardet
-
-        language = find_language(chardet.detect(sample.encode(errors="replace"))["language"] or "")
-    return language or "und"
+    stated_tag = find_language(stated) if isinstance(stated, str) else None
+    return given or stated_tag or guess_language(sample) or UNDETERMINED
 
 
 def _from_json(text: str, language: str | None) -> Transcript:
@@ -173,7 +158,7 @@ def _from_json(text: str, language: str | None) -> Transcript:
 def _from_subtitles(document: Document, name: str, language: str | None) -> Transcript:
     drafts = [draft for draft in document.drafts if draft.size]
     if empty := [draft.source.line for draft in document.drafts if not draft.size]:
-        logger.warning("%s: left out cues that have no text, at line %s.", name, list_some(empty))
+        logger.warning("%s: left out cues that show no text, at line %s.", name, list_some(empty))
     if document.skipped_lines:
         logger.warning(
             "%s: ignored text outside any cue, at line %s.", name, list_some(document.skipped_lines)

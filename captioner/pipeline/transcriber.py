@@ -34,7 +34,7 @@ from captioner.script.reading import Script
 from captioner.speech import spans
 from captioner.speech.activity import run_vad
 from captioner.speech.windows import pack
-from captioner.text.languages import guess_language
+from captioner.text.language_id import guess_language
 
 _FEWEST_WINDOWS_TO_SAVE = 3
 

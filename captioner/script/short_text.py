@@ -3,7 +3,6 @@
 from dataclasses import replace
 
 from captioner.alignment.timing import time_words
-from captioner.config.presets import load_preset
 from captioner.core.activity import Recording
 from captioner.core.captions import Transcript
 from captioner.core.clip import MAX_CLIP_MS, Clip
@@ -15,8 +14,8 @@ from captioner.script.text import letter_count, words_of_text
 from captioner.speech import spans
 from captioner.speech.activity import SILENCE_DB
 from captioner.speech.windows import Window, duration_ms, read_clip
-from captioner.text.common_words import written_language
-from captioner.text.languages import base_language, guess_language
+from captioner.text.language_id import guess_language
+from captioner.text.languages import base_language
 
 log = get_logger(__name__)
 
@@ -50,7 +49,7 @@ def time_in_clip(
     inference: Inference, recording: Recording, window: Window, text: str, given_language: str | None
 ) -> Transcript:
     clip = read_clip(recording.audio, window)
-    tag = given_language or _by_common_words(text) or guess_language(text) or _by_sound(inference, clip)
+    tag = given_language or guess_language(text) or _by_sound(inference, clip)
     language = base_language(tag)
     script = words_of_text(text, language)
     tokens = [Token(word.text, word.space_after) for word in script]
@@ -64,14 +63,6 @@ def time_in_clip(
     return Transcript(
         tag, tuple(replace(w, ends_line=own.ends_line) for w, own in zip(words, script, strict=True))
     )
-
-
-def _by_common_words(text: str) -> str | None:
-    """A few words are enough to know English by, since its preset lists so many."""
-    words = [word.strip(".,;:!?\"'") for word in text.lower().split()]
-    english = set(" ".join(load_preset("en").grammar.words.values()).split())
-    is_english = text.isascii() and 2 * sum(word in english for word in words) >= len(words)
-    return written_language(text) or ("en" if is_english else None)
 
 
 def _by_sound(inference: Inference, clip: Clip) -> str:

@@ -29,7 +29,8 @@ from captioner.script.reading import LEAST_MATCH, Script
 from captioner.script.subtitles import retime_cues
 from captioner.script.text import ScriptWord, letter_count
 from captioner.speech.windows import read_clip
-from captioner.text.languages import UNDETERMINED, base_language, guess_language, language_name
+from captioner.text.language_id import guess_language
+from captioner.text.languages import UNDETERMINED, base_language, language_name
 
 log = get_logger(__name__)
 

@@ -1,7 +1,6 @@
 """Language codes and names. A tag is a code with an optional script or region: "en", "pt-BR", "zh-Hant"."""
 
 import re
-from collections import Counter
 from typing import Literal
 
 from captioner.core.errors import OptionError
@@ -84,32 +83,6 @@ _RIGHT_TO_LEFT = {"ar", "dv", "fa", "he", "ks", "ps", "sd", "ug", "ur", "yi"}
 _RIGHT_TO_LEFT_SCRIPTS = {"Arab", "Hebr", "Thaa"}
 _TAG = r"([a-z]{2,3})(?:-([a-z]{4}))?(?:-([a-z]{2}|[0-9]{3}))?"
 
-# The first and last letter of a script, and the language most often written in it.
-_SCRIPTS = (
-    ("\u0370", "\u03ff", "el"),
-    ("\u0400", "\u04ff", "ru"),
-    ("\u0590", "\u05ff", "he"),
-    ("\u0600", "\u06ff", "ar"),
-    ("\u0900", "\u097f", "hi"),
-    ("\u0e00", "\u0e7f", "th"),
-    ("\u0e80", "\u0eff", "lo"),
-    ("\u0f00", "\u0fff", "bo"),
-    ("\u1000", "\u109f", "my"),
-    ("\u1780", "\u17ff", "km"),
-    ("\u3040", "\u30ff", "ja"),
-    ("\u3400", "\u9fff", "zh"),
-    ("\uac00", "\ud7af", "ko"),
-)
-# Frequent words that are rare in the neighbouring languages.
-_COMMON_WORDS = {
-    "de": "und ist nicht das ein eine ich sie wir mit auf für zu sich auch dass sind wie von wird es einen",
-    "en": "the and you that this with it are was have for to what they not be can your there but my how",
-    "es": "y los las el una con pero muy qué cómo esto hay yo lo es por para su del está más cuando",
-    "fr": "et est je vous nous pas une des dans pour qui ce avec sur le les du il elle mais au sont",
-    "it": "che di il non è per sono della gli più con una questo anche come ho nel alla ci io cosa",
-    "pt": "não uma os do da em é com você isso mais para ao na um são muito eu dos das também",
-}
-
 
 def find_language(code_or_name: str) -> str | None:
     """The tag for a code, a tag or an English name in any letter case, or None if it names no language."""
@@ -154,29 +127,3 @@ def is_right_to_left(tag: str) -> bool:
 def three_letter_code(tag: str, variant: Literal["B", "T"] = "T") -> str:
     """The ISO 639-2 code. German is "ger" in variant B (Matroska, MOV) and "deu" in variant T (MP4)."""
     return _THREE_LETTERS.get(base_language(tag), [UNDETERMINED])[-1 if variant == "B" else 0]
-
-
-def guess_language(text: str) -> str | None:
-    """The likeliest language by script and, for Latin letters, by common words. None when unsure."""
-    votes: Counter[str | None] = Counter()
-    for char, count in Counter(text).items():
-        if char.isalpha():
-            code = next((code for first, last, code in _SCRIPTS if first <= char <= last), None)
-            # One ideograph or syllable does the work of about three letters.
-            votes[code] += count * (3 if code in ("zh", "ja", "ko") else 1)
-    if votes["ja"] * 5 > votes["zh"]:
-        votes["ja"] += votes.pop("zh", 0)
-    return (votes.most_common(1)[0][0] or _guess_by_words(text)) if votes else None
-
-
-def _guess_by_words(text: str) -> str | None:
-    words = Counter(re.findall(r"\w+", text.lower()))
-    found = {
-        code: [words[word] for word in common.split() if word in words]
-        for code, common in _COMMON_WORDS.items()
-    }
-    second, best = sorted(found, key=lambda code: sum(found[code]))[-2:]
-    count = sum(found[best])
-    return (
-        best if len(found[best]) >= 4 and count >= max(words.total() / 10, 2 * sum(found[second])) else None
-    )

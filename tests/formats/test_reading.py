@@ -74,16 +74,23 @@ def test_legacy_code_pages_and_their_languages(text, encoding, language):
     assert (summary(transcript.cues), transcript.language) == ([(1000, 2000, text)], language)
 
 
-def test_a_language_in_latin_script_is_guessed_only_from_enough_text():
+def test_the_language_is_guessed_unless_given_or_unclear():
     block = "00:00:01,000 --> 00:00:02,000\nWij gaan morgen met zijn allen naar het strand.\n\n"
-    assert read(block).language == "und"
-    assert read(block * 12).language == "nl"
-    assert read(block * 12, language="af").language == "af"
+    assert read(block).language == "nl"
+    assert read(block, language="af").language == "af"
+    assert read("00:00:01,000 --> 00:00:02,000\nMaria, Roberto, Anna").language == "und"
 
 
-def test_one_stray_byte_does_not_garble_a_utf8_file():
-    with pytest.raises(InputError, match="line 12: not UTF-8"):
-        read(SRT.encode().replace("À".encode(), b"\xc0"))
+@pytest.mark.parametrize("encoding", ["iso8859-2", "cp1250"])
+def test_polish_code_pages_are_told_apart(encoding):
+    text = "Muszę dziś wziąć tę książkę ze sobą, bo jutro będzie już za późno."
+    assert read(f"1\n00:00:01,000 --> 00:00:02,000\n{text}\n".encode(encoding)).text == text
+
+
+@pytest.mark.parametrize("data", [SRT.encode("cp1252"), SRT.encode().replace("À".encode(), b"\xc0")])
+def test_a_guessed_code_page_is_a_warning(data, caplog):
+    read(data)
+    assert [(r.levelname, "give --encoding" in r.message) for r in caplog.records] == [("WARNING", True)]
 
 
 def test_a_named_encoding_wins_and_is_checked():
@@ -112,7 +119,6 @@ def test_a_named_encoding_wins_and_is_checked():
         ("[V4+ Styles]\nStyle: Default,Arial,big", "a Style line has a bad value"),
         ("[V4+ Styles]\nStyle: Default,Arial,20,white", "a Style line has a bad value"),
         ("[00:01.00]a\n[00:0x.00]b", "line 2: .* does not begin with a time"),
-        (TT.format("", '\n<p begin="1s">a</p>'), "line 2: this paragraph has no end"),
         (TT.format("", "<div>" * 100), "limit of 64 levels"),
         ('<!DOCTYPE tt [<!ENTITY a "aaaa">]><tt>&a;</tt>', "DOCTYPE"),
         ("Just some words.", "no timed text"),

@@ -49,18 +49,3 @@ def test_tags():
         False,
         True,
     ]
-
-
-@pytest.mark.parametrize(
-    ("text", "code"),
-    [
-        ("東京都内の会社に勤務", "ja"),
-        ("我用 Final Cut 剪了三小时", "zh"),
-        ("This is what they have for you and the others.", "en"),
-        ("Je ne sais pas ce qui est dans le sac.", "fr"),
-        ("Ik weet niet wat er in de tas zit, maar het is van mij.", None),
-        ("1, 2, 3", None),
-    ],
-)
-def test_guessing(text, code):
-    assert languages.guess_language(text) == code

@@ -17,8 +17,9 @@ from captioner.backends.sessions import Array
 from captioner.core.clip import Clip
 from captioner.core.roles import EncoderDecoder, Encoding, LanguageId, LanguageShares
 from captioner.core.types import SAMPLES_PER_MS, Span
-from captioner.text.common_words import common_words, written_language
+from captioner.text.language_id import language_shares
 from captioner.text.related_languages import related
+from captioner.text.sentences import ends_sentence
 
 Quality = Literal["quick", "careful"]
 """A quick model chooses among Parakeet's languages, helped by the transcript. A careful one, among all."""
@@ -27,7 +28,8 @@ SecondModel = Callable[[Quality], tuple[EncoderDecoder, LanguageId] | None]
 # Whole clips in a known language score above the first. Most sentences in another score under the second.
 _SURE = 0.9
 _DOUBTFUL = 0.72
-_ODDS_A_COMMON_WORD = 8
+_SURE_TEXT_SHARE = 0.9
+_FEWEST_WORDS = 5
 _LEAST_SHARE = 0.003
 _SLOWEST_TOKEN_MS = 800
 _PAUSE_FRAMES = 6
@@ -96,8 +98,10 @@ class ParakeetLanguageId:
         clear = [item for doubtful, run in self._runs(emissions) if not doubtful for item in run]
         text = self._text(clear)
         sure = bool(clear) and confidence(clear) >= _SURE
-        if sure and (language := written_language(text)) in self._settings.languages:
-            return {str(language): len(clear) / len(emissions)}
+        if sure and len(text.split()) >= _FEWEST_WORDS:
+            shares = language_shares(text, self._settings.languages)
+            if shares[best := max(shares, key=shares.__getitem__)] >= _SURE_TEXT_SHARE:
+                return {best: len(clear) / len(emissions)}
         if sure and confidence(emissions) >= _SURE:
             return self._weighed(self._ask_whole("quick", encoding), text)
         return self._ask_whole("careful", encoding) or self._weighed({}, text)
@@ -131,17 +135,15 @@ class ParakeetLanguageId:
         return sum(foreign) >= _FOREIGN_SHARE
 
     def _weighed(self, shares: Mapping[str, float], text: str) -> dict[str, float]:
-        """The shares of the model's own languages, raised by each of their common words in the text.
-
-        With no evidence at all, English leads.
-        """
-        found = common_words(text)
-        odds = {
+        """The shares of the model's own languages, by the sound and the text. With neither, English leads."""
+        # Text language ID is overconfident about a word or two, such as a name.
+        trust = min(len(text.split()) / _FEWEST_WORDS, 1)
+        scores = {
             language: (shares.get(language, 0) + _LEAST_SHARE * (2 if language == "en" else 1))
-            * _ODDS_A_COMMON_WORD ** len(found.get(language, ()))
-            for language in self._settings.languages
+            * by_text**trust
+            for language, by_text in language_shares(text, self._settings.languages).items()
         }
-        return {language: value / sum(odds.values()) for language, value in odds.items()}
+        return {language: score / sum(scores.values()) for language, score in scores.items()}
 
     def _runs(self, emissions: Sequence[Emission]) -> Iterator[tuple[bool, list[Emission]]]:
         """Stretches of whole phrases, each with whether it is doubtful and long enough to ask about."""
@@ -156,7 +158,7 @@ def _phrases(emissions: Sequence[Emission], pieces: Sequence[str]) -> list[list[
     phrases = [list(emissions[:1])] if emissions else []
     for before, item in pairwise(emissions):
         paused = item.frame - before.frame - before.duration >= _PAUSE_FRAMES
-        if pieces[item.token].startswith(" ") and (paused or pieces[before.token].endswith((".", "?", "!"))):
+        if pieces[item.token].startswith(" ") and (paused or ends_sentence(pieces[before.token])):
             phrases.append([])
         phrases[-1].append(item)
     return phrases

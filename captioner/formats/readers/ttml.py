@@ -1,173 +1,207 @@
-"""Reads TTML, IMSC, DFXP and iTT: text, times, emphasis, and whether a cue is at the top."""
+"""Reads TTML, IMSC, DFXP and iTT through ttconv: text, times, emphasis, and whether a cue is at the top.
 
-import re
-from dataclasses import dataclass, replace
+It walks ttconv's model. ttconv's own snapshots of a document (ISDs) take quadratic time and lose karaoke.
+"""
+
+import logging
+from bisect import bisect_left
+from collections import defaultdict
+from collections.abc import Iterator
+from dataclasses import replace
 from fractions import Fraction
-from xml.parsers import expat
+from itertools import pairwise
+from typing import Any, NamedTuple
+
+from ttconv import model
+from ttconv.imsc.reader import to_model
+from ttconv.isd import ISD
+from ttconv.style_properties import DisplayType, ShowBackgroundType
+from ttconv.style_properties import StyleProperties as Styles
 
 from captioner.core.captions import CueSource, Look
-from captioner.core.errors import OptionError
-from captioner.core.timecode import frame_start_ms, parse_timecode
+from captioner.core.context import get_logger
+from captioner.core.errors import InputError
 from captioner.formats.markup import PLAIN
-from captioner.formats.readers.clock import parse_clock
+from captioner.formats.readers import ttml_tree
 from captioner.formats.readers.draft import Document, Draft, LineError
-from captioner.formats.readers.html_text import find_color
-from captioner.formats.readers.json_fields import MAX_NESTING
 from captioner.formats.readers.stretches import MAX_HOURS, MAX_TIME_MS
+from captioner.formats.timeline import list_some
 
-_OFFSET = re.compile(r"(\d{1,18}(?:\.\d{1,18})?)(h|ms|m|s|f|t)")
-_WITH_FRAMES = re.compile(r"(\d+:\d\d:\d\d)[:;](\d{2,3})(?:\.\d+)?")
-_STYLES = ("fontStyle", "fontWeight", "textDecoration", "color", "ruby", "origin", "displayAlign")
-_NOT_SHOWN = ("metadata", "desc", "title")
+logger = get_logger(__name__)
+# ttconv logs each style that it skips. Lost text is reported here, with its line.
+logging.getLogger("ttconv").setLevel(logging.CRITICAL)
+
+_OPEN_END_MS = ttml_tree.OPEN_END_S * 1000
+_LAST_CUE_MS = 10_000
+"""How long text without an end stays after the file's last time, as in ttconv."""
+
+_Interval = tuple[int, int]
 
 
-@dataclass(frozen=True, slots=True)
-class _Scope:
-    """What an element hands down to its children."""
+class _Run(NamedTuple):
+    """A piece of text, or what an element hands down to the text inside it."""
 
-    begin_ms: int = 0
-    end_ms: int | None = None
+    shown: list[_Interval]
+    text: str = ""
     look: Look = PLAIN
-    region: str = ""
-    is_hidden: bool = False
-    is_timed: bool = False
-    keeps_space: bool = False
+    region: Any = None
+    paragraph: int | None = None
+    timed_span: _Interval | None = None
 
 
 def read(text: str) -> Document:
-    reader = _Reader()
+    tree, paragraphs = ttml_tree.parse(text)
+    runs: dict[int | None, list[_Run]] = defaultdict(list)
     try:
-        reader.parser.Parse(text.lstrip(), True)
-    except expat.ExpatError as error:
-        raise LineError(error.lineno, f"not valid XML ({expat.ErrorString(error.code)}).") from error
-    return Document(reader.drafts, language=reader.root.get("lang", ""))
+        document = to_model(tree)
+        if (body := document.get_body()) is not None:
+            for run in _runs(body, Fraction(0), _Run([(0, _OPEN_END_MS)])):
+                runs[run.paragraph].append(run)
+        has_regions, top_regions = any(True for _ in document.iter_regions()), _top_regions(document)
+    except (ArithmeticError, AttributeError, LookupError, RuntimeError, TypeError, ValueError) as error:
+        raise InputError(f"not valid TTML ({error}).") from error
+    drafts = []
+    for index, paragraph in enumerate(paragraphs):
+        # Once a document has regions, text outside them is not shown.
+        visible = [run for run in runs[index] if run.region is not None or not has_regions]
+        cues = list(_as_karaoke(visible) if paragraph.has_own_times else _as_displayed(visible))
+        for (start_ms, end_ms), cue_runs in cues or [((0, 0), [])]:
+            is_top = any(run.region is not None and run.region.get_id() in top_regions for run in cue_runs)
+            source = CueSource("ttml", paragraph.line, placement=8 if is_top else None)
+            drafts.append(_draft(start_ms, end_ms, source, cue_runs, karaoke=paragraph.has_own_times))
+    _close_open_ends(drafts)
+    return Document(drafts, language=document.get_lang())
 
 
-class _Reader:
-    def __init__(self) -> None:
-        self.drafts: list[Draft] = []
-        self.root: dict[str, str] = {}
-        self._named: dict[str, dict[str, str]] = {}
-        self._scopes = [_Scope()]
-        self._draft: Draft | None = None
-        self.parser = expat.ParserCreate()
-        self.parser.buffer_text = True
-        self.parser.StartElementHandler = self._open
-        self.parser.EndElementHandler = self._close
-        self.parser.CharacterDataHandler = self._add_text
-        self.parser.StartDoctypeDeclHandler = self._refuse_doctype
-
-    def _error(self, problem: str) -> LineError:
-        return LineError(self.parser.CurrentLineNumber, problem)
-
-    def _refuse_doctype(self, *declaration: object) -> None:
-        raise self._error("this XML has a DOCTYPE, which TTML does not use. captioner reads no other XML.")
-
-    def _open(self, element: str, attributes: dict[str, str]) -> None:
-        name, parent = element.rpartition(":")[2], self._scopes[-1]
-        own = {key.rpartition(":")[2]: value for key, value in attributes.items()}
-        if len(self._scopes) > MAX_NESTING:
-            raise self._error(f"the XML is nested deeper than the limit of {MAX_NESTING} levels.")
-        if len(self._scopes) == 1:
-            if name != "tt":
-                raise self._error(f"this XML is <{name[:40]}>, not TTML. captioner reads no other XML.")
-            self.root = own
-        if own.get("timeContainer") == "seq":
-            raise self._error("sequential time containers are not supported.")
-        inherited = [self._named.get(style, {}) for style in own.get("style", "").split()]
-        style = {
-            key: value for values in (*inherited, own) for key, value in values.items() if key in _STYLES
-        }
-        if name in ("style", "region"):
-            self._named[own.get("id", "")] = style
-        scope = self._scope(name, own, style, parent)
-        self._scopes.append(scope)
-        if name == "p" and self._draft is None:
-            if scope.end_ms is None:
-                raise self._error("this paragraph has no end time.")
-            source = CueSource("ttml", self.parser.CurrentLineNumber, placement=self._placement(scope.region))
-            self._draft = Draft(scope.begin_ms, scope.end_ms, source)
-            self.drafts.append(self._draft)
-        elif self._draft and name == "br":
-            self._draft.add_text("\n")
-        elif self._draft and scope.is_timed:
-            self._draft.add_stamp(scope.begin_ms)
-
-    def _scope(self, name: str, own: dict[str, str], style: dict[str, str], parent: _Scope) -> _Scope:
-        # Timecode labels name frames of the video, where other times count from the parent's beginning.
-        origin = 0 if self.root.get("timeBase") == "smpte" else parent.begin_ms
-        begin_ms = origin + self._time(own["begin"]) if "begin" in own else parent.begin_ms
-        end_ms = begin_ms + self._time(own["dur"]) if "dur" in own else parent.end_ms
-        return _Scope(
-            begin_ms,
-            origin + self._time(own["end"]) if "end" in own else end_ms,
-            # The body's style is the file's whole look, not emphasis.
-            _apply(style, parent.look) if name in ("p", "span") else parent.look,
-            own.get("region", parent.region),
-            parent.is_hidden or name in _NOT_SHOWN or style.get("ruby") in ("text", "delimiter"),
-            "begin" in own,
-            own["space"] == "preserve" if "space" in own else parent.keeps_space,
+def _runs(element: Any, origin: Fraction, outer: _Run) -> Iterator[_Run]:
+    """The text in an element, in order. `origin` is its parent's begin, in seconds."""
+    if isinstance(element, model.Br):
+        yield outer._replace(text="\n")
+    elif isinstance(element, model.Text):
+        keeps_space = element.parent().get_space() is model.WhiteSpaceHandling.PRESERVE
+        yield outer._replace(
+            text=element.get_text() if keeps_space else element.get_text().replace("\n", " ")
         )
-
-    def _close(self, element: str) -> None:
-        self._scopes.pop()
-        if element.rpartition(":")[2] == "p":
-            self._draft = None
-
-    def _add_text(self, text: str) -> None:
-        scope = self._scopes[-1]
-        if self._draft and not scope.is_hidden:
-            if scope.look != self._draft.look:
-                self._draft.add_tag("", scope.look)
-            self._draft.add_text(text if scope.keeps_space else text.replace("\n", " "))
-
-    def _placement(self, region: str) -> int | None:
-        area = self._named.get(region, {})
-        is_high = re.search(r"\s[0-2]?\d(\.\d+)?%$", area.get("origin", " 0%"))
-        return 8 if is_high and area.get("displayAlign") == "before" else None
-
-    def _time(self, text: str) -> int:
-        line = self.parser.CurrentLineNumber
-        try:
-            if offset := _OFFSET.fullmatch(text.strip()):
-                time_ms = int(Fraction(offset[1]) * self._unit_ms(offset[2]))
-            elif not (framed := _WITH_FRAMES.fullmatch(text.strip())):
-                time_ms = parse_clock(text, line)
-            elif self.root.get("timeBase") == "smpte":
-                separator = ";" if self.root.get("dropMode") == "dropNTSC" else ":"
-                frame = parse_timecode(framed[1] + separator + framed[2], self._fps())
-                time_ms = frame_start_ms(frame, self._fps())
-            else:
-                time_ms = parse_clock(framed[1], line) + frame_start_ms(int(framed[2]), self._fps())
-        except (OptionError, ValueError, ZeroDivisionError) as error:
-            raise self._error(f"the time {text[:40]} does not fit the file's frame or tick rate.") from error
-        if abs(time_ms) > MAX_TIME_MS:
-            raise self._error(f"the time {text[:40]} is past the limit of {MAX_HOURS} hours.")
-        return time_ms
-
-    def _fps(self) -> Fraction:
-        numerator, denominator = map(int, self.root.get("frameRateMultiplier", "1 1").split())
-        if (numerator, denominator) == (999, 1000):  # Apple's way of writing NTSC rates.
-            numerator, denominator = 1000, 1001
-        return Fraction(int(self.root.get("frameRate", 30)) * numerator, denominator)
-
-    def _unit_ms(self, unit: str) -> Fraction:
-        if unit == "t" and ("tickRate" in self.root or "frameRate" not in self.root):
-            return Fraction(1000, int(self.root.get("tickRate", 1)))
-        if unit in ("t", "f"):
-            return 1000 / self._fps()
-        return Fraction({"h": 3_600_000, "m": 60_000, "s": 1000, "ms": 1}[unit])
+    elif not isinstance(element, (model.Rt, model.Rtc, model.Rp)):
+        run = outer._replace(shown=_intersect(outer.shown, _display_intervals(element, origin)))
+        if (region := element.get_region()) is not None and region is not outer.region:
+            if outer.region is not None:
+                return
+            run = run._replace(
+                region=region, shown=_intersect(run.shown, _display_intervals(region, Fraction(0)))
+            )
+        if isinstance(element, model.P):
+            run = run._replace(paragraph=int(element.get_lang()))
+        elif isinstance(element, model.Span) and run.shown and (element.get_begin() or element.get_end()):
+            run = run._replace(timed_span=run.shown[0])
+        if isinstance(element, (model.P, model.Span)):  # The body's style is the file's whole look.
+            run = run._replace(look=_emphasis(element, run.look))
+        begin = origin + element.get_begin() if element.get_begin() else origin
+        for child in element:
+            yield from _runs(child, begin, run)
 
 
-def _apply(style: dict[str, str], look: Look) -> Look:
-    if "fontStyle" in style:
-        look = replace(look, italic=style["fontStyle"] != "normal")
-    if "fontWeight" in style:
-        look = replace(look, bold=style["fontWeight"] == "bold")
-    if "textDecoration" in style:
-        lines = style["textDecoration"].split()
-        look = replace(look, underline="underline" in lines, strike="lineThrough" in lines)
-    if "color" in style:
-        color = find_color(style["color"])
-        look = replace(look, color=None if color == "#FFFFFF" else color)
+def _interval(origin: Fraction, begin: Fraction | None, end: Fraction | None) -> _Interval:
+    end_ms = _OPEN_END_MS if end is None else round((origin + end) * 1000)
+    return round((origin + begin) * 1000) if begin else round(origin * 1000), end_ms
+
+
+def _display_intervals(element: Any, origin: Fraction) -> list[_Interval]:
+    """When an element is active and neither its style nor a <set> gives it display="none"."""
+    active = _interval(origin, element.get_begin(), element.get_end())
+    display = element.get_style(Styles.Display)
+    if not (steps := [s for s in element.iter_animation_steps() if s.style_property is Styles.Display]):
+        return [] if display is DisplayType.none else [active]
+    changes = [(_interval(origin + (element.get_begin() or 0), s.begin, s.end), s.value) for s in steps]
+    times = sorted({*active, *(time for interval, _ in changes for time in interval)})
+    values = [display] * len(times)
+    for (begin, end), value in changes:
+        first, last = bisect_left(times, begin), bisect_left(times, end)
+        values[first:last] = [value] * (last - first)
+    shown = [
+        pair for pair, value in zip(pairwise(times), values, strict=False) if value is not DisplayType.none
+    ]
+    return _intersect([active], shown)
+
+
+def _intersect(first: list[_Interval], second: list[_Interval]) -> list[_Interval]:
+    pairs = ((max(a[0], b[0]), min(a[1], b[1])) for a in first for b in second)
+    return [(begin, end) for begin, end in pairs if begin < end]
+
+
+def _as_karaoke(runs: list[_Run]) -> Iterator[tuple[_Interval, list[_Run]]]:
+    """One cue for as long as the paragraph shows text. A span that is shown twice makes it several."""
+    if any(len(run.shown) > 1 for run in runs):
+        yield from _as_displayed([run._replace(timed_span=None) for run in runs])
+    elif times := [run.shown[0] for run in runs if run.shown and run.text.strip()]:
+        yield (min(times)[0], max(end for _, end in times)), [run for run in runs if run.shown]
+
+
+def _as_displayed(runs: list[_Run]) -> Iterator[tuple[_Interval, list[_Run]]]:
+    """A cue for each interval in which the paragraph shows the same text."""
+    times = sorted({time for run in runs if run.text.strip() for interval in run.shown for time in interval})
+    shown: list[list[_Run]] = [[] for _ in times[1:]]
+    separator: list[_Run] = []
+    for run in runs:
+        # Spaces between spans are shown all the time, so they go only with the text that follows them.
+        if not run.text.strip():
+            separator.append(run)
+            continue
+        for begin, end in run.shown:
+            for index in range(bisect_left(times, begin), bisect_left(times, end)):
+                shown[index] += [*separator, run]
+        separator = []
+    return ((interval, cue) for interval, cue in zip(pairwise(times), shown, strict=True) if cue)
+
+
+def _draft(start_ms: int, end_ms: int, source: CueSource, runs: list[_Run], *, karaoke: bool) -> Draft:
+    if start_ms > MAX_TIME_MS or MAX_TIME_MS < end_ms < _OPEN_END_MS:
+        raise LineError(source.line, f"a time is past the limit of {MAX_HOURS} hours.")
+    draft, span = Draft(start_ms, end_ms, source), None
+    for run in runs:
+        if karaoke and run.timed_span not in (None, span):
+            span = run.timed_span
+            draft.add_stamp(run.shown[0][0])
+        if run.look != draft.look and run.text != "\n":
+            draft.add_tag("", run.look)
+        draft.add_text(run.text)
+    return draft
+
+
+def _close_open_ends(drafts: list[Draft]) -> None:
+    if endless := [draft for draft in drafts if draft.end_ms >= _OPEN_END_MS]:
+        last_ms = max(draft.start_ms if draft.end_ms >= _OPEN_END_MS else draft.end_ms for draft in drafts)
+        for draft in endless:
+            draft.end_ms = last_ms + _LAST_CUE_MS
+        lines = list_some([draft.source.line for draft in endless])
+        logger.warning("The TTML at line %s has no end time, so it ends 10 s after all else.", lines)
+
+
+def _top_regions(document: Any) -> set[str]:
+    """The ids of the regions whose text is near the top of the frame. This empties the document."""
+    document.set_body(None)
+    for region in list(document.iter_regions()):
+        region.set_begin(None)
+        region.set_style(Styles.ShowBackground, ShowBackgroundType.always)
+        # ttconv skips an origin in cells, and the default would lift every such region to the top.
+        if not region.has_style(Styles.Origin) and not region.has_style(Styles.Position):
+            document.remove_region(region.get_id())
+    top = set()
+    for region in ISD.from_model(document, 0).iter_regions():
+        down = {"before": 0, "center": 0.5, "after": 1}[region.get_style(Styles.DisplayAlign).name]
+        if region.get_style(Styles.Origin).y.value + down * region.get_style(Styles.Extent).height.value < 30:
+            top.add(region.get_id())
+    return top
+
+
+def _emphasis(element: Any, look: Look) -> Look:
+    if slant := element.get_style(Styles.FontStyle):
+        look = replace(look, italic=slant.name != "normal")
+    if weight := element.get_style(Styles.FontWeight):
+        look = replace(look, bold=weight.name == "bold")
+    if lines := element.get_style(Styles.TextDecoration):
+        look = replace(look, underline=bool(lines.underline), strike=bool(lines.line_through))
+    if color := element.get_style(Styles.Color):
+        digits = bytes(color.components[:3]).hex().upper()
+        look = replace(look, color=None if digits == "FFFFFF" else f"#{digits}")
     return look

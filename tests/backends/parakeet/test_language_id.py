@@ -62,7 +62,7 @@ def test_a_clear_transcript_needs_no_second_model():
 
 
 def test_a_short_confident_transcript_corrects_the_quick_whisper():
-    scene = Scene({"el": 0.6, "he": 0.3, "es": 0.05}, ("La enferma secó sus lágrimas .", 0.95))
+    scene = Scene({"el": 0.6, "he": 0.3, "es": 0.05}, ("Secó sus lágrimas .", 0.95))
     assert (scene.language(), scene.asked) == ("es", ["quick"])
 
 

@@ -1,7 +1,10 @@
 import pytest
 
-from captioner.text.common_words import LANGUAGES, written_language
+from captioner.models.catalogue import BY_NAME
+from captioner.text.language_id import language_shares
 from captioner.text.languages import base_language, parse_language
+
+LANGUAGES = BY_NAME["parakeet"].languages
 
 TEXTS = {
     "en": "I don't know what he said, but it was very late and we had to go home.",
@@ -19,15 +22,8 @@ TEXTS = {
 
 @pytest.mark.parametrize("language", TEXTS)
 def test_relatives_are_told_apart(language):
-    assert written_language(TEXTS[language]) == language
-
-
-@pytest.mark.parametrize(
-    "text",
-    ["", "No.", "Maria, Roberto, Anna", "Kyou wa totemo ii tenki desu ne", f"{TEXTS['en']} {TEXTS['sv']}"],
-)
-def test_doubt_gives_no_answer(text):
-    assert written_language(text) is None
+    shares = language_shares(TEXTS[language], LANGUAGES)
+    assert max(shares, key=shares.get) == language
 
 
 def test_codes_are_spelled_as_the_pipeline_spells_them():
