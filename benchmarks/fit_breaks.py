@@ -3,7 +3,7 @@
     python benchmarks/fit_breaks.py DATA
 
 The model is a semi-Markov conditional random field: a way to break a text scores the sum of its breaks'
-facts (cues/break_features.py) and its lines' lengths. Lengths are shares of each file's own line limit,
+features (cues/break_features.py) and its lines' lengths. Lengths are shares of each file's own line limit,
 so subtitles with long lines teach the same lesson as those with short ones. Every fact about word classes
 has one weight shared by all languages, which serves the languages without data, plus a correction for each
 language with data and another for unpunctuated text.
@@ -58,7 +58,7 @@ def make_passages(reference: Reference) -> list[Passage]:
     breaks = [ends[unit.stop - 1] in human for unit in units]
     widths, spaces = [unit.width / limit for unit in units], [unit.space / limit for unit in units]
     shapes = [unit.shape for unit in units]
-    gaps = break_features.list_evidence(shapes, np.add(widths, spaces).tolist())
+    gaps = break_features.gap_features(shapes, np.add(widths, spaces).tolist())
     facts = [_assign_tables(reference, is_bare, names) for is_bare, names in gaps] + [[]]
     marks = [shape.mark for shape in shapes]
 

@@ -13,7 +13,7 @@ Effect = Literal["sweep", "switch", "word", "outline"]
 
 
 @dataclass(frozen=True, slots=True)
-class Look:
+class TextStyle:
     """The styling that carries over from one format to another."""
 
     italic: bool = False
@@ -32,8 +32,8 @@ class Tag:
     offset: int
     raw: str
     """As the source wrote it, for writing the same format again."""
-    look: Look
-    """How the text looks from here on."""
+    style: TextStyle
+    """The text's style from here on."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -49,7 +49,7 @@ class Syllable:
 
 
 @dataclass(frozen=True, slots=True)
-class Aside:
+class NonTextEvent:
     """A comment or drawing that has no words. It travels with a cue."""
 
     raw: str
@@ -74,11 +74,11 @@ class CueSource:
     placement: int | None = None
     """Its place in the frame, from 1 to 9 as on a numeric keypad."""
     speaker: str = ""
-    asides: tuple[Aside, ...] = ()
+    non_text_events: tuple[NonTextEvent, ...] = ()
 
 
 @dataclass(frozen=True, slots=True)
-class Sheet:
+class FileHeader:
     """The part of a subtitle file that its cues share: ASS styles, or a VTT header."""
 
     dialect: Dialect
@@ -115,7 +115,7 @@ def slice_source(cue: Cue, first: int, last: int) -> CueSource | None:
     tags += [replace(tag, word=last - first - 1, offset=end) for tag in source.tags if tag.word >= last]
     syllables = [replace(s, word=s.word - first) for s in source.syllables if first <= s.word < last]
     source = replace(source, tags=tuple(tags), syllables=tuple(syllables))
-    return replace(source, identifier="", asides=()) if first else source
+    return replace(source, identifier="", non_text_events=()) if first else source
 
 
 @dataclass(frozen=True, slots=True)
@@ -130,7 +130,7 @@ class Transcript:
     findings: tuple[Finding, ...] = ()
     cues: tuple[Cue, ...] = ()
     """An author's own cues over the same words, when the text came from subtitles."""
-    sheet: Sheet | None = None
+    file_header: FileHeader | None = None
     """The author's styles for those cues. Without it, they take the preset's look."""
     cue_times: Literal["authored", "aligned"] = "authored"
     """Where those cues' times come from. Aligned cues just span their words, and need the timing rules."""

@@ -1,6 +1,6 @@
-"""The facts about a gap between two words that the fitted weights score.
+"""The features of a gap between two words that the fitted weights score.
 
-benchmarks/fit_breaks.py reads the same facts, so after any change here the weights must be fitted again.
+benchmarks/fit_breaks.py reads the same features, so after any change here the weights must be fitted again.
 """
 
 from collections.abc import Iterator, Sequence
@@ -15,7 +15,7 @@ LINE_KINDS = 6
 LINE_KNOTS = 7
 """A line's length is scored at this many evenly spaced points, from empty to full."""
 
-_BARE_LINES = 7
+_UNPUNCTUATED_LINES = 7
 """Text that runs for this many full lines without a mark counts as unpunctuated."""
 _VERBS = frozenset({"verb", "auxiliary", "participle"})
 _CLAUSE_OPENERS = frozenset({"relative", "subordinator"})
@@ -32,8 +32,8 @@ def find_line_kind(mark_before: str, mark_after: str) -> int:
     return 3 * (mark_before == SENTENCE) + find_mark_kind(mark_after)
 
 
-def list_evidence(shapes: Sequence[Shape], lengths: Sequence[float]) -> Iterator[tuple[bool, list[str]]]:
-    """For each gap, whether its text is unpunctuated, and its facts. Lengths are shares of a full line."""
+def gap_features(shapes: Sequence[Shape], lengths: Sequence[float]) -> Iterator[tuple[bool, list[str]]]:
+    """For each gap, whether its text is unpunctuated, and its features. Lengths are in full lines."""
     offsets = [0.0, *accumulate(lengths)]
     stops = [index + 1 for index, shape in enumerate(shapes[:-1]) if shape.mark not in ("", BRACKET)]
     has_marks = bool(stops) or any(shape.mark for shape in shapes[-1:])
@@ -51,22 +51,24 @@ def list_evidence(shapes: Sequence[Shape], lengths: Sequence[float]) -> Iterator
             opens_sentence = padded[stops[clause - 1]].mark == SENTENCE
             yield (
                 False,
-                _describe_stop(before, after, behind, ahead, opens_sentence, padded[stops[clause + 1]]),
+                _punctuation_features(
+                    before, after, behind, ahead, opens_sentence, padded[stops[clause + 1]]
+                ),
             )
             continue
-        facts = _describe_gap(earlier, before, after, later)
-        facts += (
+        features = _word_features(earlier, before, after, later)
+        features += (
             f"verb {verb_states[gap - 1]} {after.head_classes[-1]}",
             f"verb in {verb_distances[gap]} {after.head_classes[0]}",
         )
-        is_bare = behind + ahead > _BARE_LINES or not has_marks
-        if not is_bare:
-            facts += (
-                f"behind {_grade(behind)}",
-                f"ahead {_grade(ahead)}",
-                f"clause {_grade((behind + ahead) / 2)}",
+        is_unpunctuated = behind + ahead > _UNPUNCTUATED_LINES or not has_marks
+        if not is_unpunctuated:
+            features += (
+                f"behind {_length_bin(behind)}",
+                f"ahead {_length_bin(ahead)}",
+                f"clause {_length_bin((behind + ahead) / 2)}",
             )
-        yield is_bare, facts
+        yield is_unpunctuated, features
 
 
 def _trace_verbs(shapes: Sequence[Shape]) -> tuple[list[str], list[int]]:
@@ -91,19 +93,19 @@ def _trace_verbs(shapes: Sequence[Shape]) -> tuple[list[str], list[int]]:
     return states, distances[::-1]
 
 
-def _grade(length: float) -> int:
+def _length_bin(length: float) -> int:
     return int(length * 8) if length < 0.75 else 6 if length < 1 else 7
 
 
-def _describe_stop(
+def _punctuation_features(
     before: Shape, after: Shape, behind: float, ahead: float, opens_sentence: bool, clause_end: Shape
 ) -> list[str]:
     mark = before.mark
     return [
         "stop",
         f"stop {mark}",
-        f"stop {mark} behind {_grade(behind)} {opens_sentence:d}",
-        f"stop {mark} ahead {_grade(ahead)} {clause_end.mark == SENTENCE:d}",
+        f"stop {mark} behind {_length_bin(behind)} {opens_sentence:d}",
+        f"stop {mark} ahead {_length_bin(ahead)} {clause_end.mark == SENTENCE:d}",
         f"stop {mark} case {before.is_capital:d}{after.is_capital:d}",
         f"stop {mark} opens {after.opening}",
         f"={mark} {after.head}",
@@ -113,8 +115,8 @@ def _describe_stop(
     ]
 
 
-def _describe_gap(earlier: Shape, before: Shape, after: Shape, later: Shape) -> list[str]:
-    """Facts that start with "=" name a word, and so hold for one language only."""
+def _word_features(earlier: Shape, before: Shape, after: Shape, later: Shape) -> list[str]:
+    """Features that start with "=" name a word, and so hold for one language only."""
     left, right = before.tail, after.head
     left_class, right_class = "+".join(before.tail_classes), "+".join(after.head_classes)
     # In "l'eau" the second word after the gap is "eau".
@@ -122,7 +124,7 @@ def _describe_gap(earlier: Shape, before: Shape, after: Shape, later: Shape) -> 
     second_left = (
         before.head_classes[0] if before.head != before.tail else earlier.mark or earlier.tail_classes[0]
     )
-    facts = [
+    features = [
         "gap",
         f"case {before.is_capital and earlier.mark != SENTENCE:d}{after.is_capital and right != 'i':d}",
         f"<< {second_left} {left_class}",
@@ -137,11 +139,11 @@ def _describe_gap(earlier: Shape, before: Shape, after: Shape, later: Shape) -> 
         f"=<< {earlier.tail} {left}",
     ]
     if before.mark or after.opening:
-        facts.append(f"marks {before.mark}{after.opening}")
+        features.append(f"marks {before.mark}{after.opening}")
     for name in before.tail_classes:
-        facts.append("< " + name)
+        features.append("< " + name)
         for other in after.head_classes:
-            facts.append(f"<> {name} {other}")
+            features.append(f"<> {name} {other}")
     for other in after.head_classes:
-        facts.append("> " + other)
-    return facts
+        features.append("> " + other)
+    return features

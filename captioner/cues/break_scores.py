@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from captioner.core.preset import Preset
-from captioner.cues.break_features import list_evidence
+from captioner.cues.break_features import gap_features
 from captioner.cues.units import Unit
 from captioner.text.grammar import BOUND, BRACKET, SENTENCE, Shape
 from captioner.text.words import HAN, has_script
@@ -20,7 +20,7 @@ _LEADS_ON = frozenset({"conjunction", "subordinator", "relative", "subject", "in
 _FUNCTION_WORDS = _BINDS_FORWARD - {"title"} | _LEADS_ON | {"auxiliary", "determiner", "opener"}
 _SOFT_RULE = 1.0
 _RULE = 2.5
-"""Added to the fitted odds against a break that every style guide forbids. A long pause can outweigh it."""
+"""The penalty for a break that every style guide forbids. A long pause can outweigh it."""
 _SENTENCE_END = 1.5
 _NEW_SPEAKER = 12.0
 _LIMIT = 20.0
@@ -32,7 +32,7 @@ _NARROW = 2.5
 _SHORTEST_PAUSE_MS = 80
 _PAUSE = 7.0
 _HALF_PAUSE_MS = 500
-_BARE_PAUSE_FACTOR = 1.5
+_UNPUNCTUATED_PAUSE_FACTOR = 1.5
 
 
 class Weights(NamedTuple):
@@ -42,7 +42,7 @@ class Weights(NamedTuple):
     bare: dict[str, int]
     """Corrections for text without punctuation."""
     lines: list[list[int]]
-    """For each kind of line, the odds of its length at each knot."""
+    """For each kind of line, the score of its length at each knot."""
 
 
 @cache
@@ -59,17 +59,17 @@ def score_gaps(units: Sequence[Unit], preset: Preset) -> list[float]:
     """Entry i is for the gap before unit i. The two ends of the text score 0."""
     weights = load_weights(preset.grammar.weights)
     lengths = [(unit.width + unit.space) / preset.layout.max_chars for unit in units]
-    evidence = list_evidence([unit.shape for unit in units], lengths)
+    gaps = gap_features([unit.shape for unit in units], lengths)
     narrowness = _NARROW * log(max(_USUAL_UNITS * sum(lengths) / len(lengths), 1))
     scores, zeros, mark = [0.0], repeat(0), SENTENCE
-    for (before, after), (is_bare, facts) in zip(pairwise(units), evidence, strict=True):
-        fitted = sum(map(weights.punctuated.get, facts, zeros))
+    for (before, after), (is_unpunctuated, features) in zip(pairwise(units), gaps, strict=True):
+        fitted = sum(map(weights.punctuated.get, features, zeros))
         pause = score_pause(after.start_ms - before.end_ms)
-        if is_bare:
-            fitted += sum(map(weights.bare.get, facts, zeros))
-            pause *= _BARE_PAUSE_FACTOR
+        if is_unpunctuated:
+            fitted += sum(map(weights.bare.get, features, zeros))
+            pause *= _UNPUNCTUATED_PAUSE_FACTOR
         rule = _apply_rules(before.shape, after.shape, mark == SENTENCE)
-        # Filling a narrow line is no skip for a forbidden break.
+        # Filling a narrow line is no excuse for a forbidden break.
         score = fitted / 100 + pause + rule - narrowness * (2 if rule <= -_RULE else 1)
         scores.append(0.0 if before.ends_cue else max(-_LIMIT, min(score, _LIMIT)))
         mark = before.shape.mark

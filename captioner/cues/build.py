@@ -10,11 +10,11 @@ from captioner.core.captions import Cue, Transcript, slice_source
 from captioner.core.errors import InputError
 from captioner.core.preset import Layout, Preset
 from captioner.core.types import Word
+from captioner.cues.house_style import finish_line, punctuate, unify_script
 from captioner.cues.search import find_cues
-from captioner.cues.spelling import finish_line, punctuate, unify_script
-from captioner.cues.tidy import order_words, split_long_words
 from captioner.cues.timing import time_cues
 from captioner.cues.units import UnitMaker
+from captioner.cues.word_cleanup import order_words, split_long_words
 from captioner.text.width import measure
 from captioner.text.words import join_words
 
@@ -27,7 +27,7 @@ def build_cues(transcript: Transcript, preset: Preset, fps: Fraction | None = No
     """
     fps = fps or transcript.media.fps
     shots_ms = sorted(transcript.media.shot_changes_ms) if preset.timing.snap_to_shots else []
-    breaker = _Breaker(preset, shots_ms)
+    breaker = _LineBreaker(preset, shots_ms)
     transcript = punctuate(unify_script(transcript, preset.text), preset.text)
     if transcript.cues:
         return _keep_cues(transcript, preset, fps, breaker)
@@ -70,7 +70,7 @@ def with_edited_words(transcript: Transcript) -> Transcript:
     return replace(transcript, words=words, cues=tuple(refilled))
 
 
-class _Breaker:
+class _LineBreaker:
     def __init__(self, preset: Preset, shots_ms: Sequence[int]) -> None:
         self._preset, self._shots_ms, self._units = preset, shots_ms, UnitMaker(preset)
 
@@ -110,7 +110,7 @@ class _Breaker:
 
 
 def _keep_cues(
-    transcript: Transcript, preset: Preset, fps: Fraction | None, breaker: _Breaker
+    transcript: Transcript, preset: Preset, fps: Fraction | None, breaker: _LineBreaker
 ) -> tuple[Cue, ...]:
     cues = []
     for cue in transcript.cues:

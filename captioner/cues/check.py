@@ -7,7 +7,7 @@ from fractions import Fraction
 
 from captioner.core.captions import Breach, Cue
 from captioner.core.preset import Preset, Timing
-from captioner.cues.frames import Grid
+from captioner.cues.frames import FrameGrid
 from captioner.text.width import measure
 from captioner.text.words import is_unspaced, join_words
 
@@ -56,7 +56,7 @@ def summarize(breaches: Sequence[Breach]) -> str:
 def _infer_rate(cues: Sequence[Cue], timing: Timing, slack_ms: int) -> Fraction:
     """The lowest common rate on whose frames every cue starts and ends, but never under _USUAL_FPS."""
     times = [ms for cue in cues for ms in (cue.start_ms, cue.end_ms)]
-    for grid in (Grid.make(timing, rate) for rate in _RATES):
+    for grid in (FrameGrid.make(timing, rate) for rate in _RATES):
         if all(grid.to_ms(grid.ceil(ms - 1)) - ms < slack_ms for ms in times):
             return max(grid.rate, _USUAL_FPS)
     return _USUAL_FPS
@@ -73,7 +73,7 @@ class _Checker:
         self._frame_ms = float(1000 / (fps or _infer_rate(cues, timing, self._slack)))
         self._gap_ms = max(timing.min_gap_ms, timing.min_gap_frames * self._frame_ms)
         # Without a frame rate, a gap counts as closed if it is closed at any rate.
-        grid = Grid.make(timing, fps)
+        grid = FrameGrid.make(timing, fps)
         self._closed_ms = grid.to_ms(grid.gap) + self._slack + (0 if fps else self._frame_ms / 2)
         self._shots_ms = sorted(shots_ms) if timing.snap_to_shots else []
 

@@ -12,7 +12,7 @@ _SLOWEST_FPS = Fraction(24000, 1001)
 
 
 @dataclass(frozen=True, slots=True)
-class Grid:
+class FrameGrid:
     """The moments at which a cue can start or end: the video's frames, or every millisecond without one."""
 
     rate: Fraction
@@ -20,7 +20,7 @@ class Grid:
     """The least distance between two cues."""
 
     @classmethod
-    def make(cls, timing: Timing, fps: Fraction | None) -> "Grid":
+    def make(cls, timing: Timing, fps: Fraction | None) -> "FrameGrid":
         if fps is None:
             # The gap then holds at whatever rate the captions are played.
             return cls(

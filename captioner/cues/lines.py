@@ -17,54 +17,60 @@ _STEPS = 48
 _NEGLIGIBLE = 0.015
 
 
-class BoundaryCandidates(NamedTuple):
+class LineCandidates(NamedTuple):
     """Positions count gaps: position i lies before unit i."""
 
-    chances: list[float]
+    probabilities: list[float]
     """The probability of a break at each position, over all ways to break the whole text."""
     lines: dict[int, list[tuple[int, float]]]
-    """For each position worth a break, in order: where a line that ends there may start, and its log odds."""
+    """For each position worth a break, in order: where a line that ends there may start, and its score."""
 
 
-def weigh_lines(units: Sequence[Unit], scores: Sequence[float], preset: Preset) -> BoundaryCandidates:
-    """The forward-backward algorithm. At least one way through the whole text is always among the choices."""
+def score_lines(units: Sequence[Unit], scores: Sequence[float], preset: Preset) -> LineCandidates:
+    """The forward-backward algorithm. The candidates always include a way through the whole text."""
     lengths = _tabulate_lengths(preset.grammar.weights)
     marks = [SENTENCE, *(SENTENCE if unit.ends_cue else unit.shape.mark for unit in units[:-1]), SENTENCE]
     rows = [find_line_kind(mark, "") for mark in marks]
     offsets = [0.0, *accumulate(unit.width + unit.space for unit in units)]
     scale = _STEPS / preset.layout.max_chars
     earliest = _find_earliest_starts(units, offsets, preset)
-    forward, odds, shares = [0.0], [[0.0]], [[1.0]]
+    forward, line_scores, shares = [0.0], [[0.0]], [[1.0]]
     for stop, unit in enumerate(units, 1):
         first, end, kind = earliest[stop], offsets[stop] - unit.space, find_line_kind("", marks[stop])
         if end - offsets[first] > preset.layout.max_chars:
-            line_odds = [0.0]
+            scores_here = [0.0]
         else:
-            line_odds = [
+            scores_here = [
                 lengths[rows[at] + kind][int((end - offsets[at]) * scale)] for at in range(first, stop)
             ]
         latest = forward[-1]
-        terms = [exp(before - latest + line) for before, line in zip(forward[first:], line_odds, strict=True)]
+        terms = [
+            exp(before - latest + line) for before, line in zip(forward[first:], scores_here, strict=True)
+        ]
         forward.append(latest + log(sum(terms)) + scores[stop])
-        odds.append(line_odds)
+        line_scores.append(scores_here)
         shares.append(terms)
 
-    chances = [0.0] * len(units) + [1.0]
-    kept, lifeline = {0}, len(units)
+    probabilities = [0.0] * len(units) + [1.0]
+    kept, best_path_stop = {0}, len(units)
     for stop in range(len(units), 0, -1):
         terms = shares[stop]
-        weight = chances[stop] / sum(terms)
+        weight = probabilities[stop] / sum(terms)
         for at, term in enumerate(terms, earliest[stop]):
-            chances[at] += weight * term
-        if chances[stop] > _NEGLIGIBLE or stop == lifeline:
+            probabilities[at] += weight * term
+        if probabilities[stop] > _NEGLIGIBLE or stop == best_path_stop:
             kept.add(stop)
-        if stop == lifeline:
-            lifeline = earliest[stop] + terms.index(max(terms))
+        if stop == best_path_stop:
+            best_path_stop = earliest[stop] + terms.index(max(terms))
     lines = {
-        stop: [(at, line + scores[stop]) for at, line in enumerate(odds[stop], earliest[stop]) if at in kept]
+        stop: [
+            (at, line + scores[stop])
+            for at, line in enumerate(line_scores[stop], earliest[stop])
+            if at in kept
+        ]
         for stop in sorted(kept - {0})
     }
-    return BoundaryCandidates(chances, lines)
+    return LineCandidates(probabilities, lines)
 
 
 def _find_earliest_starts(units: Sequence[Unit], offsets: Sequence[float], preset: Preset) -> list[int]:

@@ -8,15 +8,15 @@ from math import inf
 from captioner.core.preset import Preset
 from captioner.cues.break_features import find_mark_kind
 from captioner.cues.break_scores import score_gaps, score_pause
-from captioner.cues.frames import Grid
-from captioner.cues.lines import weigh_lines
+from captioner.cues.frames import FrameGrid
+from captioner.cues.lines import score_lines
 from captioner.cues.units import Unit
 
 # Costs are in log odds, as the fitted weights are.
 CONSENSUS = 15.0
 """The pull towards breaks that most good layouts share, over those that only the likeliest has."""
-BREAK_EVEN = 0.35
-"""A break with a greater chance than this is a gain."""
+BREAK_THRESHOLD = 0.35
+"""A break with a greater probability than this lowers a layout's cost."""
 CUE_END = (0.8, 0.2, -0.6)
 """By the punctuation there: none, within a sentence, a sentence's end."""
 STRADDLE = 2.5
@@ -47,21 +47,21 @@ def find_cues(
     scores = score_gaps(units, preset)
     if keep_whole:
         scores = [score - KEEP_WHOLE for score in scores]
-    chances, lines = weigh_lines(units, scores, preset)
-    judge = _Judge(units, preset, shots_ms)
+    probabilities, lines = score_lines(units, scores, preset)
+    costs = _CueCosts(units, preset, shots_ms)
     best: dict[int, tuple[float, Breaks]] = {0: (0.0, ())}
     # At each position, the cheapest cues that end a line there and have room for another.
     unfinished: dict[int, list[tuple[float, Breaks]]] = {0: []}
     for stop, starts in lines.items():
-        gain = CONSENSUS * (chances[stop] - BREAK_EVEN)
-        earliest = judge.find_earliest_start(stop)
+        gain = CONSENSUS * (probabilities[stop] - BREAK_THRESHOLD)
+        earliest = costs.find_earliest_start(stop)
         paths: list[tuple[float, Breaks]] = []
-        for start, odds in starts:
+        for start, score in starts:
             if start in best:
-                paths.append((best[start][0] - odds - gain, (start, stop)))
+                paths.append((best[start][0] - score - gain, (start, stop)))
                 for cost, breaks in unfinished[start]:
                     if breaks[0] >= earliest:
-                        paths.append((cost - odds - gain, (*breaks, stop)))
+                        paths.append((cost - score - gain, (*breaks, stop)))
         if not paths:
             continue
         paths.sort()
@@ -69,9 +69,9 @@ def find_cues(
         for cost, breaks in paths:
             if cost >= cheapest:
                 break
-            if (cost := cost + judge.weigh_cue(breaks)) < cheapest:
+            if (cost := cost + costs.cue_cost(breaks)) < cheapest:
                 cheapest, chosen = cost, breaks
-        best[stop] = (cheapest + judge.weigh_end(stop) + KEEP_WHOLE * keep_whole, chosen)
+        best[stop] = (cheapest + costs.end_cost(stop) + KEEP_WHOLE * keep_whole, chosen)
         room = 0 if units[stop - 1].ends_cue else preset.layout.max_lines
         unfinished[stop] = [path for path in paths if len(path[1]) <= room][:_BEAM]
 
@@ -82,7 +82,7 @@ def find_cues(
     return cues[::-1]
 
 
-class _Judge:
+class _CueCosts:
     """The costs of a cue beyond those of its lines."""
 
     def __init__(self, units: Sequence[Unit], preset: Preset, shots_ms: Sequence[int]) -> None:
@@ -100,7 +100,7 @@ class _Judge:
         ]
         self._sentences = [0, *accumulate(kind == 2 for kind in self._kinds)]
         self._starts_ms = [unit.start_ms for unit in units] + [units[-1].end_ms + 60_000]
-        self._gap_ms = Grid.make(preset.timing, None).gap
+        self._gap_ms = FrameGrid.make(preset.timing, None).gap
         self._firsts = [unit.first for unit in units]
 
     def find_earliest_start(self, stop: int) -> int:
@@ -111,12 +111,12 @@ class _Judge:
             earliest = max(earliest, bisect_left(self._firsts, last.stop - self._layout.max_words))
         return earliest
 
-    def weigh_end(self, stop: int) -> float:
+    def end_cost(self, stop: int) -> float:
         """A pause is better spent between two cues than inside one."""
         pause_ms = self._starts_ms[stop] - self._units[stop - 1].end_ms
         return CUE_END[self._kinds[stop]] - PAUSE_INSIDE * score_pause(pause_ms)
 
-    def weigh_cue(self, breaks: Breaks) -> float:
+    def cue_cost(self, breaks: Breaks) -> float:
         """Never negative, so that the search can skip paths that already cost too much."""
         first, stop, timing, kinds = breaks[0], breaks[-1], self._timing, self._kinds
         width = self._offsets[stop] - self._offsets[first] - self._units[stop - 1].space
@@ -130,14 +130,14 @@ class _Judge:
         if has_sentence_end:
             cost += STRADDLE * ((kinds[stop] != 2) + (kinds[first] != 2) / 2)
         elif len(breaks) > 2:
-            cost += self._weigh_shape(breaks, width)
+            cost += self._shape_cost(breaks, width)
         if self._shots_ms:
             next_shot = bisect_right(self._shots_ms, start_ms + _SHOT_SLACK_MS)
             if next_shot < bisect_left(self._shots_ms, self._units[stop - 1].end_ms - _SHOT_SLACK_MS):
                 cost += ACROSS_SHOT
         return cost
 
-    def _weigh_shape(self, breaks: Breaks, width: float) -> float:
+    def _shape_cost(self, breaks: Breaks, width: float) -> float:
         offsets, limit = self._offsets, self._layout.max_chars
         upper, lower = offsets[breaks[1]] - offsets[breaks[0]], offsets[breaks[-1]] - offsets[breaks[-2]]
         lean = (upper - lower) / limit

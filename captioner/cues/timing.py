@@ -8,7 +8,7 @@ from fractions import Fraction
 from captioner.core.captions import Cue
 from captioner.core.preset import Preset
 from captioner.core.types import MediaInfo
-from captioner.cues.frames import Grid
+from captioner.cues.frames import FrameGrid
 from captioner.text.width import measure_lines
 
 _LONGEST_EXTENSION_MS = 2000
@@ -23,7 +23,7 @@ def time_cues(cues: Sequence[Cue], preset: Preset, fps: Fraction | None, media: 
     A cue comes with the span that it should cover. Only the gap, a shot change and the next cue's
     lead-in can take from that.
     """
-    rules = _Rules(preset, Grid.make(preset.timing, fps), media)
+    rules = _Rules(preset, FrameGrid.make(preset.timing, fps), media)
     starts: list[int] = []
     for index, cue in enumerate(cues):
         earliest = starts[-1] + 1 + rules.grid.gap if starts else 0
@@ -45,7 +45,7 @@ def _find_speech(cue: Cue) -> tuple[int, int]:
 class _Rules:
     """Times here are frames unless their names say otherwise."""
 
-    def __init__(self, preset: Preset, grid: Grid, media: MediaInfo) -> None:
+    def __init__(self, preset: Preset, grid: FrameGrid, media: MediaInfo) -> None:
         timing = preset.timing
         self.grid, self._timing, self._counting, self._media_ms = (
             grid,

@@ -11,17 +11,17 @@ from pysubs2 import Color, SSAFile, SSAStyle
 from captioner.core.captions import Captions, Cue, Effect
 from captioner.formats import ass_styles
 from captioner.formats.ass_styles import color_code, parse_color
-from captioner.formats.fitting import largest_size
+from captioner.formats.font_size import largest_size
 from captioner.formats.markup import (
     WORD_JOINER,
-    Beat,
+    KaraokeStep,
     Mark,
     compose,
     emphasis,
-    find_beats,
-    look_changes,
+    karaoke_steps,
     own_marks,
     placement,
+    style_changes,
     wants_karaoke,
 )
 from captioner.formats.timeline import clocked_cues, round_spans
@@ -54,11 +54,11 @@ class _Job:
 
 
 def write(captions: Captions) -> str:
-    cues, sheet, karaoke = clocked_cues(captions), captions.transcript.sheet, wants_karaoke(captions)
+    cues, header, karaoke = clocked_cues(captions), captions.transcript.file_header, wants_karaoke(captions)
     used = Counter(c.source.settings.split(",")[1] for c in cues if c.source and c.source.dialect == "ass")
-    if sheet and sheet.dialect == "ass" and used:
+    if header and header.dialect == "ass" and used:
         job = _Job(
-            captions, ass_styles.authored_document(sheet.text), True, karaoke, used.most_common(1)[0][0]
+            captions, ass_styles.authored_document(header.text), True, karaoke, used.most_common(1)[0][0]
         )
     else:
         karaoke = karaoke or any(cue.source and cue.source.syllables for cue in cues)
@@ -69,9 +69,9 @@ def write(captions: Captions) -> str:
     for cue, (start_cs, end_cs) in zip(cues, spans, strict=True):
         line = cue.source.line if cue.source and job.is_authored else line
         events.append((line, _dialogue(cue, start_cs, end_cs, job)))
-        for aside in cue.source.asides if cue.source and job.is_authored else ():
-            times = (max(start_cs + time_ms // 10, 0) for time_ms in (aside.start_ms, aside.end_ms))
-            events.append((aside.line, _event(aside.raw, *times)))
+        for event in cue.source.non_text_events if cue.source and job.is_authored else ():
+            times = (max(start_cs + time_ms // 10, 0) for time_ms in (event.start_ms, event.end_ms))
+            events.append((event.line, _event(event.raw, *times)))
     # The order of events decides which is drawn on top, so an author's is kept.
     events.sort(key=lambda event: event[0])
     # pysubs2 would clamp times at ten hours, so it writes all but the events' lines.
@@ -94,18 +94,18 @@ def _dialogue(cue: Cue, start_cs: int, end_cs: int, job: _Job) -> str:
         speaker = cue.source.speaker.replace(",", ";") if cue.source else ""
         fields, marks = f"0,{job.usual_style},{speaker},0,0,0,", list(_converted_marks(cue, job))
     style = ass_styles.find_style(job.document, fields.split(",")[1])
-    beats = find_beats(cue, job.karaoke)
+    steps = karaoke_steps(cue, job.karaoke)
     is_right_to_left = bool(_RIGHT_TO_LEFT.search("".join([word.text for word in cue.words])))
-    if is_right_to_left and (beats or not job.is_authored):
+    if is_right_to_left and (steps or not job.is_authored):
         style.encoding = ass_styles.DETECT_DIRECTION
-    if beats:
+    if steps:
         marks, colors = _karaoke_colors(cue, marks, style, job)
         effect = job.captions.preset.style.effect
         if is_right_to_left and effect == "sweep":
             effect = "switch"  # Renderers sweep from the left, whatever the script.
         if not job.is_authored:
-            beats = [beat._replace(effect=None) if beat.effect else beat for beat in beats]
-        marks += _karaoke_marks(beats, start_cs, end_cs, effect, colors)
+            steps = [step._replace(effect=None) if step.effect else step for step in steps]
+        marks += _karaoke_marks(steps, start_cs, end_cs, effect, colors)
     if is_right_to_left and not job.is_authored:
         marks += _direction_marks(cue, job.captions.transcript.language)
     text = "\\N".join(compose(cue, marks, lambda text: text.translate(_ESCAPES)))
@@ -128,7 +128,7 @@ def _converted_marks(cue: Cue, job: _Job) -> Iterator[Mark]:
         yield Mark(0, 0, f"{{\\an{placement(cue, job.captions)}}}")
     if not job.is_authored:
         yield from _fitting_marks(cue, job)
-    for word, offset, before, after in look_changes(cue):
+    for word, offset, before, after in style_changes(cue):
         was, now = emphasis(before), emphasis(after)
         codes = [f"\\{letter}1" for letter in now if letter not in was]
         codes += [f"\\{letter}" + "0" * (letter != "b") for letter in was if letter not in now]
@@ -174,22 +174,22 @@ def _color_unlit(markup: str, job: _Job) -> str:
 
 
 def _karaoke_marks(
-    beats: list[Beat], start_cs: int, end_cs: int, default: Effect, colors: _Colors
+    steps: list[KaraokeStep], start_cs: int, end_cs: int, default: Effect, colors: _Colors
 ) -> Iterator[Mark]:
     """Each boundary is rounded once and durations are their differences, so errors never add up."""
     starts, cursor = [], start_cs
-    for beat in beats:
-        cursor = min(max((beat.start_ms + 5) // 10, cursor), end_cs)
+    for step in steps:
+        cursor = min(max((step.start_ms + 5) // 10, cursor), end_cs)
         starts.append(cursor)
     cursor = start_cs
-    for beat, start, following in zip(beats, starts, [*starts[1:], end_cs], strict=True):
-        end = min(max((beat.end_ms + 5) // 10, start + 1), following)
-        effect = beat.effect or default
+    for step, start, following in zip(steps, starts, [*starts[1:], end_cs], strict=True):
+        end = min(max((step.end_ms + 5) // 10, start + 1), following)
+        effect = step.effect or default
         pause = f"{{\\k{start - cursor}}}" if start > cursor else ""
         codes = f"\\{_KARAOKE_TAGS[effect]}{end - start}"
         if effect == "word":
             # A transform that ends at 0 would last the whole event.
             off_ms = max(((following if following - end <= HOLD_CS else end) - start_cs) * 10, 1)
             codes += f"{color_code(1, colors[0])}\\t({off_ms},{off_ms},{color_code(1, colors[1])})"
-        yield Mark(beat.word, beat.offset, f"{pause}{{{codes}}}")
+        yield Mark(step.word, step.offset, f"{pause}{{{codes}}}")
         cursor = end

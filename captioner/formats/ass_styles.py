@@ -7,8 +7,8 @@ from pysubs2 import Alignment, Color, SSAFile, SSAStyle
 
 from captioner.core.captions import Captions
 from captioner.core.context import get_logger
-from captioner.formats.fitting import fitted_size
-from captioner.formats.markup import PLACES
+from captioner.formats.font_size import fitted_size
+from captioner.formats.markup import ROW_PLACEMENTS
 from captioner.formats.paths import without_folders
 from captioner.formats.timeline import frame_size
 
@@ -24,16 +24,16 @@ _LOST_LOOK = re.compile(r"Failed to parse (\w+color|fontsize|scale[xy]|spacing|a
 
 def preset_document(captions: Captions, karaoke: bool) -> SSAFile:
     """A document with no events and one style, Default, scaled to the video."""
-    look = captions.preset.style
+    style = captions.preset.style
     width, height = frame_size(captions.transcript.media)
     size = fitted_size(captions)
-    if (percent := size / min(width, height) * 100) < 0.9 * look.size:
+    if (percent := size / min(width, height) * 100) < 0.9 * style.size:
         logger.info(
             "The font size is %.1f, not %g, so that lines fit the frame. A lower --max-chars allows more.",
             percent,
-            look.size,
+            style.size,
         )
-    side_margin = round(width * look.margin_horizontal / 100)
+    side_margin = round(width * style.margin_horizontal / 100)
     document = SSAFile()
     document.info = {
         "PlayResX": str(width),
@@ -44,20 +44,20 @@ def preset_document(captions: Captions, karaoke: bool) -> SSAFile:
         "Language": captions.transcript.language,
     }
     document.styles["Default"] = SSAStyle(
-        fontname=look.font.replace(",", " "),
+        fontname=style.font.replace(",", " "),
         fontsize=round(size, 1),
         # Karaoke turns text from the secondary colour to the primary.
-        primarycolor=parse_color(look.highlight_color if karaoke else look.color),
-        secondarycolor=parse_color(look.color),
-        outlinecolor=parse_color(look.outline_color),
+        primarycolor=parse_color(style.highlight_color if karaoke else style.color),
+        secondarycolor=parse_color(style.color),
+        outlinecolor=parse_color(style.outline_color),
         backcolor=Color(0, 0, 0, 128),
-        bold=look.bold,
-        outline=round(size * look.outline / 100, 2),
-        shadow=round(size * look.shadow / 100, 2),
-        alignment=Alignment(PLACES[look.position]),
+        bold=style.bold,
+        outline=round(size * style.outline / 100, 2),
+        shadow=round(size * style.shadow / 100, 2),
+        alignment=Alignment(ROW_PLACEMENTS[style.position]),
         marginl=side_margin,
         marginr=side_margin,
-        marginv=round(height * look.margin_vertical / 100),
+        marginv=round(height * style.margin_vertical / 100),
     )
     return document
 

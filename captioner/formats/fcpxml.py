@@ -5,7 +5,7 @@ from fractions import Fraction
 from itertools import count
 from xml.etree.ElementTree import Element, SubElement, indent, tostring
 
-from captioner.core.captions import Captions, Cue, Look
+from captioner.core.captions import Captions, Cue, TextStyle
 from captioner.core.context import get_logger
 from captioner.core.timecode import frame_at
 from captioner.formats.markup import row_name, styled_runs
@@ -60,20 +60,20 @@ def write(captions: Captions) -> str:
 
 def _add_text(caption: Element, cue: Cue, placement: str, style_ids: Iterator[str]) -> None:
     text = SubElement(caption, "text", placement=placement)
-    ids: dict[Look, str] = {}
+    ids: dict[TextStyle, str] = {}
     for number, line in enumerate(styled_runs(cue)):
-        for place, (run, look) in enumerate(line):
-            if look not in ids:
-                ids[look] = next(style_ids)
-                SubElement(SubElement(caption, "text-style-def", id=ids[look]), "text-style", _style(look))
-            if len(text) == 0 or text[-1].get("ref") != ids[look]:
-                SubElement(text, "text-style", ref=ids[look])
+        for place, (run, style) in enumerate(line):
+            if style not in ids:
+                ids[style] = next(style_ids)
+                SubElement(SubElement(caption, "text-style-def", id=ids[style]), "text-style", _style(style))
+            if len(text) == 0 or text[-1].get("ref") != ids[style]:
+                SubElement(text, "text-style", ref=ids[style])
             text[-1].text = (text[-1].text or "") + "\n" * (number > 0 and place == 0) + run
 
 
-def _style(look: Look) -> dict[str, str]:
-    color = " ".join(f"{channel / 255:.4g}" for channel in bytes.fromhex((look.color or "#FFFFFF")[1:]))
-    emphasis = {"bold": look.bold, "italic": look.italic, "underline": look.underline}
+def _style(text_style: TextStyle) -> dict[str, str]:
+    color = " ".join(f"{channel / 255:.4g}" for channel in bytes.fromhex((text_style.color or "#FFFFFF")[1:]))
+    emphasis = {"bold": text_style.bold, "italic": text_style.italic, "underline": text_style.underline}
     style = {
         "font": ".AppleSystemUIFont",
         "fontSize": "13",

@@ -5,7 +5,7 @@ from dataclasses import replace
 
 from captioner.core.captions import Captions, Cue
 from captioner.core.errors import OutputError
-from captioner.formats.markup import WORD_JOINER, Mark, compose, find_beats, wants_karaoke
+from captioner.formats.markup import WORD_JOINER, Mark, compose, karaoke_steps, wants_karaoke
 from captioner.formats.timeline import clocked_cues, name_cue, round_spans
 from captioner.text.words import join_words
 
@@ -37,14 +37,14 @@ def write(captions: Captions) -> str:
 
 
 def _stamps(cue: Cue, start_cs: int, end_cs: int, every_word: bool) -> list[Mark]:
-    beats, words = find_beats(cue, every_word), cue.words
+    steps, words = karaoke_steps(cue, every_word), cue.words
     stamps, cursor = [], start_cs
-    for beat, following in zip(beats, [*beats[1:], None], strict=False):
-        cursor = min(max((beat.start_ms + 5) // 10, cursor), end_cs)
-        stamps.append(Mark(beat.word, beat.offset, f"<{_clock(cursor)}>"))
-        if following is None or following.start_ms - beat.end_ms >= REST_CS * 10:
+    for step, following in zip(steps, [*steps[1:], None], strict=False):
+        cursor = min(max((step.start_ms + 5) // 10, cursor), end_cs)
+        stamps.append(Mark(step.word, step.offset, f"<{_clock(cursor)}>"))
+        if following is None or following.start_ms - step.end_ms >= REST_CS * 10:
             last = len(words) - 1 if following is None else following.word - 1
-            cursor = min(max((beat.end_ms + 5) // 10, cursor), end_cs)
+            cursor = min(max((step.end_ms + 5) // 10, cursor), end_cs)
             stamps.append(Mark(last, len(words[last].text), f"<{_clock(cursor)}>"))
     return stamps
 

@@ -4,13 +4,13 @@ from collections.abc import Callable, Iterable, Iterator
 from itertools import groupby
 from typing import NamedTuple
 
-from captioner.core.captions import Captions, Cue, Effect, Look
+from captioner.core.captions import Captions, Cue, Effect, TextStyle
 
 WORD_JOINER = "\u2060"
 """Invisible. It keeps literal text from reading as markup in formats that have no escapes."""
 
-PLAIN = Look()
-PLACES = {"bottom": 2, "middle": 5, "top": 8}
+PLAIN = TextStyle()
+ROW_PLACEMENTS = {"bottom": 2, "middle": 5, "top": 8}
 
 
 class Mark(NamedTuple):
@@ -21,8 +21,8 @@ class Mark(NamedTuple):
     markup: str
 
 
-class Beat(NamedTuple):
-    """Text that karaoke lights at once, from this character to the next beat's."""
+class KaraokeStep(NamedTuple):
+    """Text that karaoke lights at once, from this character to the next step's."""
 
     word: int
     offset: int
@@ -36,25 +36,25 @@ def wants_karaoke(captions: Captions) -> bool:
     return captions.karaoke or captions.preset.style.karaoke
 
 
-def find_beats(cue: Cue, every_word: bool) -> list[Beat]:
-    """The author's own karaoke on the words' present times, and if asked a beat for every other word."""
+def karaoke_steps(cue: Cue, every_word: bool) -> list[KaraokeStep]:
+    """The author's own karaoke on the words' present times, and if asked a step for every other word."""
     words = cue.words
     syllables = cue.source.syllables if cue.source else ()
     if not syllables:
         lit = words if every_word else ()
-        return [Beat(index, 0, word.start_ms, word.end_ms, None) for index, word in enumerate(lit)]
+        return [KaraokeStep(index, 0, word.start_ms, word.end_ms, None) for index, word in enumerate(lit)]
     places: dict[tuple[int, int], tuple[float, Effect | None]] = {}
     if every_word:
         places = {(index, 0): (0.0, None) for index in range(len(words))}
     places |= {(s.word, s.offset): (s.share, s.effect) for s in syllables if s.word < len(words)}
-    beats: list[Beat] = []
+    steps: list[KaraokeStep] = []
     end_ms = words[-1].end_ms
     for (index, offset), (share, effect) in sorted(places.items(), reverse=True):
         word = words[index]
         start_ms = word.start_ms + round(share * (word.end_ms - word.start_ms))
-        beats.append(Beat(index, offset, start_ms, end_ms, effect))
+        steps.append(KaraokeStep(index, offset, start_ms, end_ms, effect))
         end_ms = start_ms if offset else words[index - 1].end_ms
-    return beats[::-1]
+    return steps[::-1]
 
 
 def _pieces(cue: Cue, marks: Iterable[Mark]) -> Iterator[list[str]]:
@@ -91,17 +91,17 @@ def own_marks(cue: Cue, dialect: str) -> list[Mark] | None:
     return [Mark(tag.word, tag.offset, tag.raw) for tag in cue.source.tags]
 
 
-def look_changes(cue: Cue) -> Iterator[tuple[int, int, Look, Look]]:
+def style_changes(cue: Cue) -> Iterator[tuple[int, int, TextStyle, TextStyle]]:
     """Each word and offset where the look changes, with the looks before and after."""
     before = PLAIN
     for (word, offset), tags in groupby(cue.source.tags if cue.source else (), lambda t: (t.word, t.offset)):
         *_, last = tags
-        if last.look != before:
-            yield word, offset, before, last.look
-            before = last.look
+        if last.style != before:
+            yield word, offset, before, last.style
+            before = last.style
 
 
-def html_marks(cue: Cue, elements: Callable[[Look], list[str]]) -> list[Mark]:
+def html_marks(cue: Cue, elements: Callable[[TextStyle], list[str]]) -> list[Mark]:
     """Well-nested tags for the cue's looks. `elements` gives the insides of a look's opening tags."""
     marks: list[Mark] = []
     opened: list[str] = []
@@ -114,40 +114,40 @@ def html_marks(cue: Cue, elements: Callable[[Look], list[str]]) -> list[Mark]:
                 opened.append(element)
                 marks.append(Mark(word, offset, f"<{element}>"))
 
-    for word, offset, _, look in look_changes(cue):
-        change(word, offset, elements(look))
+    for word, offset, _, style in style_changes(cue):
+        change(word, offset, elements(style))
     if opened:
         change(len(cue.words) - 1, len(cue.words[-1].text), [])
     return marks
 
 
-def styled_runs(cue: Cue) -> list[list[tuple[str, Look]]]:
+def styled_runs(cue: Cue) -> list[list[tuple[str, TextStyle]]]:
     """Each line as runs of unescaped text with one look."""
-    changes = list(look_changes(cue))
+    changes = list(style_changes(cue))
     looks = iter([after for *_, after in changes])
-    lines, look = [], PLAIN
+    lines, style = [], PLAIN
     for pieces in _pieces(cue, [Mark(word, offset, "") for word, offset, *_ in changes]):
         runs = []
         for place, text in enumerate(pieces[::2]):
-            look = next(looks) if place else look
+            style = next(looks) if place else style
             if text:
-                runs.append((text, look))
+                runs.append((text, style))
         lines.append(runs)
     return lines
 
 
-def emphasis(look: Look) -> list[str]:
+def emphasis(style: TextStyle) -> list[str]:
     """The letters that SRT, VTT and ASS all use for the look's emphasis."""
-    flags = (look.bold, look.italic, look.underline, look.strike)
+    flags = (style.bold, style.italic, style.underline, style.strike)
     return [letter for letter, is_on in zip("bius", flags, strict=True) if is_on]
 
 
 def placement(cue: Cue, captions: Captions) -> int:
     """The cue's place in the frame, as on a numeric keypad: the author's, or else the preset's."""
     authored = cue.source.placement if cue.source else None
-    return authored or PLACES[captions.preset.style.position]
+    return authored or ROW_PLACEMENTS[captions.preset.style.position]
 
 
 def row_name(cue: Cue, captions: Captions) -> str:
     """Bottom, middle or top."""
-    return list(PLACES)[(placement(cue, captions) - 1) // 3]
+    return list(ROW_PLACEMENTS)[(placement(cue, captions) - 1) // 3]

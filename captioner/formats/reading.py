@@ -11,7 +11,7 @@ from captioner.core.captions import Transcript
 from captioner.core.context import get_logger
 from captioner.core.errors import InputError, OptionError
 from captioner.core.types import MediaInfo
-from captioner.formats.readers.draft import Document, LineError
+from captioner.formats.readers.cue_builder import LineError, SubtitleFile
 from captioner.formats.timeline import list_some
 from captioner.text.language_id import guess_language
 from captioner.text.languages import UNDETERMINED, find_language
@@ -155,17 +155,21 @@ def _from_json(text: str, language: str | None) -> Transcript:
     return whisper_json.read(segments, language)
 
 
-def _from_subtitles(document: Document, name: str, language: str | None) -> Transcript:
-    drafts = [draft for draft in document.drafts if draft.size]
-    if empty := [draft.source.line for draft in document.drafts if not draft.size]:
+def _from_subtitles(document: SubtitleFile, name: str, language: str | None) -> Transcript:
+    builders = [builder for builder in document.builders if builder.size]
+    if empty := [builder.source.line for builder in document.builders if not builder.size]:
         logger.warning("%s: left out cues that show no text, at line %s.", name, list_some(empty))
     if document.skipped_lines:
         logger.warning(
             "%s: ignored text outside any cue, at line %s.", name, list_some(document.skipped_lines)
         )
-    sample = " ".join("".join(draft.parts) for draft in drafts[:200])
+    sample = " ".join("".join(builder.parts) for builder in builders[:200])
     language = _choose_language(language, document.language, sample)
-    cues = tuple(draft.finish(language) for draft in sorted(drafts, key=lambda draft: draft.start_ms))
+    cues = tuple(
+        builder.finish(language) for builder in sorted(builders, key=lambda builder: builder.start_ms)
+    )
     words = tuple(word for cue in cues for word in cue.words)
     width, height = document.frame_size
-    return Transcript(language, words, MediaInfo(0, width, height), cues=cues, sheet=document.sheet)
+    return Transcript(
+        language, words, MediaInfo(0, width, height), cues=cues, file_header=document.file_header
+    )

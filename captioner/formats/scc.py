@@ -72,7 +72,7 @@ def _clock(captions: Captions) -> FrameClock:
 
 def _checked_lines(number: int, cue: Cue) -> list[list[tuple[str, bool]]]:
     lines = [
-        [(char, look.italic) for text, look in line for char in cea608.spell(text)]
+        [(char, style.italic) for text, style in line for char in cea608.spell(text)]
         for line in styled_runs(cue)
     ]
     where = name_cue(number, cue)

@@ -9,8 +9,8 @@ from typing import BinaryIO, cast
 from captioner.core.errors import InputError
 from captioner.core.files import file_or_stream
 from captioner.core.job import Place
-from captioner.formats.kinds import decode_start
 from captioner.formats.reading import SUFFIXES, timed_format
+from captioner.formats.signatures import decode_start
 
 _HEAD_BYTES = 4096
 

@@ -2,7 +2,7 @@
 
 import re
 
-from captioner.core.captions import Captions, Cue, Look
+from captioner.core.captions import Captions, Cue, TextStyle
 from captioner.core.context import get_logger
 from captioner.core.timecode import format_clock
 from captioner.formats.markup import WORD_JOINER, compose, emphasis, html_marks, own_marks
@@ -48,5 +48,5 @@ def _guard(text: str) -> str:
     return _TIMING_ARROW.sub(lambda found: WORD_JOINER + found[0], text)
 
 
-def _elements(look: Look) -> list[str]:
-    return [f'font color="{look.color}"'] * bool(look.color) + emphasis(look)
+def _elements(style: TextStyle) -> list[str]:
+    return [f'font color="{style.color}"'] * bool(style.color) + emphasis(style)

@@ -2,9 +2,9 @@
 
 from html import escape
 
-from captioner.core.captions import Captions, Cue, Look
+from captioner.core.captions import Captions, Cue, TextStyle
 from captioner.core.timecode import format_clock
-from captioner.formats.markup import PLACES, PLAIN, placement, row_name, styled_runs
+from captioner.formats.markup import PLAIN, ROW_PLACEMENTS, placement, row_name, styled_runs
 from captioner.formats.timeline import clocked_cues, frame_size
 from captioner.text.languages import is_right_to_left
 
@@ -16,18 +16,20 @@ _EM_PER_LINE = 0.8
 
 
 def write(captions: Captions) -> str:
-    cues, look = clocked_cues(captions), captions.preset.style
+    cues, preset_style = clocked_cues(captions), captions.preset.style
     width, height = frame_size(captions.transcript.media)
-    size = look.size * min(width, height) / height * _EM_PER_LINE / _CELL_PERCENT * 100
-    family = look.font.replace("\\", "\\\\").replace("'", "\\'")
+    size = preset_style.size * min(width, height) / height * _EM_PER_LINE / _CELL_PERCENT * 100
+    family = preset_style.font.replace("\\", "\\\\").replace("'", "\\'")
     style = {
         "fontFamily": f"'{family}', proportionalSansSerif",
         "fontSize": f"{size:.0f}%",
         "lineHeight": "125%",
-        "fontWeight": "bold" if look.bold else "normal",
-        "color": look.color,
+        "fontWeight": "bold" if preset_style.bold else "normal",
+        "color": preset_style.color,
         # IMSC allows an outline of a tenth of the font size at most.
-        "textOutline": f"{look.outline_color} {min(look.outline, 10):g}%" if look.outline else "none",
+        "textOutline": f"{preset_style.outline_color} {min(preset_style.outline, 10):g}%"
+        if preset_style.outline
+        else "none",
         "textAlign": "center",
         "direction": "rtl" if is_right_to_left(captions.transcript.language) else "ltr",
     }
@@ -37,13 +39,15 @@ def write(captions: Captions) -> str:
         side = (' tts:textAlign="left"', "", ' tts:textAlign="right"')[(placement(cue, captions) - 1) % 3]
         paragraphs.append(paragraph(cue, format_clock(cue.start_ms), format_clock(cue.end_ms), row, side))
     profile = {"timeBase": "media", "contentProfiles": "http://www.w3.org/ns/ttml/profile/imsc1.1/text"}
-    return document(captions, profile, style, _regions(captions, set(rows) or {look.position}), paragraphs)
+    return document(
+        captions, profile, style, _regions(captions, set(rows) or {preset_style.position}), paragraphs
+    )
 
 
 def _regions(captions: Captions, used: set[str]) -> dict[str, dict[str, str]]:
     """IMSC forbids overlapping regions, so when several rows are used each gets a third of the safe area."""
-    look = captions.preset.style
-    side, edge = min(look.margin_horizontal, 40), min(look.margin_vertical, 40)
+    style = captions.preset.style
+    side, edge = min(style.margin_horizontal, 40), min(style.margin_vertical, 40)
     band = (100 - 2 * edge) // (1 if len(used) == 1 else 3)
     tops = {"top": edge, "middle": 50 - band / 2, "bottom": 100 - edge - band}
     return {
@@ -52,7 +56,7 @@ def _regions(captions: Captions, used: set[str]) -> dict[str, dict[str, str]]:
             "extent": f"{100 - 2 * side:g}% {band:g}%",
             "displayAlign": _ALIGNS[row],
         }
-        for row in PLACES
+        for row in ROW_PLACEMENTS
         if row in used
     }
 
@@ -62,14 +66,16 @@ def paragraph(cue: Cue, begin: str, end: str, region: str, attributes: str = "")
     return f'<p begin="{begin}" end="{end}" region="{region}"{attributes}>{text}</p>'
 
 
-def _span(text: str, look: Look) -> str:
-    if look == PLAIN:
+def _span(text: str, text_style: TextStyle) -> str:
+    if text_style == PLAIN:
         return escape(text, quote=False)
     style = {
-        "fontStyle": "italic" * look.italic,
-        "fontWeight": "bold" * look.bold,
-        "textDecoration": " ".join(["underline"] * look.underline + ["lineThrough"] * look.strike),
-        "color": look.color or "",
+        "fontStyle": "italic" * text_style.italic,
+        "fontWeight": "bold" * text_style.bold,
+        "textDecoration": " ".join(
+            ["underline"] * text_style.underline + ["lineThrough"] * text_style.strike
+        ),
+        "color": text_style.color or "",
     }
     return f"<span{_attributes('tts', style)}>{escape(text, quote=False)}</span>"
 

@@ -2,14 +2,14 @@
 
 from html import escape
 
-from captioner.core.captions import Captions, Cue, Look
+from captioner.core.captions import Captions, Cue, TextStyle
 from captioner.core.timecode import format_clock
 from captioner.formats.markup import (
     Mark,
     compose,
     emphasis,
-    find_beats,
     html_marks,
+    karaoke_steps,
     own_marks,
     placement,
     wants_karaoke,
@@ -30,15 +30,15 @@ COLOR_CLASSES = {
 
 
 def write(captions: Captions) -> str:
-    sheet = captions.transcript.sheet
-    blocks = [sheet.text if sheet and sheet.dialect == "vtt" else "WEBVTT"]
+    file_header = captions.transcript.file_header
+    blocks = [file_header.text if file_header and file_header.dialect == "vtt" else "WEBVTT"]
     for cue in clocked_cues(captions):
         heading = f"{format_clock(cue.start_ms)} --> {format_clock(cue.end_ms)}"
         marks, notes = own_marks(cue, "vtt"), []
         if marks is not None and cue.source:
             heading = f"{cue.source.identifier}\n{heading} {cue.source.settings}".strip("\n").rstrip()
-            blocks += [note.raw for note in cue.source.asides if note.line < cue.source.line]
-            notes = [note.raw for note in cue.source.asides if note.line > cue.source.line]
+            blocks += [note.raw for note in cue.source.non_text_events if note.line < cue.source.line]
+            notes = [note.raw for note in cue.source.non_text_events if note.line > cue.source.line]
         else:
             heading += _settings(placement(cue, captions))
             marks = html_marks(cue, _elements)
@@ -52,10 +52,10 @@ def write(captions: Captions) -> str:
 def _add_stamps(cue: Cue, marks: list[Mark], every_word: bool) -> list[Mark]:
     """Stamps must rise strictly and lie strictly inside the cue, so a word may share the one before it."""
     stamps, last_ms = [], cue.start_ms
-    for beat in find_beats(cue, every_word):
-        if last_ms < beat.start_ms < cue.end_ms:
-            last_ms = beat.start_ms
-            stamps.append(Mark(beat.word, beat.offset, f"<{format_clock(last_ms)}>"))
+    for step in karaoke_steps(cue, every_word):
+        if last_ms < step.start_ms < cue.end_ms:
+            last_ms = step.start_ms
+            stamps.append(Mark(step.word, step.offset, f"<{format_clock(last_ms)}>"))
     if not every_word or (cue.source and cue.source.dialect == "vtt" and cue.source.syllables):
         return stamps + marks
     # Browsers match :past and :future on elements only, so each word that no tag splits gets one.
@@ -70,9 +70,9 @@ def _escape(text: str) -> str:
     return escape(text, quote=False)
 
 
-def _elements(look: Look) -> list[str]:
-    colors = [f"c.{name}" for name, color in COLOR_CLASSES.items() if color == look.color]
-    return colors + [letter for letter in emphasis(look) if letter != "s"]
+def _elements(style: TextStyle) -> list[str]:
+    colors = [f"c.{name}" for name, color in COLOR_CLASSES.items() if color == style.color]
+    return colors + [letter for letter in emphasis(style) if letter != "s"]
 
 
 def _settings(place: int) -> str:

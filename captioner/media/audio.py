@@ -16,7 +16,7 @@ from captioner.core.progress import Progress, Step, no_progress
 from captioner.core.protocols import SpeechDetector
 from captioner.core.types import SAMPLE_RATE, SAMPLES_PER_MS, Finding, MediaInfo
 from captioner.media import clock
-from captioner.media.channels import Listener, Mix, choose_mix
+from captioner.media.channels import ChannelSpeechScorer, Mix, choose_mix
 from captioner.media.damage import find_damage
 from captioner.media.decode import SoundRun, decode
 from captioner.media.probe import declared_duration, describe, picture
@@ -38,7 +38,7 @@ class _Sound:
     track: Track
     runs: list[SoundRun]
     blocks: list[Block]
-    listener: Listener
+    scorer: ChannelSpeechScorer
     mix: Mix
 
 
@@ -71,7 +71,7 @@ class MediaAudio:
             block = sound.blocks[index]
             start, stop = max(first, position), min(last, position + block.count)
             if start < stop:
-                samples[start - first : stop - first] = sound.listener.spool.read(
+                samples[start - first : stop - first] = sound.scorer.spool.read(
                     block, sound.mix.weights[index], start - position, stop - position
                 )
         return np.clip(samples, -1, 1, out=samples)
@@ -132,21 +132,21 @@ def _choose(
     best_score = -2.0
     for group in groups:
         for track in group:
-            listener = Listener(spools.enter_context(closing(Spool())), detector)
+            scorer = ChannelSpeechScorer(spools.enter_context(closing(Spool())), detector)
             with ExitStack() as stack:
                 container = unread if track is groups[0][0] else stack.enter_context(_open_with_audio(file))
-                sound = _decode(file, container, track, listener, progress)
+                sound = _decode(file, container, track, scorer, progress)
             if sound is None:
                 continue
             if all(sum(block.powers) < SILENT * 1e4 for block in sound.blocks):  # Dither, at most.
                 score = -1.0
             else:
-                score = listener.share(sound.blocks, sound.mix.weights) if len(group) > 1 else 0.0
+                score = scorer.speech_share(sound.blocks, sound.mix.weights) if len(group) > 1 else 0.0
             loser: _Sound | None = sound
             if score > best_score:
                 loser, best, best_score = best, sound, score
             if loser is not None:
-                loser.listener.spool.close()
+                loser.scorer.spool.close()
             if best_score >= _ENOUGH_SPEECH:
                 break
         if best_score >= 0:
@@ -157,7 +157,7 @@ def _choose(
 
 
 def _decode(
-    file: MediaFile, container: InputContainer, track: Track, listener: Listener, progress: Progress
+    file: MediaFile, container: InputContainer, track: Track, scorer: ChannelSpeechScorer, progress: Progress
 ) -> _Sound | None:
     label, total_ms = f"Reading {file.name}", round(declared_duration(container) * 1000)
 
@@ -167,13 +167,13 @@ def _decode(
         progress(Step(label, done_ms, total_ms if done_ms < total_ms else None, "ms", "read"))
 
     try:
-        runs = decode(container, container.streams.audio[track.number - 1], listener.spool, report)
+        runs = decode(container, container.streams.audio[track.number - 1], scorer.spool, report)
     except av.FFmpegError as error:
         raise InputError(f"{file.name} has audio that cannot be converted: {error.strerror}.") from error
     blocks = [block for run in runs for block in run.blocks]
-    mix = choose_mix(blocks, listener)
+    mix = choose_mix(blocks, scorer)
     progress(Step(label, total_ms or 1, total_ms or 1, "ms", "read"))
-    return _Sound(track, runs, blocks, listener, mix) if blocks else None
+    return _Sound(track, runs, blocks, scorer, mix) if blocks else None
 
 
 def _picture_runs(file: MediaFile) -> list[clock.Run]:

@@ -1,4 +1,4 @@
-"""Chooses the mix of a track's channels in which its speech is heard best."""
+"""Chooses the mix of a track's channels in which its speech is clearest."""
 
 import math
 from collections.abc import Sequence
@@ -32,35 +32,35 @@ class Mix:
 
 
 @dataclass(frozen=True, slots=True)
-class Listener:
-    """Asks the detector about blocks. Without one, no speech is ever found, and levels alone decide."""
+class ChannelSpeechScorer:
+    """Runs VAD on blocks in a given mix. Without a detector it finds no speech, so levels decide."""
 
     spool: Spool
     detector: SpeechDetector | None
 
-    def hears(self, block: Block, weights: Weights) -> bool:
+    def has_speech(self, block: Block, weights: Weights) -> bool:
         power = block.power(weights)
         if self.detector is None or power < SILENT:
             return False
         samples = self.spool.read(block, weights) * np.float32(math.sqrt(_NORMAL_LEVEL / power))
         return int((self.detector.detect(samples) > 0.5).sum()) * SPEECH_FRAME_MS >= _LEAST_SPEECH_MS
 
-    def finds(self, blocks: Sequence[Block], weights: Weights, most: int | None = None) -> bool:
+    def any_speech(self, blocks: Sequence[Block], weights: Weights, most: int | None = None) -> bool:
         """Whether any block has speech. They are tried from all over the file, so that a yes comes soon."""
-        return any(self.hears(blocks[index], weights) for index in _scattered(len(blocks))[:most])
+        return any(self.has_speech(blocks[index], weights) for index in _scattered(len(blocks))[:most])
 
-    def share(self, blocks: Sequence[Block], weights: Sequence[Weights]) -> float:
+    def speech_share(self, blocks: Sequence[Block], weights: Sequence[Weights]) -> float:
         """Roughly how much of the sound is speech, from 0 to 1."""
         audible = [i for i in _scattered(len(blocks)) if blocks[i].power(weights[i]) > SILENT]
         sample = audible[:_SAMPLED_BLOCKS]
-        return sum(self.hears(blocks[index], weights[index]) for index in sample) / max(len(sample), 1)
+        return sum(self.has_speech(blocks[index], weights[index]) for index in sample) / max(len(sample), 1)
 
 
-def choose_mix(blocks: Sequence[Block], listener: Listener) -> Mix:
+def choose_mix(blocks: Sequence[Block], scorer: ChannelSpeechScorer) -> Mix:
     weights, notices = [_FIRST] * len(blocks), []
     for layout, choose in (("stereo", _mix_stereo), ("surround", _mix_surround)):
         if indices := [index for index, block in enumerate(blocks) if block.layout == layout]:
-            mix = choose([blocks[index] for index in indices], listener)
+            mix = choose([blocks[index] for index in indices], scorer)
             notices += mix.notices
             for index, chosen in zip(indices, mix.weights, strict=True):
                 weights[index] = chosen
@@ -71,67 +71,71 @@ def choose_mix(blocks: Sequence[Block], listener: Listener) -> Mix:
     return Mix(weights, notices)
 
 
-def _mix_stereo(blocks: Sequence[Block], listener: Listener) -> Mix:
+def _mix_stereo(blocks: Sequence[Block], scorer: ChannelSpeechScorer) -> Mix:
     def throughout(weights: Weights, *notices: str) -> Mix:
         return Mix([weights] * len(blocks), list(notices))
 
     left, right = (_level([block.powers[side] for block in blocks]) for side in (0, 1))
     if min(left, right) < SILENT:
         return throughout(_FIRST if left > right else _SECOND)
-    likeness = [b.product / math.sqrt(b.powers[0] * b.powers[1] + SILENT**2) for b in blocks]
-    audible = [value for value, block in zip(likeness, blocks, strict=True) if sum(block.powers) > SILENT]
+    correlations = [b.product / math.sqrt(b.powers[0] * b.powers[1] + SILENT**2) for b in blocks]
+    audible = [value for value, block in zip(correlations, blocks, strict=True) if sum(block.powers) > SILENT]
     if min(audible) > 0.99:
         return throughout(_SUM)
 
     if np.median(np.abs(audible)) < 0.2:  # Two unrelated signals, and not one stereo picture.
-        # A channel is dropped only when all of it has been heard.
-        heard = listener.finds(blocks, _FIRST), listener.finds(blocks, _SECOND)
-        if all(heard):
+        # A channel is dropped only when VAD has checked all of it.
+        with_speech = scorer.any_speech(blocks, _FIRST), scorer.any_speech(blocks, _SECOND)
+        if all(with_speech):
             boost = math.sqrt(min(max(left, right) / min(left, right), _MOST_BALANCE))
             return throughout((0.5 * boost, 0.5) if left < right else (0.5, 0.5 * boost))
-        if any(heard):
-            side = "left" if heard[0] else "right"
+        if any(with_speech):
+            side = "left" if with_speech[0] else "right"
             return throughout(
-                _FIRST if heard[0] else _SECOND, f"only the {side} channel has speech; using it."
+                _FIRST if with_speech[0] else _SECOND, f"only the {side} channel has speech; using it."
             )
 
     notice = "the channels are in opposite phase; inverting one so that they do not cancel."
     # An edit can join sources of either phase, so each block decides for itself.
-    opposed = [value < -0.5 for value in likeness]
+    opposed = [value < -0.5 for value in correlations]
     if sum(opposed) > 0.5 * len(audible):
-        return Mix([_SUM if value > 0.5 else _DIFFERENCE for value in likeness], [notice])
+        return Mix([_SUM if value > 0.5 else _DIFFERENCE for value in correlations], [notice])
     if any(opposed):
-        opposed = _where_only(_DIFFERENCE, _SUM, opposed, blocks, listener)
+        opposed = _blocks_losing_speech(_DIFFERENCE, _SUM, opposed, blocks, scorer)
     if any(opposed):
         return Mix([_DIFFERENCE if flag else _SUM for flag in opposed], [f"in places, {notice}"])
     # Louder music that is in phase can hide speech that is not.
-    if not listener.finds(blocks, _SUM, _SAMPLED_BLOCKS):
+    if not scorer.any_speech(blocks, _SUM, _SAMPLED_BLOCKS):
         differences = [_DIFFERENCE] * len(blocks)
-        if listener.share(blocks, differences) > 0.3:
+        if scorer.speech_share(blocks, differences) > 0.3:
             return Mix(differences, [notice])
     return throughout(_SUM)
 
 
-def _mix_surround(blocks: Sequence[Block], listener: Listener) -> Mix:
-    if not listener.finds(blocks, _FIRST):
+def _mix_surround(blocks: Sequence[Block], scorer: ChannelSpeechScorer) -> Mix:
+    if not scorer.any_speech(blocks, _FIRST):
         return Mix([_ALL] * len(blocks), ["no speech was found in the centre channel; mixing all channels."])
     # A broadcast can carry stereo items, with an empty centre, inside a surround track.
     weak = [block.powers[0] < 0.1 * block.powers[1] for block in blocks]
-    elsewhere = _where_only(_SECOND, _FIRST, weak, blocks, listener)
+    elsewhere = _blocks_losing_speech(_SECOND, _FIRST, weak, blocks, scorer)
     notice = "taking dialogue from the centre channel"
     if any(elsewhere):
         notice += ", and from all channels where the centre has none"
     return Mix([_ALL if flag else _FIRST for flag in elsewhere], [f"{notice}."])
 
 
-def _where_only(
-    other: Weights, usual: Weights, suspect: Sequence[bool], blocks: Sequence[Block], listener: Listener
+def _blocks_losing_speech(
+    other: Weights,
+    usual: Weights,
+    suspect: Sequence[bool],
+    blocks: Sequence[Block],
+    scorer: ChannelSpeechScorer,
 ) -> list[bool]:
     """The suspect blocks in which the usual mix would lose speech that the other one has."""
     lost = [
         flag
-        and listener.hears(block, other)
-        and (block.power(usual) < 0.01 * block.power(other) or not listener.hears(block, usual))
+        and scorer.has_speech(block, other)
+        and (block.power(usual) < 0.01 * block.power(other) or not scorer.has_speech(block, usual))
         for flag, block in zip(suspect, blocks, strict=True)
     ]
     # The first and last words may reach into the blocks on either side.

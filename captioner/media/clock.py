@@ -21,7 +21,7 @@ _MOST_FAILURES = 1000
 
 @dataclass(slots=True)
 class Run:
-    """A stretch of one stream whose timestamps are continuous."""
+    """A part of one stream whose timestamps are continuous."""
 
     start: float
     length: float = 0.0

@@ -1,4 +1,4 @@
-"""Reports the stretches of a decoded track whose sound is missing."""
+"""Reports the parts of a decoded track whose sound is missing."""
 
 from collections.abc import Sequence
 from contextlib import suppress

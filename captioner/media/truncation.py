@@ -17,9 +17,9 @@ _LONGEST_OGG_PAGE = 65_307
 _TIMED_FORMATS = {"ape", "flac", "flv", "mxf", "tta", "wv"}
 
 
-def cut_short(name: str, evidence: str) -> InputError:
+def cut_short(name: str, reason: str) -> InputError:
     return InputError(
-        f"{name} is truncated: {evidence}. Copy or download it again. To caption the part that is there, "
+        f"{name} is truncated: {reason}. Copy or download it again. To caption the part that is there, "
         "first save it as a whole file: ffmpeg -i INPUT -c copy OUTPUT.mkv"
     )
 

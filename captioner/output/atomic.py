@@ -47,26 +47,28 @@ def write(place: Place, content: bytes, *, replace: bool = True) -> None:
             with place.open("ab") as stream:
                 stream.write(content)
         else:
-            with staged(place, replace=replace) as draft:
-                draft.write_bytes(content)
+            with staged(place, replace=replace) as temporary:
+                temporary.write_bytes(content)
 
 
 @contextmanager
 def staged(path: Path, *, replace: bool = True) -> Iterator[Path]:
-    """A hidden draft with the same extension, which takes the file's place if the block succeeds.
+    """A hidden temporary file with the same extension, which takes the file's place if the block succeeds.
 
     A symbolic link is followed, and a replaced file keeps its mode and, where allowed, its owner.
     """
     with named_errors(path):
         real = _real(path)
-        with temporary_name(real.parent, path.suffix[:16]) as draft:
-            draft.touch(exist_ok=False)  # With the mode that the umask allows, as a new output should have.
+        with temporary_name(real.parent, path.suffix[:16]) as temporary:
+            temporary.touch(
+                exist_ok=False
+            )  # With the mode that the umask allows, as a new output should have.
             if real.exists():
-                copy_access(real, draft)
-            yield draft
-            flush(draft)
+                copy_access(real, temporary)
+            yield temporary
+            flush(temporary)
             check_replaceable(path, replace)
-            draft.replace(real)
+            temporary.replace(real)
 
 
 def flush(path: Path) -> None:
@@ -92,15 +94,15 @@ def check_replaceable(path: Path, replace: bool) -> None:
         raise PermissionError(errno.EACCES, "it is read-only")
 
 
-def copy_access(original: Path, draft: Path) -> None:
+def copy_access(original: Path, temporary: Path) -> None:
     status = original.stat()
     if hasattr(os, "chown"):
         for owner in (status.st_uid, -1):
             with suppress(OSError):
-                os.chown(draft, owner, status.st_gid)
+                os.chown(temporary, owner, status.st_gid)
                 break
     with suppress(OSError):  # Some shares and memory cards have no modes.
-        draft.chmod(stat.S_IMODE(status.st_mode))
+        temporary.chmod(stat.S_IMODE(status.st_mode))
 
 
 @contextmanager

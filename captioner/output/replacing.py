@@ -9,7 +9,7 @@ from pathlib import Path
 from captioner.core.context import get_logger
 from captioner.core.errors import OutputError
 from captioner.core.job import BURN, MUX, Output
-from captioner.formats.kinds import CAPTION_FORMATS, decode_start, holds_format
+from captioner.formats.signatures import CAPTION_FORMATS, decode_start, holds_format
 from captioner.output import atomic, written
 
 _log = get_logger(__name__)
@@ -47,14 +47,14 @@ def check(output: Output, format: str, origin: str = "") -> bool:
 
 @contextmanager
 def staged(output: Output, format: str, origin: str = "") -> Iterator[Path]:
-    """A draft that takes the output's name if the block succeeds, and is remembered as captioner's own."""
+    """A temporary file that takes the output's name if the block succeeds, and is recorded as ours."""
     path, kept = output.path, None
     try:
-        with atomic.staged(path) as draft:
-            yield draft
-            atomic.flush(draft)  # This can take long, so it comes before the last look at the old file.
-            stamp = written.stamp(draft, origin)
-            if check(output, format, origin) and path.read_bytes() != draft.read_bytes():
+        with atomic.staged(path) as temporary:
+            yield temporary
+            atomic.flush(temporary)  # This can take long, so it comes before the last look at the old file.
+            stamp = written.stamp(temporary, origin)
+            if check(output, format, origin) and path.read_bytes() != temporary.read_bytes():
                 kept = _keep(path.resolve() if path.is_symlink() else path)
     except OutputError:
         if kept is not None:  # The old file still has its own name.

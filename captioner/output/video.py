@@ -42,11 +42,11 @@ def write_video(
     if output.format == MUX and any(map(location_tags, tags)):
         _log.info("The recording's tags say where it was made. --mux copies them, and --burn does not.")
     replacing.check(output, str(output.format), origin)  # Spares the encoding if a file has appeared.
-    with replacing.staged(output, str(output.format), origin) as draft:
+    with replacing.staged(output, str(output.format), origin) as temporary:
         if output.format == MUX:
-            mux.mux(source, draft, text, container=container, language=language, progress=progress)
+            mux.mux(source, temporary, text, container=container, language=language, progress=progress)
         else:
-            burn.burn(source, draft, text, container=container, progress=progress)
+            burn.burn(source, temporary, text, container=container, progress=progress)
 
 
 def _container(output: Output) -> str:

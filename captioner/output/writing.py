@@ -60,8 +60,8 @@ def _write(output: Output, content: bytes) -> None:
     if is_stream(output.place):
         atomic.write(output.place, content)
     else:
-        with replacing.staged(output, format_of(output)) as draft:
-            draft.write_bytes(content)
+        with replacing.staged(output, format_of(output)) as temporary:
+            temporary.write_bytes(content)
 
 
 def _write_order(output: Output) -> tuple[bool, bool, bool]:

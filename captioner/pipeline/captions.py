@@ -9,7 +9,7 @@ from captioner.core.errors import InputError
 from captioner.core.job import Options, Place
 from captioner.cues.build import build_cues, with_edited_words
 from captioner.cues.check import check_cues
-from captioner.cues.spelling import unify_script
+from captioner.cues.house_style import unify_script
 from captioner.formats.reading import MAX_BYTES, EmptyFileError, parse_transcript, read_transcript
 from captioner.text.languages import UNDETERMINED
 
@@ -36,8 +36,10 @@ def read(source: Place | Transcript, options: Options) -> Transcript:
 
 def make_captions(transcript: Transcript, options: Options) -> Captions:
     captions = _without_cues(transcript, options)
-    if transcript.sheet and transcript.sheet.dialect == "ass" and asks_for_styling(options, captions.preset):
-        captions = replace(captions, transcript=replace(transcript, sheet=None))  # Or the author's would win.
+    header = transcript.file_header
+    if header and header.dialect == "ass" and asks_for_styling(options, captions.preset):
+        # Otherwise the author's styles would win.
+        captions = replace(captions, transcript=replace(transcript, file_header=None))
     return _cut(captions)
 
 

@@ -47,7 +47,7 @@ def carry_over(transcript: Transcript, script: Path, encoding: str | None = None
     if edited.subtitles is None:
         timed = tuple(entry.word for entry in keep_every_word(entries, end_ms))
         findings += tuple(unspoken_lines(entries, "New text, so the times are a guess"))
-        return replace(transcript, words=timed, findings=findings, cues=(), sheet=None)
+        return replace(transcript, words=timed, findings=findings, cues=(), file_header=None)
     retimed = retime_cues(edited.subtitles.cues, entries, end_ms, keep_all=True)
     is_in_step = _in_step(retimed.pairs)  # Then the editor's times stand.
     cues = [_as_edited(old, new) if is_in_step else new for old, new in retimed.pairs]
@@ -57,7 +57,7 @@ def carry_over(transcript: Transcript, script: Path, encoding: str | None = None
         cue_times="authored" if is_in_step else "aligned",
         findings=(*findings, *retimed.findings),
         cues=tuple(cues),
-        sheet=edited.subtitles.sheet,
+        file_header=edited.subtitles.file_header,
     )
 
 

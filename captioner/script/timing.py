@@ -180,4 +180,4 @@ def _with_cues(timer: _ScriptTimer, subtitles: Transcript, entries: Sequence[Ali
     cues.sort(key=lambda cue: cue.start_ms)
     found = [*retimed.findings, *(findings.ad_lib_finding(*run) for run in retimed.ad_libs)]
     transcript = timer.transcript([word for cue in cues for word in cue.words], found)
-    return replace(transcript, cues=tuple(cues), cue_times="aligned", sheet=subtitles.sheet)
+    return replace(transcript, cues=tuple(cues), cue_times="aligned", file_header=subtitles.file_header)

@@ -116,8 +116,8 @@ def test_ttml_emphasis_and_position_read_back():
     assert "{\\an8}<i>Two lines\nof italics</i> and" in rewrite("srt", read(rewrite("ttml", read(SRT))))
 
 
-def test_without_its_sheet_a_file_takes_the_presets_look():
-    written = rewrite("ass", replace(read(ASS_HEAD + ASS_EVENTS), sheet=None), style={"font": "Lato"})
+def test_without_its_header_a_file_takes_the_presets_look():
+    written = rewrite("ass", replace(read(ASS_HEAD + ASS_EVENTS), file_header=None), style={"font": "Lato"})
     assert "Style: Default,Lato" in written and "Georgia" not in written and "\\pos" not in written
     assert dialogues(written)[0].startswith(r"{\an8}{\i1}")
 

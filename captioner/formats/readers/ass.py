@@ -7,40 +7,40 @@ from dataclasses import replace
 
 from pysubs2 import SSAFile
 
-from captioner.core.captions import Aside, CueSource, Look, Sheet
+from captioner.core.captions import CueSource, FileHeader, NonTextEvent, TextStyle
 from captioner.core.errors import InputError
 from captioner.formats.ass_styles import authored_document, find_style
 from captioner.formats.readers.ass_text import read_event_text
 from captioner.formats.readers.clock import parse_clock
-from captioner.formats.readers.draft import Document, Draft, LineError
+from captioner.formats.readers.cue_builder import CueBuilder, LineError, SubtitleFile
 
 _USUAL_FIELDS = ("layer", "start", "end", "style", "name", "marginl", "marginr", "marginv", "effect", "text")
 _EVENT = re.compile(r"(dialogue|comment)\s*:\s*(.*)", re.IGNORECASE)
 _LOST_EVENT = re.compile(r"\d:\d\d:\d\d\.\d\d,\d")
 
 
-def read(text: str) -> Document:
+def read(text: str) -> SubtitleFile:
     head, events, skipped = _split_sections(text)
     try:
         document = authored_document(head)
     except (ValueError, IndexError, TypeError, OverflowError) as error:
         raise InputError(f"a Style line has a bad value ({error}).") from error
-    drafts, wordless = [], []
+    builders, wordless = [], []
     for number, kind, fields in events:
-        draft = _draft(number, fields, document)
+        builder = _make_builder(number, fields, document)
         if kind == "Dialogue":
             soft_break = "\n" if document.info.get("WrapStyle") == "2" or "\\q2" in fields["text"] else " "
             style = find_style(document, fields.get("style", ""))
             # A bold or coloured style is the file's whole look, not emphasis.
-            base = Look(italic=style.italic, underline=style.underline, strike=style.strikeout)
-            read_event_text(fields["text"], draft, base, soft_break)
-        if draft.size or (kind == "Dialogue" and not fields["text"]):
-            drafts.append(draft)
+            base = TextStyle(italic=style.italic, underline=style.underline, strike=style.strikeout)
+            read_event_text(fields["text"], builder, base, soft_break)
+        if builder.size or (kind == "Dialogue" and not fields["text"]):
+            builders.append(builder)
         else:
-            raw = f"{kind}: {draft.source.settings},{fields['text']}"
-            wordless.append(Aside(raw, number, draft.start_ms, draft.end_ms))
-    _attach(wordless, [draft for draft in drafts if draft.size])
-    result = Document(drafts, Sheet("ass", head), document.info.get("Language", ""), skipped)
+            raw = f"{kind}: {builder.source.settings},{fields['text']}"
+            wordless.append(NonTextEvent(raw, number, builder.start_ms, builder.end_ms))
+    _attach(wordless, [builder for builder in builders if builder.size])
+    result = SubtitleFile(builders, FileHeader("ass", head), document.info.get("Language", ""), skipped)
     size = re.fullmatch(r"(\d{1,5})x(\d{1,5})", "x".join(document.info.get(f"PlayRes{a}", "") for a in "XY"))
     if size:
         result.frame_size = int(size[1]), int(size[2])
@@ -76,7 +76,7 @@ def _split_sections(text: str) -> tuple[str, list[tuple[int, str, dict[str, str]
     return "\n".join(head), events, skipped
 
 
-def _draft(number: int, fields: dict[str, str], document: SSAFile) -> Draft:
+def _make_builder(number: int, fields: dict[str, str], document: SSAFile) -> CueBuilder:
     layer, name = fields.get("layer", "").strip(), fields.get("style", "Default").strip().lstrip("*")
     speaker = fields.get("name", "").strip()
     margins = [fields.get(f"margin{side}", "0").strip() for side in "lrv"]
@@ -86,16 +86,16 @@ def _draft(number: int, fields: dict[str, str], document: SSAFile) -> Draft:
     source = CueSource(
         "ass", number, settings=settings, placement=None if place == 2 else place, speaker=speaker
     )
-    return Draft(parse_clock(fields["start"], number), parse_clock(fields["end"], number), source)
+    return CueBuilder(parse_clock(fields["start"], number), parse_clock(fields["end"], number), source)
 
 
-def _attach(asides: list[Aside], drafts: list[Draft]) -> None:
+def _attach(non_text_events: list[NonTextEvent], builders: list[CueBuilder]) -> None:
     """Tie each comment or drawing to the last cue that starts before it, so that they move together."""
-    drafts = sorted(drafts, key=lambda draft: draft.start_ms)
+    builders = sorted(builders, key=lambda builder: builder.start_ms)
     groups = defaultdict(list)
-    for aside in asides if drafts else ():
-        index = max(bisect_right(drafts, aside.start_ms, key=lambda draft: draft.start_ms) - 1, 0)
-        origin = drafts[index].start_ms
-        groups[index].append(replace(aside, start_ms=aside.start_ms - origin, end_ms=aside.end_ms - origin))
+    for event in non_text_events if builders else ():
+        index = max(bisect_right(builders, event.start_ms, key=lambda builder: builder.start_ms) - 1, 0)
+        origin = builders[index].start_ms
+        groups[index].append(replace(event, start_ms=event.start_ms - origin, end_ms=event.end_ms - origin))
     for index, group in groups.items():
-        drafts[index].source = replace(drafts[index].source, asides=tuple(group))
+        builders[index].source = replace(builders[index].source, non_text_events=tuple(group))

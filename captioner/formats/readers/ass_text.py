@@ -3,9 +3,9 @@
 import re
 from dataclasses import replace
 
-from captioner.core.captions import Effect, Look
+from captioner.core.captions import Effect, TextStyle
 from captioner.formats.markup import PLAIN, WORD_JOINER
-from captioner.formats.readers.draft import Draft
+from captioner.formats.readers.cue_builder import CueBuilder
 
 _PIECES = re.compile(rf"(\\[Nnh{{}}{WORD_JOINER}]|\{{[^{{}}]*\}})")
 _LITERALS = {"\\N": "\n", "\\h": "\xa0", "\\{": "{", "\\}": "}", "\\" + WORD_JOINER: "\\"}
@@ -20,7 +20,7 @@ _DRAWING = re.compile(r"\\p(\d+)")
 _SSA_PLACES = {1: 1, 2: 2, 3: 3, 5: 7, 6: 8, 7: 9, 9: 4, 10: 5, 11: 6}
 
 
-def apply_overrides(block: str, look: Look, base: Look = PLAIN) -> tuple[Look, int | None]:
+def apply_overrides(block: str, style: TextStyle, base: TextStyle = PLAIN) -> tuple[TextStyle, int | None]:
     """The look after a {block}, and the keypad position that it asks for. The base is the style's look."""
     place = None
     for name, color, digits in _OVERRIDE.findall(_ANIMATION.sub("", block)):
@@ -29,52 +29,52 @@ def apply_overrides(block: str, look: Look, base: Look = PLAIN) -> tuple[Look, i
             case "an" | "a":
                 place = place or (_SSA_PLACES.get(value) if name == "a" else value if value < 10 else None)
             case "b":
-                look = replace(look, bold=value == 1 or value >= 600)
+                style = replace(style, bold=value == 1 or value >= 600)
             case "i":
-                look = replace(look, italic=bool(value) if digits else base.italic)
+                style = replace(style, italic=bool(value) if digits else base.italic)
             case "u":
-                look = replace(look, underline=bool(value) if digits else base.underline)
+                style = replace(style, underline=bool(value) if digits else base.underline)
             case "s":
-                look = replace(look, strike=bool(value) if digits else base.strike)
+                style = replace(style, strike=bool(value) if digits else base.strike)
             case "c" | "1c":
                 rgb = bytes.fromhex(color.zfill(8))[:0:-1].hex().upper()
-                look = replace(look, color=f"#{rgb}" if color else None)
+                style = replace(style, color=f"#{rgb}" if color else None)
             case _:
-                look = base
-    return look, place or None
+                style = base
+    return style, place or None
 
 
-def read_event_text(text: str, draft: Draft, base: Look, soft_break: str) -> None:
-    """Add the text to the draft. The soft break is what \\n stands for under the file's wrap style."""
+def read_event_text(text: str, builder: CueBuilder, base: TextStyle, soft_break: str) -> None:
+    """Add the text to the cue. The soft break is what \\n stands for under the file's wrap style."""
     if base != PLAIN:
-        draft.add_tag("", base)
+        builder.add_tag("", base)
     karaoke_ms: float | None = None
     place, is_drawing = None, False
     for index, piece in enumerate(_PIECES.split(text)):
         if index % 2 == 0 and is_drawing:
-            draft.add_tag(piece)
+            builder.add_tag(piece)
         elif index % 2 == 0:
-            draft.add_text(piece)
-        elif piece in ("\\N", "\\h") and not draft.size:
-            draft.add_tag(piece)  # Before any word, these only push the text along.
+            builder.add_text(piece)
+        elif piece in ("\\N", "\\h") and not builder.size:
+            builder.add_tag(piece)  # Before any word, these only push the text along.
         elif piece[0] == "\\":
-            draft.add_text(_LITERALS.get(piece, soft_break))
+            builder.add_text(_LITERALS.get(piece, soft_break))
         else:
             for name, length, puts_out, _ in _KARAOKE.findall(piece):
                 if name == "kt":
                     karaoke_ms = float(length) * 10
                     continue
-                draft.add_stamp(
-                    draft.start_ms + round(karaoke_ms or 0), "word" if puts_out else _EFFECTS[name]
+                builder.add_timestamp(
+                    builder.start_ms + round(karaoke_ms or 0), "word" if puts_out else _EFFECTS[name]
                 )
                 karaoke_ms = (karaoke_ms or 0) + float(length) * 10
             if (rest := _KARAOKE.sub("", piece)) != "{}":
-                look, asked = apply_overrides(rest, draft.look, base)
+                style, asked = apply_overrides(rest, builder.style, base)
                 place = place or asked
-                draft.add_tag(rest, look)
+                builder.add_tag(rest, style)
                 for scale in _DRAWING.findall(rest):
                     is_drawing = scale.strip("0") != ""
     if karaoke_ms is not None:
-        draft.add_stamp(draft.start_ms + round(karaoke_ms))
+        builder.add_timestamp(builder.start_ms + round(karaoke_ms))
     if place:
-        draft.source = replace(draft.source, placement=place)
+        builder.source = replace(builder.source, placement=place)

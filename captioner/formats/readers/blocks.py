@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from captioner.formats.markup import WORD_JOINER
 from captioner.formats.readers.clock import parse_clock
-from captioner.formats.readers.draft import LineError
+from captioner.formats.readers.cue_builder import LineError
 
 _TIME = r"-?\d{1,9}: ?\d{1,9}(?:[:.,;] ?\d{1,9}){0,3}"
 _ARROW = r"(?:[-–—]{1,3} ?(?:>|&gt;)|→)"

@@ -2,8 +2,8 @@
 
 import re
 
-from captioner.formats.readers.draft import LineError
-from captioner.formats.readers.stretches import MAX_HOURS
+from captioner.formats.readers.cue_builder import LineError
+from captioner.formats.readers.word_times import MAX_HOURS
 
 # Hours and the fraction are optional. After a colon, only three digits are surely not a count of frames.
 _CLOCK = re.compile(r"(-)?(?:(\d{1,9}):)?(\d{1,5}):(\d{1,2})(?:[.,](\d{1,9})|:(\d{3}))?")

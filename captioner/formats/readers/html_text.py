@@ -3,7 +3,7 @@
 import re
 from dataclasses import replace
 
-from captioner.core.captions import Look
+from captioner.core.captions import TextStyle
 from captioner.formats.vtt import COLOR_CLASSES
 
 _NAME = re.compile(r"</?([a-z]*)")
@@ -35,23 +35,23 @@ class TagStack:
     def __init__(self) -> None:
         self._outer_colors: list[str | None] = []
 
-    def apply(self, tag: str, look: Look) -> Look:
+    def apply(self, tag: str, style: TextStyle) -> TextStyle:
         tag = tag.lower()
         opens = not tag.startswith("</")
         match _NAME.findall(tag)[0]:
             case "b":
-                return replace(look, bold=opens)
+                return replace(style, bold=opens)
             case "i":
-                return replace(look, italic=opens)
+                return replace(style, italic=opens)
             case "u":
-                return replace(look, underline=opens)
+                return replace(style, underline=opens)
             case "s":
-                return replace(look, strike=opens)
+                return replace(style, strike=opens)
             case "font" | "c" if opens:
-                self._outer_colors.append(look.color)
+                self._outer_colors.append(style.color)
                 color = next(filter(None, map(find_color, _COLOR.findall(tag))), None)
-                return replace(look, color=color) if color else look
+                return replace(style, color=color) if color else style
             case "font" | "c" if self._outer_colors:
                 color = self._outer_colors.pop()
-                return look if color == look.color else replace(look, color=color)
-        return look
+                return style if color == style.color else replace(style, color=color)
+        return style

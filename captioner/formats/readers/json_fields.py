@@ -6,8 +6,8 @@ import re
 from typing import Any, TypeVar
 
 from captioner.core.errors import InputError
-from captioner.formats.readers.draft import LineError
-from captioner.formats.readers.stretches import MAX_HOURS
+from captioner.formats.readers.cue_builder import LineError
+from captioner.formats.readers.word_times import MAX_HOURS
 
 MAX_NESTING = 64
 

@@ -5,7 +5,7 @@ import re
 from captioner.core.captions import CueSource
 from captioner.formats.markup import WORD_JOINER
 from captioner.formats.readers.clock import parse_clock
-from captioner.formats.readers.draft import Document, Draft, LineError
+from captioner.formats.readers.cue_builder import CueBuilder, LineError, SubtitleFile
 
 LAST_LINE_MS = 5000
 """LRC has no end times. A line lasts until the next, and the last for this long."""
@@ -17,7 +17,7 @@ _STAMP = re.compile(rf"[<\[]({_TIME})[>\]]")
 _METADATA = re.compile(r"\[([A-Za-z#]+):(.*)\]")
 
 
-def read(text: str) -> Document:
+def read(text: str) -> SubtitleFile:
     entries, skipped, metadata = [], [], {}
     for number, raw in enumerate(text.split("\n"), 1):
         if line := _LINE.fullmatch(raw.strip()):
@@ -34,7 +34,7 @@ def read(text: str) -> Document:
             skipped.append(number)
     offset = metadata.get("offset", "")
     advance_ms = int(offset) if re.fullmatch(r"[-+]?\d{1,7}", offset) else 0
-    drafts, end_ms = [], {}
+    builders, end_ms = [], {}
     if entries:
         times = sorted({entry[0] for entry in entries})
         end_ms = dict(zip(times, [*times[1:], times[-1] + LAST_LINE_MS], strict=True))
@@ -42,13 +42,13 @@ def read(text: str) -> Document:
         pieces = _STAMP.split(line_text.removeprefix(WORD_JOINER))
         stamps = [_parse(stamp, number) + repeat_ms for stamp in pieces[1::2]]
         last_ms = end_ms[start_ms] if start_ms < times[-1] else max([end_ms[start_ms], *stamps])
-        draft = Draft(start_ms - advance_ms, last_ms - advance_ms, CueSource("lrc", number))
-        draft.add_text(pieces[0])
+        builder = CueBuilder(start_ms - advance_ms, last_ms - advance_ms, CueSource("lrc", number))
+        builder.add_text(pieces[0])
         for stamp_ms, piece in zip(stamps, pieces[2::2], strict=True):
-            draft.add_stamp(stamp_ms - advance_ms)
-            draft.add_text(piece)
-        drafts += [draft] * bool(draft.size)
-    return Document(drafts, language=metadata.get("la", ""), skipped_lines=skipped)
+            builder.add_timestamp(stamp_ms - advance_ms)
+            builder.add_text(piece)
+        builders += [builder] * bool(builder.size)
+    return SubtitleFile(builders, language=metadata.get("la", ""), skipped_lines=skipped)
 
 
 def _parse(stamp: str, line: int) -> int:

@@ -8,7 +8,7 @@ from captioner.core.captions import CueSource
 from captioner.formats.markup import WORD_JOINER
 from captioner.formats.readers.ass_text import apply_overrides
 from captioner.formats.readers.blocks import Block, damaged_timing, split_blocks
-from captioner.formats.readers.draft import Document, Draft
+from captioner.formats.readers.cue_builder import CueBuilder, SubtitleFile
 from captioner.formats.readers.html_text import TagStack
 
 # Only what players agree on is markup, so "a < b > c" and "{laughs}" stay text.
@@ -21,18 +21,18 @@ _COUNTER = re.compile(r"#?(\d{1,9})\.?")
 _TIME_LIKE = re.compile(r"\d+:\d\d:|\d\d:\d?\d?$|.*-->")
 
 
-def read(text: str) -> Document:
+def read(text: str) -> SubtitleFile:
     head, blocks = split_blocks(text.split("\n"))
     counter = _take_counter(head, 0) if blocks else None
     _refuse_lost_cue(head, 0, 1)
-    drafts = []
+    builders = []
     for block in blocks:
         expected = None if counter is None else counter + 1
         if block is not blocks[-1]:
             counter = _take_counter(block.body, expected)
         _refuse_lost_cue(block.body, block.line, expected)
-        drafts.append(_draft(block))
-    return Document(drafts, skipped_lines=[number for number, line in enumerate(head, 1) if line])
+        builders.append(_make_builder(block))
+    return SubtitleFile(builders, skipped_lines=[number for number, line in enumerate(head, 1) if line])
 
 
 def _take_counter(body: list[str], expected: int | None) -> int | None:
@@ -61,18 +61,18 @@ def _refuse_lost_cue(body: list[str], first_line: int, expected: int | None) -> 
             raise damaged_timing(first_line + index + 2, following)
 
 
-def _draft(block: Block) -> Draft:
-    draft = Draft(block.start_ms, block.end_ms, CueSource("srt", block.line, settings=block.settings))
+def _make_builder(block: Block) -> CueBuilder:
+    builder = CueBuilder(block.start_ms, block.end_ms, CueSource("srt", block.line, settings=block.settings))
     stack = TagStack()
     for index, piece in enumerate(_MARKUP.split("\n".join(block.body))):
         if index % 2 == 0:
-            draft.add_text(piece)
+            builder.add_text(piece)
         elif piece.lower().startswith("<br"):
-            draft.add_text("\n")
+            builder.add_text("\n")
         elif piece.startswith("<"):
-            draft.add_tag(piece, stack.apply(piece, draft.look))
+            builder.add_tag(piece, stack.apply(piece, builder.style))
         else:
-            look, place = apply_overrides(piece, draft.look)
-            draft.source = replace(draft.source, placement=draft.source.placement or place)
-            draft.add_tag(piece, look)
-    return draft
+            style, place = apply_overrides(piece, builder.style)
+            builder.source = replace(builder.source, placement=builder.source.placement or place)
+            builder.add_tag(piece, style)
+    return builder

@@ -18,13 +18,13 @@ from ttconv.isd import ISD
 from ttconv.style_properties import DisplayType, ShowBackgroundType
 from ttconv.style_properties import StyleProperties as Styles
 
-from captioner.core.captions import CueSource, Look
+from captioner.core.captions import CueSource, TextStyle
 from captioner.core.context import get_logger
 from captioner.core.errors import InputError
 from captioner.formats.markup import PLAIN
 from captioner.formats.readers import ttml_tree
-from captioner.formats.readers.draft import Document, Draft, LineError
-from captioner.formats.readers.stretches import MAX_HOURS, MAX_TIME_MS
+from captioner.formats.readers.cue_builder import CueBuilder, LineError, SubtitleFile
+from captioner.formats.readers.word_times import MAX_HOURS, MAX_TIME_MS
 from captioner.formats.timeline import list_some
 
 logger = get_logger(__name__)
@@ -43,13 +43,13 @@ class _Run(NamedTuple):
 
     shown: list[_Interval]
     text: str = ""
-    look: Look = PLAIN
+    style: TextStyle = PLAIN
     region: Any = None
     paragraph: int | None = None
     timed_span: _Interval | None = None
 
 
-def read(text: str) -> Document:
+def read(text: str) -> SubtitleFile:
     tree, paragraphs = ttml_tree.parse(text)
     runs: dict[int | None, list[_Run]] = defaultdict(list)
     try:
@@ -60,7 +60,7 @@ def read(text: str) -> Document:
         has_regions, top_regions = any(True for _ in document.iter_regions()), _top_regions(document)
     except (ArithmeticError, AttributeError, LookupError, RuntimeError, TypeError, ValueError) as error:
         raise InputError(f"not valid TTML ({error}).") from error
-    drafts = []
+    builders = []
     for index, paragraph in enumerate(paragraphs):
         # Once a document has regions, text outside them is not shown.
         visible = [run for run in runs[index] if run.region is not None or not has_regions]
@@ -68,9 +68,11 @@ def read(text: str) -> Document:
         for (start_ms, end_ms), cue_runs in cues or [((0, 0), [])]:
             is_top = any(run.region is not None and run.region.get_id() in top_regions for run in cue_runs)
             source = CueSource("ttml", paragraph.line, placement=8 if is_top else None)
-            drafts.append(_draft(start_ms, end_ms, source, cue_runs, karaoke=paragraph.has_own_times))
-    _close_open_ends(drafts)
-    return Document(drafts, language=document.get_lang())
+            builders.append(
+                _make_builder(start_ms, end_ms, source, cue_runs, karaoke=paragraph.has_own_times)
+            )
+    _close_open_ends(builders)
+    return SubtitleFile(builders, language=document.get_lang())
 
 
 def _runs(element: Any, origin: Fraction, outer: _Run) -> Iterator[_Run]:
@@ -95,7 +97,7 @@ def _runs(element: Any, origin: Fraction, outer: _Run) -> Iterator[_Run]:
         elif isinstance(element, model.Span) and run.shown and (element.get_begin() or element.get_end()):
             run = run._replace(timed_span=run.shown[0])
         if isinstance(element, (model.P, model.Span)):  # The body's style is the file's whole look.
-            run = run._replace(look=_emphasis(element, run.look))
+            run = run._replace(style=_emphasis(element, run.style))
         begin = origin + element.get_begin() if element.get_begin() else origin
         for child in element:
             yield from _runs(child, begin, run)
@@ -154,26 +156,30 @@ def _as_displayed(runs: list[_Run]) -> Iterator[tuple[_Interval, list[_Run]]]:
     return ((interval, cue) for interval, cue in zip(pairwise(times), shown, strict=True) if cue)
 
 
-def _draft(start_ms: int, end_ms: int, source: CueSource, runs: list[_Run], *, karaoke: bool) -> Draft:
+def _make_builder(
+    start_ms: int, end_ms: int, source: CueSource, runs: list[_Run], *, karaoke: bool
+) -> CueBuilder:
     if start_ms > MAX_TIME_MS or MAX_TIME_MS < end_ms < _OPEN_END_MS:
         raise LineError(source.line, f"a time is past the limit of {MAX_HOURS} hours.")
-    draft, span = Draft(start_ms, end_ms, source), None
+    builder, span = CueBuilder(start_ms, end_ms, source), None
     for run in runs:
         if karaoke and run.timed_span not in (None, span):
             span = run.timed_span
-            draft.add_stamp(run.shown[0][0])
-        if run.look != draft.look and run.text != "\n":
-            draft.add_tag("", run.look)
-        draft.add_text(run.text)
-    return draft
+            builder.add_timestamp(run.shown[0][0])
+        if run.style != builder.style and run.text != "\n":
+            builder.add_tag("", run.style)
+        builder.add_text(run.text)
+    return builder
 
 
-def _close_open_ends(drafts: list[Draft]) -> None:
-    if endless := [draft for draft in drafts if draft.end_ms >= _OPEN_END_MS]:
-        last_ms = max(draft.start_ms if draft.end_ms >= _OPEN_END_MS else draft.end_ms for draft in drafts)
-        for draft in endless:
-            draft.end_ms = last_ms + _LAST_CUE_MS
-        lines = list_some([draft.source.line for draft in endless])
+def _close_open_ends(builders: list[CueBuilder]) -> None:
+    if endless := [builder for builder in builders if builder.end_ms >= _OPEN_END_MS]:
+        last_ms = max(
+            builder.start_ms if builder.end_ms >= _OPEN_END_MS else builder.end_ms for builder in builders
+        )
+        for builder in endless:
+            builder.end_ms = last_ms + _LAST_CUE_MS
+        lines = list_some([builder.source.line for builder in endless])
         logger.warning("The TTML at line %s has no end time, so it ends 10 s after all else.", lines)
 
 
@@ -194,14 +200,14 @@ def _top_regions(document: Any) -> set[str]:
     return top
 
 
-def _emphasis(element: Any, look: Look) -> Look:
+def _emphasis(element: Any, style: TextStyle) -> TextStyle:
     if slant := element.get_style(Styles.FontStyle):
-        look = replace(look, italic=slant.name != "normal")
+        style = replace(style, italic=slant.name != "normal")
     if weight := element.get_style(Styles.FontWeight):
-        look = replace(look, bold=weight.name == "bold")
+        style = replace(style, bold=weight.name == "bold")
     if lines := element.get_style(Styles.TextDecoration):
-        look = replace(look, underline=bool(lines.underline), strike=bool(lines.line_through))
+        style = replace(style, underline=bool(lines.underline), strike=bool(lines.line_through))
     if color := element.get_style(Styles.Color):
         digits = bytes(color.components[:3]).hex().upper()
-        look = replace(look, color=None if digits == "FFFFFF" else f"#{digits}")
-    return look
+        style = replace(style, color=None if digits == "FFFFFF" else f"#{digits}")
+    return style

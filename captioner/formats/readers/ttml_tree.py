@@ -9,9 +9,9 @@ from xml.parsers import expat
 from ttconv.imsc import namespaces
 
 from captioner.formats.readers.clock import parse_clock
-from captioner.formats.readers.draft import LineError
+from captioner.formats.readers.cue_builder import LineError
 from captioner.formats.readers.json_fields import MAX_NESTING
-from captioner.formats.readers.stretches import MAX_HOURS
+from captioner.formats.readers.word_times import MAX_HOURS
 
 OPEN_END_S = 1000 * MAX_HOURS * 3600
 """Stands for an end that the file does not give."""

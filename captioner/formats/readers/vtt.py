@@ -5,10 +5,10 @@ from dataclasses import replace
 from html import unescape
 from itertools import groupby
 
-from captioner.core.captions import Aside, CueSource, Sheet
+from captioner.core.captions import CueSource, FileHeader, NonTextEvent
 from captioner.formats.readers.blocks import Block, damaged_timing, split_blocks
 from captioner.formats.readers.clock import parse_clock
-from captioner.formats.readers.draft import Document, Draft
+from captioner.formats.readers.cue_builder import CueBuilder, SubtitleFile
 from captioner.formats.readers.html_text import TagStack
 
 # Ruby text glosses the words and is not spoken, so it is kept whole as markup.
@@ -23,18 +23,18 @@ _TIME_LIKE = re.compile(r"\d+:\d\d[:.]\d|\d\d:\d?\d?$")
 _LANGUAGE = re.compile(r"^Language: *(\S+)", re.MULTILINE | re.IGNORECASE)
 
 
-def read(text: str) -> Document:
+def read(text: str) -> SubtitleFile:
     head, blocks = split_blocks(text.split("\n"))
     name = _take_name(head) if blocks else ""
     _split_text(["", *head], -1)
     header = re.sub(r"\n{3,}", "\n\n", "WEBVTT" + "\n".join(head).strip()[len("WEBVTT") :])
-    drafts = []
+    builders = []
     for block in blocks:
         next_name = _take_name(block.body) if block is not blocks[-1] else ""
-        drafts.append(_draft(block, name))
+        builders.append(_make_builder(block, name))
         name = next_name
     language = _LANGUAGE.search(header)
-    return Document(drafts, Sheet("vtt", header), language[1] if language else "")
+    return SubtitleFile(builders, FileHeader("vtt", header), language[1] if language else "")
 
 
 def _take_name(body: list[str]) -> str:
@@ -42,7 +42,7 @@ def _take_name(body: list[str]) -> str:
     return body.pop() if len(body) > 1 and body[-1] and not body[-2] else ""
 
 
-def _split_text(body: list[str], first_line: int) -> tuple[list[str], list[Aside]]:
+def _split_text(body: list[str], first_line: int) -> tuple[list[str], list[NonTextEvent]]:
     """A cue's text and the comments after it. Text after a stray blank line is still the cue's."""
     text: list[str] = []
     notes = []
@@ -50,7 +50,7 @@ def _split_text(body: list[str], first_line: int) -> tuple[list[str], list[Aside
         numbers, lines = zip(*group, strict=True)
         if has_text and numbers[0] > first_line + 1:
             if _NOT_CUE_TEXT.match(lines[0]):
-                notes += [Aside("\n".join(lines), numbers[0])] * lines[0].startswith("NOTE")
+                notes += [NonTextEvent("\n".join(lines), numbers[0])] * lines[0].startswith("NOTE")
                 continue
             for number, line in zip(numbers[:2], lines, strict=False):
                 if _TIME_LIKE.match(line):
@@ -59,7 +59,7 @@ def _split_text(body: list[str], first_line: int) -> tuple[list[str], list[Aside
     return text, notes
 
 
-def _draft(block: Block, name: str) -> Draft:
+def _make_builder(block: Block, name: str) -> CueBuilder:
     text, notes = _split_text(block.body, block.line)
     source = CueSource(
         "vtt",
@@ -67,19 +67,19 @@ def _draft(block: Block, name: str) -> Draft:
         identifier="" if "-->" in name else name,
         settings=block.settings,
         placement=_placement(block.settings),
-        asides=tuple(notes),
+        non_text_events=tuple(notes),
     )
-    draft, stack = Draft(block.start_ms, block.end_ms, source), TagStack()
+    builder, stack = CueBuilder(block.start_ms, block.end_ms, source), TagStack()
     for index, piece in enumerate(_MARKUP.split("\n".join(text))):
         if index % 2 == 0:
-            draft.add_text(unescape(piece))
+            builder.add_text(unescape(piece))
         elif piece[1].isdigit():
-            draft.add_stamp(parse_clock(piece[1:-1], block.line + 1))
+            builder.add_timestamp(parse_clock(piece[1:-1], block.line + 1))
         else:
-            draft.add_tag(piece, stack.apply(piece, draft.look))
-            if not draft.source.speaker and (voice := _VOICE.fullmatch(piece)):
-                draft.source = replace(draft.source, speaker=" ".join(unescape(voice[1]).split()))
-    return draft
+            builder.add_tag(piece, stack.apply(piece, builder.style))
+            if not builder.source.speaker and (voice := _VOICE.fullmatch(piece)):
+                builder.source = replace(builder.source, speaker=" ".join(unescape(voice[1]).split()))
+    return builder
 
 
 def _placement(settings: str) -> int | None:

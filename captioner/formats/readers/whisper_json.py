@@ -7,7 +7,7 @@ from captioner.core.captions import Transcript
 from captioner.core.errors import InputError
 from captioner.core.types import ESTIMATED, Token
 from captioner.formats.readers.json_fields import Row, confidence, optional, rows, span, to_ms, word_text
-from captioner.formats.readers.stretches import Stretch, count_ink, time_tokens
+from captioner.formats.readers.word_times import TimedText, count_nonspace, time_tokens
 from captioner.formats.readers.wordfile import refuse_disorder
 from captioner.formats.spacing import usually_spaced
 from captioner.text.words import split_words
@@ -25,7 +25,7 @@ class _Piece(NamedTuple):
 
 
 def read(segments: list[Row], language: str) -> Transcript:
-    texts, stretches, starts = [], [], []
+    texts, timed_texts, starts = [], [], []
     for number, segment in enumerate(segments, 1):
         where = f"segment {number}"
         text = optional(segment, "text", str, where) or ""
@@ -36,8 +36,8 @@ def read(segments: list[Row], language: str) -> Transcript:
         pieces = _fill_times([piece for piece in pieces if piece.text.strip()], segment, where)
         for piece in pieces:
             if piece.times:
-                stretches.append(
-                    Stretch(count_ink(piece.text), *piece.times, piece.timed_by, piece.confidence)
+                timed_texts.append(
+                    TimedText(count_nonspace(piece.text), *piece.times, piece.timed_by, piece.confidence)
                 )
                 starts.append((piece.text, piece.times[0]))
     refuse_disorder(starts)
@@ -46,7 +46,7 @@ def read(segments: list[Row], language: str) -> Transcript:
         if found := split_words(text, language):
             spaced = following[:1].isspace() or usually_spaced(found[-1].text, following)
             tokens += [*found[:-1], Token(found[-1].text, spaced)]
-    return Transcript(language, tuple(time_tokens(tokens, stretches)))
+    return Transcript(language, tuple(time_tokens(tokens, timed_texts)))
 
 
 def _piece(row: Row, where: str) -> _Piece:

@@ -10,7 +10,7 @@ from captioner.core.timecode import parse_fps
 from captioner.core.types import Finding, FindingKind, MediaInfo, Word
 from captioner.formats.paths import without_folders
 from captioner.formats.readers.json_fields import Row, confidence, optional, rows, span, to_ms, word_text
-from captioner.formats.readers.stretches import put_in_order
+from captioner.formats.readers.word_times import remove_overlaps
 from captioner.formats.spacing import usually_spaced
 from captioner.formats.wordfile import VERSION
 
@@ -35,7 +35,7 @@ def read(document: Row, language: str) -> Transcript:
     else:
         ordered = [word for word in words if word.text]
         refuse_disorder([(word.text, word.start_ms) for word in ordered])
-        ordered = put_in_order(ordered)
+        ordered = remove_overlaps(ordered)
     # Release 0.1.0 named a model's folder by its whole path.
     table = optional(document, "models", dict, "the file") or {}
     models = {role: optional(table, role, str, "'models'") or "" for role in table if role.isprintable()}
@@ -92,7 +92,7 @@ def _cues(table: list[Row], words: list[Word]) -> tuple[Cue, ...]:
     cues, remaining = [], iter(words)
     for number, (row, line_counts) in enumerate(zip(table, counts, strict=True), 1):
         kept = [[word for word in islice(remaining, count) if word.text] for count in line_counts]
-        ordered = iter(put_in_order([word for line in kept for word in line]))
+        ordered = iter(remove_overlaps([word for line in kept for word in line]))
         if lines := tuple(tuple(islice(ordered, len(line))) for line in kept if line):
             cues.append(Cue(*span(row, f"cue {number}"), lines))
     return tuple(sorted(cues, key=lambda cue: cue.start_ms))

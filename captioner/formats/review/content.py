@@ -10,7 +10,7 @@ from urllib.parse import quote
 
 from captioner.core.captions import Captions, Cue
 from captioner.core.types import ESTIMATED, WAVEFORM_STEP_MS, Word
-from captioner.formats.fitting import fitted_size
+from captioner.formats.font_size import fitted_size
 from captioner.formats.low_confidence import words_to_check
 from captioner.formats.markup import row_name
 from captioner.formats.timeline import frame_size

@@ -1,4 +1,4 @@
-"""Gives words their times from stretches of text whose bounds need not be word bounds."""
+"""Gives words their times from timed pieces of text whose bounds need not be word bounds."""
 
 from collections.abc import Sequence
 from dataclasses import replace
@@ -13,7 +13,7 @@ _ROOM_MS = 20
 """What a word gets when its source gave it no time at all."""
 
 
-class Stretch(NamedTuple):
+class TimedText(NamedTuple):
     """A cue, a karaoke syllable or another tool's word."""
 
     size: int
@@ -24,32 +24,32 @@ class Stretch(NamedTuple):
     confidence: float | None = None
 
 
-def count_ink(text: str) -> int:
+def count_nonspace(text: str) -> int:
     """Characters other than spaces: the one measure that splitting into words leaves unchanged."""
     return len("".join(text.split()))
 
 
-def time_tokens(tokens: Sequence[Token], stretches: Sequence[Stretch]) -> list[Word]:
-    """A word that starts inside a stretch gets its share by length, and is marked as estimated."""
+def time_tokens(tokens: Sequence[Token], timed_texts: Sequence[TimedText]) -> list[Word]:
+    """A word that starts inside a piece gets its share by length, and is marked as estimated."""
     words = []
     index = used = 0
     for token in tokens:
-        first = stretches[index]
+        first = timed_texts[index]
         start_ms = first.start_ms + (first.end_ms - first.start_ms) * used // first.size
         timed_by = ESTIMATED if used else first.timed_by
-        used += count_ink(token.text)
-        while used > stretches[index].size:
-            used -= stretches[index].size
+        used += count_nonspace(token.text)
+        while used > timed_texts[index].size:
+            used -= timed_texts[index].size
             index += 1
-        last = stretches[index]
+        last = timed_texts[index]
         end_ms = last.start_ms + (last.end_ms - last.start_ms) * used // last.size
         if used == last.size:
             index, used = index + 1, 0
         words.append(Word(token.text, start_ms, end_ms, token.space_after, first.confidence, timed_by))
-    return put_in_order(words)
+    return remove_overlaps(words)
 
 
-def put_in_order(words: Sequence[Word]) -> list[Word]:
+def remove_overlaps(words: Sequence[Word]) -> list[Word]:
     """The words with rising starts, positive lengths and no overlap. Times that are in order stay."""
     starts: list[int] = []
     for word in words:

@@ -3,11 +3,11 @@
 from dataclasses import dataclass, field, replace
 from typing import NamedTuple
 
-from captioner.core.captions import Cue, CueSource, Effect, Look, Sheet, Syllable, Tag
+from captioner.core.captions import Cue, CueSource, Effect, FileHeader, Syllable, Tag, TextStyle
 from captioner.core.errors import InputError
 from captioner.core.types import ESTIMATED, Word
 from captioner.formats.markup import PLAIN
-from captioner.formats.readers.stretches import Stretch, count_ink, time_tokens
+from captioner.formats.readers.word_times import TimedText, count_nonspace, time_tokens
 from captioner.text.words import split_words
 
 FROM_SUBTITLES = "subtitles"
@@ -20,51 +20,51 @@ class LineError(InputError):
         super().__init__(f"line {line}: {problem}")
 
 
-class _Stamp(NamedTuple):
+class _Timestamp(NamedTuple):
     position: int
     start_ms: int
     effect: Effect | None
 
 
-class _LooseTag(NamedTuple):
+class _PendingTag(NamedTuple):
     position: int
     part: int
     """How many pieces of text came before it."""
     raw: str
-    look: Look
+    style: TextStyle
 
 
 @dataclass(slots=True)
-class Draft:
+class CueBuilder:
     """Positions count characters other than spaces."""
 
     start_ms: int
     end_ms: int
     source: CueSource
-    look: Look = PLAIN
+    style: TextStyle = PLAIN
     size: int = 0
     parts: list[str] = field(default_factory=list)
-    _tags: list[_LooseTag] = field(default_factory=list)
-    _stamps: list[_Stamp] = field(default_factory=list)
+    _tags: list[_PendingTag] = field(default_factory=list)
+    _stamps: list[_Timestamp] = field(default_factory=list)
 
     def add_text(self, text: str) -> None:
         """A line feed breaks the line."""
         if text:
             self.parts.append(text)
-            self.size += count_ink(text)
+            self.size += count_nonspace(text)
 
-    def add_tag(self, raw: str, look: Look | None = None) -> None:
-        self.look = look or self.look
-        self._tags.append(_LooseTag(self.size, len(self.parts), raw, self.look))
+    def add_tag(self, raw: str, style: TextStyle | None = None) -> None:
+        self.style = style or self.style
+        self._tags.append(_PendingTag(self.size, len(self.parts), raw, self.style))
 
-    def add_stamp(self, time_ms: int, effect: Effect | None = None) -> None:
+    def add_timestamp(self, time_ms: int, effect: Effect | None = None) -> None:
         """Karaoke reaches this place at this time. A stamp that no text follows ends the text before it."""
         earliest = self._stamps[-1].start_ms if self._stamps else self.start_ms
-        self._stamps.append(_Stamp(self.size, max(min(time_ms, self.end_ms), earliest), effect))
+        self._stamps.append(_Timestamp(self.size, max(min(time_ms, self.end_ms), earliest), effect))
 
     def finish(self, language: str) -> Cue:
         token_lines = [split_words(line, language) for line in "".join(self.parts).split("\n")]
-        remaining = iter(time_tokens([token for line in token_lines for token in line], self._stretches()))
+        remaining = iter(time_tokens([token for line in token_lines for token in line], self._timed_texts()))
         lines = []
         for tokens in filter(None, token_lines):
             *first, last = (next(remaining) for _ in tokens)
@@ -81,15 +81,17 @@ class Draft:
             )
         return Cue(self.start_ms, self.end_ms, tuple(lines), source)
 
-    def _spans(self) -> list[tuple[_Stamp, _Stamp]]:
+    def _spans(self) -> list[tuple[_Timestamp, _Timestamp]]:
         """Each stamp that has text after it, with the next."""
-        stamps = [_Stamp(0, self.start_ms, None), *self._stamps]
-        following = [*self._stamps, _Stamp(self.size, max(self.end_ms, self.start_ms), None)]
+        stamps = [_Timestamp(0, self.start_ms, None), *self._stamps]
+        following = [*self._stamps, _Timestamp(self.size, max(self.end_ms, self.start_ms), None)]
         return [(a, b) for a, b in zip(stamps, following, strict=True) if b.position > a.position]
 
-    def _stretches(self) -> list[Stretch]:
+    def _timed_texts(self) -> list[TimedText]:
         timed_by = FROM_SUBTITLES if self._stamps else ESTIMATED
-        return [Stretch(b.position - a.position, a.start_ms, b.start_ms, timed_by) for a, b in self._spans()]
+        return [
+            TimedText(b.position - a.position, a.start_ms, b.start_ms, timed_by) for a, b in self._spans()
+        ]
 
     def _place_stamps(self, words: list[Word], places: list[tuple[int, int]]) -> tuple[Syllable, ...]:
         syllables = []
@@ -110,16 +112,16 @@ class Draft:
             backwards = tag.position == self.size or (touches_word and closes)
             word, offset = places[tag.position - backwards]
             place = max(place, (word, offset + backwards))
-            tags.append(Tag(*place, tag.raw, tag.look))
+            tags.append(Tag(*place, tag.raw, tag.style))
         return tuple(tags)
 
 
 @dataclass(slots=True)
-class Document:
+class SubtitleFile:
     """What a subtitle reader returns."""
 
-    drafts: list[Draft]
-    sheet: Sheet | None = None
+    builders: list[CueBuilder]
+    file_header: FileHeader | None = None
     language: str = ""
     """As the file states it."""
     skipped_lines: list[int] = field(default_factory=list)

@@ -1,4 +1,4 @@
-"""Makes any list of timed words fit to build cues from."""
+"""Puts words in order of time and splits overlong ones, before cues are built from them."""
 
 import re
 from collections.abc import Iterator, Sequence

@@ -30,7 +30,7 @@ def unify_script(transcript: Transcript, rules: Text) -> Transcript:
         return transcript
     unified, offset = [], 0
     for word in words:
-        unified.append(_retype(word, converted[offset : offset + len(word.text)]))
+        unified.append(_with_text(word, converted[offset : offset + len(word.text)]))
         offset += len(word.text) + word.space_after
     return replace(transcript, words=tuple(unified), cues=_refill(transcript.cues, unified))
 
@@ -41,7 +41,7 @@ def punctuate(transcript: Transcript, rules: Text) -> Transcript:
         return transcript
     marks = {old: new for old, new in rules.replace.items() if new.strip()}
     words = tuple(
-        _retype(word, _space_marks(_replace_marks(word.text, marks), rules.space_before))
+        _with_text(word, _space_marks(_replace_marks(word.text, marks), rules.space_before))
         for word in _list_words(transcript)
     )
     return replace(transcript, words=words, cues=_refill(transcript.cues, words))
@@ -55,18 +55,18 @@ def finish_line(line: Sequence[Word], rules: Text) -> tuple[Word, ...]:
     finished = []
     for word in line[:-1]:
         text = _replace_marks(word.text, blanks)
-        word = _retype(word, text.strip(" "))
+        word = _with_text(word, text.strip(" "))
         if text[-1:].isspace():
             word = replace(word, space_after=text[-1] == " ")
         finished.append(word)
     text = _replace_marks(line[-1].text, blanks).strip()
     return (
         *finished,
-        _retype(line[-1], text if text.endswith("..") else text.rstrip(rules.drop_at_line_end)),
+        _with_text(line[-1], text if text.endswith("..") else text.rstrip(rules.drop_at_line_end)),
     )
 
 
-def _retype(word: Word, text: str) -> Word:
+def _with_text(word: Word, text: str) -> Word:
     return replace(word, text=text) if text != word.text and text.strip() else word
 
 
