@@ -31,16 +31,16 @@ def folder(tmp_path_factory):
 
 def job(**fields):
     first = timed_cue(1000, 3000, ("Hello", 1000, 1500), ("Zorblat", 2000, 2800, True, 0.2))
+    waveform = bytes(200 if 50 <= step < 150 else 0 for step in range(600))
     made = captions(
         first,
         cue(AWKWARD, 4000, 6000),
         cue(MARKUP, 7000, 8000),
-        media=MediaInfo(12_000, 640, 360, shot_changes_ms=(3500,)),
+        media=MediaInfo(12_000, 640, 360, shot_changes_ms=(3500,), waveform=waveform),
         breaches=(
             Breach(3, 7000, "speed", "reads too fast", False),
             Breach(3, 7000, "length", "too long", True),
         ),
-        waveform=bytes(200 if 50 <= step < 150 else 0 for step in range(600)),
         **{"media_path": Path(NAME)} | fields,
     )
     findings = (Finding("untranscribed", 9000, 10_000, MARKUP), Finding("unspoken", 11_000, 11_000, "Bye", 4))
