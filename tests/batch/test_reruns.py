@@ -274,7 +274,7 @@ def test_a_rerun_with_nothing_to_do_reads_no_source_and_writes_nothing(monkeypat
     age("in/a.wav", 1)
     batch("in", folder="subs")
     before = Path("subs", MANIFEST).read_bytes()
-    monkeypatch.delattr("captioner.batch.source._sample")
+    monkeypatch.delattr("captioner.batch.source.read_samples")
     assert done("in", folder="subs") == [] and Path("subs", MANIFEST).read_bytes() == before
 
 
