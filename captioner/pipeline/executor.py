@@ -60,12 +60,12 @@ class BatchingExecutor:
 
     def __init__(self, workers: int) -> None:
         self.workers = workers
-        """May be raised while it runs."""
+        """May be lowered, and raised again up to this number."""
         self._singles: deque[_Call] = deque()
         self._batches: dict[BatchFunction, deque[_Call]] = {}
         self._running_singles = self._running_batches = self._started = 0
         self._countdown: asyncio.Handle | None = None
-        self._pool = ThreadPoolExecutor(MOST_WORKERS, "captioner-worker")
+        self._pool = ThreadPoolExecutor(workers, "captioner-worker")
         self._loop = asyncio.new_event_loop()
         # When a job fails, nobody collects its other windows' errors.
         self._loop.set_exception_handler(lambda _, details: log.debug("%s", details))

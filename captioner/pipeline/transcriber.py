@@ -26,7 +26,7 @@ from captioner.media.waveform import waveform
 from captioner.models.cache import ModelCache
 from captioner.models.roles import AssignedRoles, assign_roles, check_options
 from captioner.pipeline.checkpoint import Checkpoint
-from captioner.pipeline.executor import BatchingExecutor, threads_per_call
+from captioner.pipeline.executor import MOST_WORKERS, BatchingExecutor, threads_per_call
 from captioner.recognition.language_id import spoken_language
 from captioner.recognition.screening import plan_windows
 from captioner.recognition.transcribe import transcribe
@@ -48,7 +48,7 @@ class Transcriber:
         self._cores = options.threads or usable_cores()
         self._cache: ModelCache | None = None
         self._lock = threading.Lock()
-        self._executor = BatchingExecutor(1)
+        self._executor = BatchingExecutor(min(self._cores, MOST_WORKERS))
         weakref.finalize(self, self._executor.close).atexit = False
 
     def load(self, job: JobContext) -> None:
