@@ -80,9 +80,9 @@ def _on_their_seconds(clip, tokens, *_):
 
 def without_signal_processing(monkeypatch):
     """Real word edges would take far longer than everything that these tests are about."""
-    monkeypatch.setattr("captioner.recognition.window.time_words", _on_their_seconds)
+    monkeypatch.setattr("captioner.recognition.word_timing.time_words", _on_their_seconds)
     monkeypatch.setattr(
-        "captioner.recognition.window.Envelope", lambda samples: type("E", (), {"loudness": None})
+        "captioner.recognition.word_timing.Envelope", lambda samples: type("E", (), {"loudness": None})
     )
 
 

@@ -4,26 +4,22 @@ import asyncio
 from collections.abc import Iterable
 from dataclasses import dataclass, replace
 
-from captioner.alignment.envelope import Envelope
-from captioner.alignment.timing import time_words
 from captioner.core.activity import Recording
 from captioner.core.clip import Recognition, Utterance
 from captioner.core.context import get_logger
-from captioner.core.roles import DecodedClip, Inference
-from captioner.core.types import Finding, WindowResult, Word
+from captioner.core.roles import Inference
+from captioner.core.types import Finding, WindowResult
 from captioner.recognition import decoding_faults as faults
-from captioner.recognition.hallucinations import without_hallucinations
 from captioner.recognition.language_id import EncodedWindow, LanguageDetector
+from captioner.recognition.word_timing import timed_words
 from captioner.speech.windows import Window, halves
 from captioner.text.languages import language_name
 from captioner.text.loops import without_loop
-from captioner.text.words import split_words
 
 log = get_logger(__name__)
 
 SHORTEST_TO_HALVE_MS = 6000
 _SHORTEST_UNSURE_MS = 16_000  # Low confidence earns one more try; a loop earns several.
-_FULL_WIDTH_MARKS = "。、，！？：；」』）"
 
 
 def merged(results: Iterable[WindowResult]) -> WindowResult:
@@ -65,7 +61,9 @@ class WindowTranscriber:
             return await self.transcribe_halves(part.window)
         if result.cut_off:
             result = replace(result, text=without_loop(result.text), timed=None)
-        words = await self.inference.executor.run(self._align, part, result, language)
+        words = await self.inference.executor.run(
+            timed_words, part, result, language, self.inference.roles, self.recording.activity
+        )
         if words and language != main:
             message = f"A passage in {language_name(language)}"
             return WindowResult(words, [Finding("foreign", words[0].start_ms, words[-1].end_ms, message)])
@@ -83,20 +81,4 @@ class WindowTranscriber:
         useful = faults.uses_hints(hinted.text, self.vocabulary)
         return (
             hinted if useful and not faults.echoes_hints(hinted.text, plain.text, self.vocabulary) else plain
-        )
-
-    def _align(self, part: EncodedWindow, result: Recognition, language: str) -> list[Word]:
-        if not any(character.isalnum() for character in result.text):
-            return []
-        roles, tokens, own_times = self.inference.roles, split_words(result.text, language), None
-        if result.timed is not None and roles.keeps_recognizer_times:
-            tokens = [token for token, _ in result.timed]
-            own_times = (roles.recognizer.name, [time for _, time in result.timed])
-        if tokens[-1].text[-1] in _FULL_WIDTH_MARKS:  # No space follows them, even at a window's end.
-            tokens[-1] = replace(tokens[-1], space_after=False)
-        envelope = Envelope(part.clip.samples)
-        aligners = roles.aligners(language, DecodedClip(part.encoding, result, envelope.loudness))
-        words = time_words(part.clip, tokens, language, aligners, own_times, envelope)
-        return without_hallucinations(
-            words, part.clip, part.encoding, language, self.recording.activity, roles
         )

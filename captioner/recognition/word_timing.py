@@ -1,0 +1,32 @@
+"""Turns the text decoded from a window into timed words."""
+
+from dataclasses import replace
+
+from captioner.alignment.envelope import Envelope
+from captioner.alignment.timing import time_words
+from captioner.core.activity import Activity
+from captioner.core.clip import Recognition
+from captioner.core.roles import DecodedClip, Roles
+from captioner.core.types import Word
+from captioner.recognition.hallucinations import without_hallucinations
+from captioner.recognition.language_id import EncodedWindow
+from captioner.text.words import split_words
+
+_FULL_WIDTH_MARKS = "。、，！？：；」』）"
+
+
+def timed_words(
+    part: EncodedWindow, result: Recognition, language: str, roles: Roles, activity: Activity
+) -> list[Word]:
+    if not any(character.isalnum() for character in result.text):
+        return []
+    tokens, own_times = split_words(result.text, language), None
+    if result.timed is not None and roles.keeps_recognizer_times:
+        tokens = [token for token, _ in result.timed]
+        own_times = (roles.recognizer.name, [time for _, time in result.timed])
+    if tokens[-1].text[-1] in _FULL_WIDTH_MARKS:  # No space follows them, even at a window's end.
+        tokens[-1] = replace(tokens[-1], space_after=False)
+    envelope = Envelope(part.clip.samples)
+    aligners = roles.aligners(language, DecodedClip(part.encoding, result, envelope.loudness))
+    words = time_words(part.clip, tokens, language, aligners, own_times, envelope)
+    return without_hallucinations(words, part.clip, part.encoding, language, activity, roles)
