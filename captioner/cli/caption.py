@@ -91,7 +91,9 @@ def command(inputs: tuple[str, ...], **flags: Any) -> None:
     if _is_batch(inputs, flags):
         from captioner.cli.batch import caption_batch
 
-        caption_batch(inputs, flags, job, flags["formats"] or (_default_format(job),))
+        formats = flags["formats"] or (_default_format(job),)
+        _warn_of_no_highlight(job, [format.lower().lstrip(".") for format in formats])
+        caption_batch(inputs, flags, job, formats)
     else:
         source = source_named(inputs[0])
         _caption(source, _outputs(source, flags, job), flags, job)
@@ -110,6 +112,11 @@ def _default_format(job: Options) -> str:
     from captioner.config.options import preset_for, sets_style
 
     return "ass" if job.karaoke or sets_style(job) or preset_for(job).style.karaoke else "srt"
+
+
+def _warn_of_no_highlight(job: Options, formats: Sequence[str]) -> None:
+    if job.karaoke and _NO_HIGHLIGHT.issuperset(formats):
+        console.warn(f"{formats[0].upper()} cannot light words. For karaoke, write .ass, .vtt or .lrc.")
 
 
 def _outputs(source: Place, flags: Mapping[str, Any], job: Options) -> list[Output]:
@@ -140,10 +147,7 @@ def _caption(source: Place, outputs: list[Output], flags: Mapping[str, Any], job
     if isinstance(source, Path) and is_named_as_words(source):
         gc.disable()  # Words and cues hold no cycles, and searching them for some slows a restyle.
         click.get_current_context().call_on_close(gc.enable)
-    if job.karaoke and all(output.format in _NO_HIGHLIGHT for output in outputs):
-        console.warn(
-            f"{str(outputs[0].format).upper()} cannot light words. For karaoke, write .ass, .vtt or .lrc."
-        )
+    _warn_of_no_highlight(job, [str(output.format) for output in outputs])
     with Captioner(options.model_options(flags), console.progress) as captioner:
         captions = captioner.caption(source, *outputs, options=job)
     report_job(captions, outputs, time.monotonic() - started)

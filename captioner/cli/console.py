@@ -7,6 +7,7 @@ import logging
 import os
 import sys
 import threading
+from pathlib import Path
 from typing import TYPE_CHECKING
 
 from captioner.cli.phrases import printable
@@ -31,6 +32,8 @@ class Console(logging.Handler):
         self._guard = threading.RLock()
 
     def open(self) -> None:
+        if sys.stderr is None:  # It is closed, and print() would send notices to standard output instead.
+            sys.stderr = Path(os.devnull).open("w", encoding="utf-8")  # noqa: SIM115
         if isinstance(sys.stdout, io.TextIOWrapper):
             # A redirected result is a file, and files are UTF-8. A terminal keeps its own encoding.
             sys.stdout.reconfigure(

@@ -17,13 +17,17 @@ if TYPE_CHECKING:
 def source_named(name: str) -> Place:
     if name != "-":
         return Path(name)
-    if sys.stdin.isatty():
+    if sys.stdin is None or sys.stdin.isatty():
         raise click.UsageError("- reads a pipe, and there is none.")
     return sys.stdin.buffer
 
 
 def target_named(name: str) -> Place:
-    return sys.stdout.buffer if name in ("-", "/dev/stdout") else Path(name)
+    if name not in ("-", "/dev/stdout"):
+        return Path(name)
+    if sys.stdout is None:
+        raise click.UsageError(f"{name} writes to standard output, which is closed.")
+    return sys.stdout.buffer
 
 
 def names_a_folder(name: str) -> bool:

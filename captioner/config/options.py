@@ -2,6 +2,7 @@
 
 import os
 import re
+from dataclasses import asdict
 from fractions import Fraction
 from pathlib import Path
 
@@ -14,7 +15,7 @@ from captioner.core.preset import Preset
 from captioner.core.timecode import parse_fps
 from captioner.core.types import MediaInfo
 from captioner.formats.reading import read_text
-from captioner.text.languages import UNDETERMINED, parse_language
+from captioner.text.languages import parse_language
 
 
 def language_of(options: Options) -> str | None:
@@ -23,16 +24,24 @@ def language_of(options: Options) -> str | None:
 
 
 def preset_for(options: Options, language: str | None = None) -> Preset:
-    language = language or language_of(options) or UNDETERMINED
-    return load_preset(language, tuple(map(str, options.presets)), options.overrides)
+    """For the language that a text turned out to be in, or else the one that the options name."""
+    named, presets = language_of(options), tuple(map(str, options.presets))
+    return load_preset(language or named, presets, options.overrides, asks_for_script=named is not None)
 
 
 def sets_style(options: Options) -> bool:
     return any(key.startswith("style.") for key in options.overrides)
 
 
+def asked_style_keys(options: Options, preset: Preset) -> set[str]:
+    """The fields of the style that the user has chosen, by a flag or a preset."""
+    usual = asdict(preset_for(DEFAULTS, preset.language).style)
+    named = {key.removeprefix("style.") for key in options.overrides if key.startswith("style.")}
+    return named | {key for key, value in asdict(preset.style).items() if value != usual[key]}
+
+
 def asks_for_styling(options: Options, preset: Preset) -> bool:
-    return sets_style(options) or preset.style != preset_for(DEFAULTS, preset.language).style
+    return bool(asked_style_keys(options, preset))
 
 
 def frame_rate(options: Options, media: MediaInfo) -> Fraction | None:

@@ -11,7 +11,7 @@ from typing import Any
 from captioner.config.schema import Settings, check_settings, make_preset
 from captioner.core.errors import OptionError
 from captioner.core.preset import Preset
-from captioner.text.languages import UNDETERMINED, base_language, find_language
+from captioner.text.languages import UNDETERMINED, base_language, find_language, script_subtag
 
 GENERAL = "general"
 MAX_PRESET_BYTES = 1_000_000
@@ -19,6 +19,13 @@ MAX_PRESET_FILES = 50
 """How many files one preset may draw on through `extends`."""
 
 _LIMITS = ("layout.max_chars", "layout.max_lines", "layout.max_words")
+_SCRIPTS = {
+    "Hans": {"text.chinese_script": "simplified"},
+    "Hant": {"text.chinese_script": "traditional"},
+    "yue": {"text.chinese_script": "hong-kong"},
+    "Cyrl": {"text.alphabet": "cyrillic"},
+    "Latn": {"text.alphabet": "latin"},
+}
 
 
 @dataclass(frozen=True, slots=True)
@@ -41,15 +48,22 @@ def load_preset(
     language: str | None,
     presets: Sequence[str | Path] = (),
     overrides: Mapping[str, object] | None = None,
+    *,
+    asks_for_script: bool = True,
 ) -> Preset:
-    """Overrides take dotted keys, such as {"layout.max_chars": 32}; those set to None are ignored."""
-    return make_preset(*resolve_settings(language, presets, overrides))
+    """Overrides take dotted keys, such as {"layout.max_chars": 32}; those set to None are ignored.
+
+    A tag such as zh-Hant or sr-Cyrl asks for its script, unless it only describes a file.
+    """
+    return make_preset(*resolve_settings(language, presets, overrides, asks_for_script=asks_for_script))
 
 
 def resolve_settings(
     language: str | None,
     presets: Sequence[str | Path] = (),
     overrides: Mapping[str, object] | None = None,
+    *,
+    asks_for_script: bool = True,
 ) -> tuple[str, Settings]:
     """The language whose rules apply, and the value of every key."""
     layers = [layer for name in presets for layer in _expand(name)]
@@ -60,6 +74,10 @@ def resolve_settings(
     settings: Settings = {}
     for layer in [_read_built_in(GENERAL), *_expand(own)]:
         _lay_over(settings, layer.settings)
+    if any(layer.language for layer in layers):
+        settings |= _SCRIPTS.get(script_subtag(tag) or tag, {})
+    elif asks_for_script:
+        settings |= _SCRIPTS.get(script_subtag(tag), {})
     for layer in layers:
         if layer.language is None and layer is not _read_built_in(GENERAL):
             variants = [layer.by_language.get(name, {}) for name in (base_language(tag), tag)]

@@ -76,6 +76,11 @@ class CueSource:
     speaker: str = ""
     non_text_events: tuple[NonTextEvent, ...] = ()
 
+    @property
+    def style_name(self) -> str:
+        """Of a cue from ASS."""
+        return self.settings.split(",")[1]
+
 
 @dataclass(frozen=True, slots=True)
 class FileHeader:
@@ -134,6 +139,8 @@ class Transcript:
     """The author's styles for those cues. Without it, they take the preset's look."""
     cue_times: Literal["authored", "aligned"] = "authored"
     """Where those cues' times come from. Aligned cues just span their words, and need the timing rules."""
+    is_from_file: bool = field(default=False, compare=False, repr=False)
+    """Read from a word file, whose words someone may have corrected."""
 
     @property
     def text(self) -> str:

@@ -43,6 +43,9 @@ class Timing:
 @dataclass(frozen=True, slots=True)
 class Text:
     chinese_script: Literal["keep", "auto", "simplified", "traditional", "hong-kong"]
+    """Under "auto", recognised speech is put into one script, and any other text is left alone."""
+    alphabet: Literal["keep", "auto", "cyrillic", "latin"]
+    """Likewise, for Serbian and Bosnian."""
     never_first: str
     """Marks that cannot start a line."""
     never_last: str

@@ -10,11 +10,12 @@ from captioner.core.captions import Cue, Transcript, slice_source
 from captioner.core.errors import InputError
 from captioner.core.preset import Layout, Preset
 from captioner.core.types import Word
-from captioner.cues.house_style import finish_line, punctuate, unify_script
+from captioner.cues.house_style import finish_line, punctuate
 from captioner.cues.search import find_cues
 from captioner.cues.timing import time_cues
 from captioner.cues.units import UnitMaker
 from captioner.cues.word_cleanup import order_words, split_long_words
+from captioner.cues.writing_system import unify_script
 from captioner.text.width import measure
 from captioner.text.words import join_words
 

@@ -1,4 +1,4 @@
-"""Applies a preset's rules for script and punctuation. Every word keeps its place and its times."""
+"""Applies a preset's rules for punctuation. Every word keeps its place and its times."""
 
 import re
 from collections.abc import Sequence
@@ -8,31 +8,6 @@ from itertools import islice
 from captioner.core.captions import Cue, Transcript
 from captioner.core.preset import Text
 from captioner.core.types import Word
-from captioner.text.chinese import convert_script, count_scripts
-
-
-def unify_script(transcript: Transcript, rules: Text) -> Transcript:
-    """The transcript in the preset's Chinese script, if it names one."""
-    if rules.chinese_script == "keep":
-        return transcript
-    words = _list_words(transcript)
-    # A word may depend on its neighbours: 发 is 髮 in 头发 and 發 in 发现.
-    text = "".join([word.text + " " * word.space_after for word in words])
-    script: str = rules.chinese_script
-    if script == "auto":
-        is_authored = (
-            transcript.cues or "recognizer" not in transcript.models or any(word.ends_line for word in words)
-        )
-        simplified, traditional = count_scripts(text)
-        script = "traditional" if is_authored and traditional > simplified else "simplified"
-    converted = convert_script(text, script)
-    if converted == text:
-        return transcript
-    unified, offset = [], 0
-    for word in words:
-        unified.append(_with_text(word, converted[offset : offset + len(word.text)]))
-        offset += len(word.text) + word.space_after
-    return replace(transcript, words=tuple(unified), cues=_refill(transcript.cues, unified))
 
 
 def punctuate(transcript: Transcript, rules: Text) -> Transcript:
@@ -42,9 +17,9 @@ def punctuate(transcript: Transcript, rules: Text) -> Transcript:
     marks = {old: new for old, new in rules.replace.items() if new.strip()}
     words = tuple(
         _with_text(word, _space_marks(_replace_marks(word.text, marks), rules.space_before))
-        for word in _list_words(transcript)
+        for word in list_words(transcript)
     )
-    return replace(transcript, words=words, cues=_refill(transcript.cues, words))
+    return replace(transcript, words=words, cues=refill(transcript.cues, words))
 
 
 def finish_line(line: Sequence[Word], rules: Text) -> tuple[Word, ...]:
@@ -70,11 +45,11 @@ def _with_text(word: Word, text: str) -> Word:
     return replace(word, text=text) if text != word.text and text.strip() else word
 
 
-def _list_words(transcript: Transcript) -> Sequence[Word]:
+def list_words(transcript: Transcript) -> Sequence[Word]:
     return [word for cue in transcript.cues for word in cue.words] or transcript.words
 
 
-def _refill(cues: Sequence[Cue], words: Sequence[Word]) -> tuple[Cue, ...]:
+def refill(cues: Sequence[Cue], words: Sequence[Word]) -> tuple[Cue, ...]:
     supply = iter(words)
     return tuple(
         replace(cue, lines=tuple(tuple(islice(supply, len(line))) for line in cue.lines)) for cue in cues

@@ -55,7 +55,7 @@ class _Job:
 
 def write(captions: Captions) -> str:
     cues, header, karaoke = clocked_cues(captions), captions.transcript.file_header, wants_karaoke(captions)
-    used = Counter(c.source.settings.split(",")[1] for c in cues if c.source and c.source.dialect == "ass")
+    used = Counter(c.source.style_name for c in cues if c.source and c.source.dialect == "ass")
     if header and header.dialect == "ass" and used:
         job = _Job(
             captions, ass_styles.authored_document(header.text), True, karaoke, used.most_common(1)[0][0]

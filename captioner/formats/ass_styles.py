@@ -75,6 +75,14 @@ def authored_document(head: str) -> SSAFile:
     return document
 
 
+def play_size(document: SSAFile) -> tuple[int, int]:
+    """The canvas that positions and sizes refer to. Renderers take a missing side to make it 4:3."""
+    stated = (document.info.get(f"PlayRes{axis}", "") for axis in "XY")
+    width, height = (int(side) if re.fullmatch(r"[0-9]{1,5}", side) else 0 for side in stated)
+    height = height or width * 3 // 4 or 288
+    return width or height * 4 // 3, height
+
+
 def find_style(document: SSAFile, name: str) -> SSAStyle:
     """As renderers look it up: without SSA's leading asterisk, and Default for an unknown name."""
     return document.styles.get(name.lstrip("*")) or document.styles.get("Default") or SSAStyle()

@@ -3,13 +3,13 @@
 from dataclasses import replace
 from pathlib import Path
 
-from captioner.config.options import asks_for_styling, frame_rate, language_of, preset_for, start_timecode
+from captioner.config.options import asked_style_keys, frame_rate, language_of, preset_for, start_timecode
 from captioner.core.captions import Captions, Cue, Transcript
 from captioner.core.errors import InputError
 from captioner.core.job import Options, Place
 from captioner.cues.build import build_cues, with_edited_words
 from captioner.cues.check import check_cues
-from captioner.cues.house_style import unify_script
+from captioner.cues.writing_system import unify_script, warn_of_other_alphabet
 from captioner.formats.reading import MAX_BYTES, EmptyFileError, parse_transcript, read_transcript
 from captioner.text.languages import UNDETERMINED
 
@@ -37,9 +37,10 @@ def read(source: Place | Transcript, options: Options) -> Transcript:
 def make_captions(transcript: Transcript, options: Options) -> Captions:
     captions = _without_cues(transcript, options)
     header = transcript.file_header
-    if header and header.dialect == "ass" and asks_for_styling(options, captions.preset):
-        # Otherwise the author's styles would win.
-        captions = replace(captions, transcript=replace(transcript, file_header=None))
+    if header and header.dialect == "ass" and (keys := asked_style_keys(options, captions.preset)):
+        from captioner.formats.ass_restyle import restyle
+
+        captions = replace(captions, transcript=restyle(captions, keys))
     return _cut(captions)
 
 
@@ -77,6 +78,7 @@ def _without_cues(transcript: Transcript, options: Options) -> Captions:
 
 def _cut(captions: Captions) -> Captions:
     captions = replace(captions, transcript=unify_script(captions.transcript, captions.preset.text))
+    warn_of_other_alphabet(captions.transcript)
     return _with_cues(captions, build_cues(captions.transcript, captions.preset, captions.fps))
 
 

@@ -17,6 +17,8 @@ _SAMPLE_CHARS = 4000
 # The probability that a guess needs falls with the text's length. The model is overconfident about a few
 # words, while close relatives, such as Croatian and Bosnian, share the probability at any length.
 _SURE_OF_A_WORD, _SURE_OF_LONG_TEXT, _LONG_TEXT_CHARS = 0.75, 0.4, 500
+_KANA_SHARE = 0.1
+"""Chinese text may quote a Japanese name. Japanese has more kana than this, or none, as on signs."""
 _DIALECTS = {"arz": "ar", "wuu": "zh"}
 
 
@@ -28,10 +30,19 @@ def guess_language(text: str) -> str | None:
     probabilities = _predict(text)
     best = max(probabilities, key=probabilities.__getitem__, default="")
     # The model takes much Cantonese, and some Mandarin, for Japanese.
-    if 2 * sum(has_script(HAN, char) for char in letters) > len(letters) and not has_script(KANA, text):
-        return "yue" if best == "yue" else "zh"
+    han = "".join(char for char in letters if has_script(HAN, char))
+    if 2 * len(han) > len(letters) and sum(has_script(KANA, char) for char in letters) < _KANA_SHARE * len(
+        han
+    ):
+        return "ja" if _is_kanji(han) else "yue" if best == "yue" else "zh"
     least = _SURE_OF_A_WORD - (_SURE_OF_A_WORD - _SURE_OF_LONG_TEXT) * min(len(text) / _LONG_TEXT_CHARS, 1)
     return find_language(_DIALECTS.get(best, best)) if probabilities.get(best, 0) >= least else None
+
+
+def _is_kanji(han: str) -> bool:
+    """Japanese mixes the forms of both Chinese scripts with its own, so only its code page has them all."""
+    japanese, *chinese = (b"?" not in han.encode(codec, "replace") for codec in ("cp932", "gb2312", "big5"))
+    return japanese and not any(chinese)
 
 
 def language_shares(text: str, among: Iterable[str]) -> dict[str, float]:

@@ -119,9 +119,14 @@ def language_name(tag: str) -> str:
     return _TAG_NAMES.get(tag) or _NAMES.get(base_language(tag), tag)
 
 
+def script_subtag(tag: str) -> str:
+    """The ISO 15924 code in a tag: "Cyrl" for "sr-Cyrl-RS", and "" for "sr"."""
+    return next((part.title() for part in tag.split("-")[1:] if len(part) == 4), "")
+
+
 def is_right_to_left(tag: str) -> bool:
-    scripts = {part.title() for part in tag.split("-")[1:] if len(part) == 4}
-    return bool(scripts & _RIGHT_TO_LEFT_SCRIPTS) if scripts else base_language(tag) in _RIGHT_TO_LEFT
+    script = script_subtag(tag)
+    return script in _RIGHT_TO_LEFT_SCRIPTS if script else base_language(tag) in _RIGHT_TO_LEFT
 
 
 def three_letter_code(tag: str, variant: Literal["B", "T"] = "T") -> str:

@@ -11,7 +11,6 @@ from tests.cues.speaking import cues_of, speak, texts_of
     [
         ("zh-Hans", "头发很长，后来发现了。"),
         ("zh-Hant", "頭髮很長，後來發現了。"),
-        ("yue", "頭髮很長，後來發現了。"),
     ],
 )
 def test_one_chinese_script_with_the_same_times(language, expected):

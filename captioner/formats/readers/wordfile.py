@@ -50,6 +50,7 @@ def read(document: Row, language: str) -> Transcript:
         _findings(rows(document, "findings", "the file"), models.get("recognizer", "")),
         cues,
         cue_times="aligned" if is_aligned and cues else "authored",
+        is_from_file=True,
     )
 
 

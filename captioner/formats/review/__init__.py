@@ -8,6 +8,7 @@ from importlib.resources import files
 from string import Template
 
 from captioner.core.captions import Captions
+from captioner.formats.paths import display_name
 from captioner.formats.review.content import page_content
 
 # The scripts share one scope, in this order.
@@ -18,7 +19,7 @@ def write(captions: Captions) -> str:
     script, style = "\n".join(map(_asset, _SCRIPTS)), _asset("page.css")
     content = json.dumps(page_content(captions), separators=(",", ":"), ensure_ascii=False)
     return Template(_asset("page.html")).substitute(
-        title=escape(captions.media_path.name if captions.media_path else "Captions"),
+        title=escape(display_name(captions.media_path.name) if captions.media_path else "Captions"),
         # With no "<" left, nothing in the captions can close the element that holds them.
         content=content.replace("<", "\\u003c"),
         script=script,
