@@ -16,12 +16,12 @@ from captioner.core.progress import Progress, Step, no_progress
 from captioner.core.protocols import SpeechDetector
 from captioner.core.types import SAMPLE_RATE, SAMPLES_PER_MS, Finding, MediaInfo
 from captioner.media import clock
-from captioner.media.channels import ChannelSpeechScorer, Mix, choose_mix
+from captioner.media.channels import ChannelSpeechScorer, choose_mix
 from captioner.media.damage import find_damage
 from captioner.media.decode import SoundRun, decode
 from captioner.media.probe import declared_duration, describe, picture
 from captioner.media.source import MediaFile, Source, local_file, open_container
-from captioner.media.spool import SILENT, Block, Spool
+from captioner.media.spool import SILENT, Block, Mix, Spool, solo
 from captioner.media.tracks import Track, rank_tracks
 
 log = get_logger(__name__)
@@ -61,8 +61,10 @@ class MediaAudio:
         self.duration_ms = max(end // SAMPLES_PER_MS, 0)
         self.info = replace(info, duration_ms=max(info.duration_ms if info.width else 0, self.duration_ms))
         self.findings = findings
+        self.channel_count = max(len(block.stored) for block in sound.blocks)
 
-    def read(self, start_ms: int, end_ms: int) -> Samples:
+    def read(self, start_ms: int, end_ms: int, channel: int | None = None) -> Samples:
+        """The mix, or one channel as it was recorded, counted from 0."""
         first, last = start_ms * SAMPLES_PER_MS, end_ms * SAMPLES_PER_MS
         samples = np.zeros(max(last - first, 0), np.float32)
         sound, placed = self._sound, self._placed
@@ -71,8 +73,9 @@ class MediaAudio:
             block = sound.blocks[index]
             start, stop = max(first, position), min(last, position + block.count)
             if start < stop:
+                weights = sound.mix.weights[index] if channel is None else solo(channel, len(block.stored))
                 samples[start - first : stop - first] = sound.scorer.spool.read(
-                    block, sound.mix.weights[index], start - position, stop - position
+                    block, weights, start - position, stop - position
                 )
         return np.clip(samples, -1, 1, out=samples)
 

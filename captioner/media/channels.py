@@ -7,28 +7,20 @@ from dataclasses import dataclass
 import numpy as np
 
 from captioner.core.protocols import SPEECH_FRAME_MS, SpeechDetector
-from captioner.media.spool import SILENT, Block, Spool, Weights
+from captioner.media.automix import automix
+from captioner.media.spool import NORMAL_LEVEL, SILENT, Block, Mix, Spool, Weights
 
 _FIRST: Weights = (1.0, 0.0)
 _SECOND: Weights = (0.0, 1.0)
 _SUM: Weights = (0.5, 0.5)
 _DIFFERENCE: Weights = (0.5, -0.5)
-_ALL: Weights = (1.0, 0.5)
 
 # Levels and their ratios are powers: 0.1 is -10 dB.
-_NORMAL_LEVEL = 10**-2.0
 _QUIET_LEVEL = 10**-3.2
 _MOST_GAIN = 10**6.0
 _MOST_BALANCE = 10**4.0
 _LEAST_SPEECH_MS = 250
 _SAMPLED_BLOCKS = 24
-
-
-@dataclass(frozen=True, slots=True)
-class Mix:
-    weights: list[Weights]
-    """One for each block."""
-    notices: list[str]
 
 
 @dataclass(frozen=True, slots=True)
@@ -42,7 +34,7 @@ class ChannelSpeechScorer:
         power = block.power(weights)
         if self.detector is None or power < SILENT:
             return False
-        samples = self.spool.read(block, weights) * np.float32(math.sqrt(_NORMAL_LEVEL / power))
+        samples = self.spool.read(block, weights) * np.float32(math.sqrt(NORMAL_LEVEL / power))
         return int((self.detector.detect(samples) > 0.5).sum()) * SPEECH_FRAME_MS >= _LEAST_SPEECH_MS
 
     def any_speech(self, blocks: Sequence[Block], weights: Weights, most: int | None = None) -> bool:
@@ -57,17 +49,19 @@ class ChannelSpeechScorer:
 
 
 def choose_mix(blocks: Sequence[Block], scorer: ChannelSpeechScorer) -> Mix:
-    weights, notices = [_FIRST] * len(blocks), []
-    for layout, choose in (("stereo", _mix_stereo), ("surround", _mix_surround)):
-        if indices := [index for index, block in enumerate(blocks) if block.layout == layout]:
-            mix = choose([blocks[index] for index in indices], scorer)
-            notices += mix.notices
-            for index, chosen in zip(indices, mix.weights, strict=True):
-                weights[index] = chosen
+    weights: list[Weights] = [(1.0,)] * len(blocks)
+    notices = []
+    for count in sorted({len(block.stored) for block in blocks} - {1}):  # A broadcast can change its layout.
+        indices = [index for index, block in enumerate(blocks) if len(block.stored) == count]
+        part = [blocks[index] for index in indices]
+        mix = _mix_stereo(part, scorer) if count == 2 else automix(part, scorer.spool, scorer.detector)
+        notices += mix.notices
+        for index, chosen in zip(indices, mix.weights, strict=True):
+            weights[index] = chosen
     level = _level([block.power(chosen) for block, chosen in zip(blocks, weights, strict=True)])
     if SILENT < level < _QUIET_LEVEL or level > 1:  # Floating-point sound can lie far above full scale.
-        gain = math.sqrt(min(_NORMAL_LEVEL / level, _MOST_GAIN))
-        weights = [(a * gain, b * gain) for a, b in weights]
+        gain = math.sqrt(min(NORMAL_LEVEL / level, _MOST_GAIN))
+        weights = [np.asarray(chosen, np.float32) * np.float32(gain) for chosen in weights]
     return Mix(weights, notices)
 
 
@@ -78,7 +72,7 @@ def _mix_stereo(blocks: Sequence[Block], scorer: ChannelSpeechScorer) -> Mix:
     left, right = (_level([block.powers[side] for block in blocks]) for side in (0, 1))
     if min(left, right) < SILENT:
         return throughout(_FIRST if left > right else _SECOND)
-    correlations = [b.product / math.sqrt(b.powers[0] * b.powers[1] + SILENT**2) for b in blocks]
+    correlations = [float(b.products[0, 1]) / math.sqrt(math.prod(b.powers) + SILENT**2) for b in blocks]
     audible = [value for value, block in zip(correlations, blocks, strict=True) if sum(block.powers) > SILENT]
     if min(audible) > 0.99:
         return throughout(_SUM)
@@ -101,7 +95,7 @@ def _mix_stereo(blocks: Sequence[Block], scorer: ChannelSpeechScorer) -> Mix:
     if sum(opposed) > 0.5 * len(audible):
         return Mix([_SUM if value > 0.5 else _DIFFERENCE for value in correlations], [notice])
     if any(opposed):
-        opposed = _blocks_losing_speech(_DIFFERENCE, _SUM, opposed, blocks, scorer)
+        opposed = _blocks_losing_speech(opposed, blocks, scorer)
     if any(opposed):
         return Mix([_DIFFERENCE if flag else _SUM for flag in opposed], [f"in places, {notice}"])
     # Louder music that is in phase can hide speech that is not.
@@ -112,30 +106,14 @@ def _mix_stereo(blocks: Sequence[Block], scorer: ChannelSpeechScorer) -> Mix:
     return throughout(_SUM)
 
 
-def _mix_surround(blocks: Sequence[Block], scorer: ChannelSpeechScorer) -> Mix:
-    if not scorer.any_speech(blocks, _FIRST):
-        return Mix([_ALL] * len(blocks), ["no speech was found in the centre channel; mixing all channels."])
-    # A broadcast can carry stereo items, with an empty centre, inside a surround track.
-    weak = [block.powers[0] < 0.1 * block.powers[1] for block in blocks]
-    elsewhere = _blocks_losing_speech(_SECOND, _FIRST, weak, blocks, scorer)
-    notice = "taking dialogue from the centre channel"
-    if any(elsewhere):
-        notice += ", and from all channels where the centre has none"
-    return Mix([_ALL if flag else _FIRST for flag in elsewhere], [f"{notice}."])
-
-
 def _blocks_losing_speech(
-    other: Weights,
-    usual: Weights,
-    suspect: Sequence[bool],
-    blocks: Sequence[Block],
-    scorer: ChannelSpeechScorer,
+    suspect: Sequence[bool], blocks: Sequence[Block], scorer: ChannelSpeechScorer
 ) -> list[bool]:
-    """The suspect blocks in which the usual mix would lose speech that the other one has."""
+    """The suspect blocks in which the sum would lose speech that the difference has."""
     lost = [
         flag
-        and scorer.has_speech(block, other)
-        and (block.power(usual) < 0.01 * block.power(other) or not scorer.has_speech(block, usual))
+        and scorer.has_speech(block, _DIFFERENCE)
+        and (block.power(_SUM) < 0.01 * block.power(_DIFFERENCE) or not scorer.has_speech(block, _SUM))
         for flag, block in zip(suspect, blocks, strict=True)
     ]
     # The first and last words may reach into the blocks on either side.

@@ -15,7 +15,7 @@ from numpy.typing import NDArray
 
 from captioner.core.types import SAMPLE_RATE
 from captioner.media.clock import Run, packet_span, packets_and_failures
-from captioner.media.spool import Block, Layout, Spool
+from captioner.media.spool import Block, Spool
 
 _BLOCK_S = 2
 _PIECE_S = 0.25  # Converted at once. Single frames would be slower, and whole blocks need large buffers.
@@ -136,23 +136,22 @@ class _JunkMeter:
 
 
 class _Resampler:
-    """Gathers frames of one format into blocks of one or two signals at SAMPLE_RATE."""
+    """Gathers frames of one format into blocks at SAMPLE_RATE."""
 
     def __init__(self, frame: av.AudioFrame, spool: Spool, blocks: list[Block]) -> None:
         self._spool, self._blocks = spool, blocks
         self._format = frame.sample_rate, frame.layout, frame.format.name
         self._fifo = av.AudioFifo()
         self._pieces: list[NDArray[Any]] = []
-        self._layout, pan = _fold(frame.layout)
         self._graph = graph = av.filter.Graph()
         graph.threads = 1
         rate, layout, sample_format = self._format
         graph.link_nodes(
             graph.add("abuffer", sample_rate=str(rate), sample_fmt=sample_format, channel_layout=layout.name),
             graph.add("aformat", "fltp"),
-            *([graph.add("pan", pan)] if pan else []),
             graph.add("aresample", str(SAMPLE_RATE)),
-            graph.add("aformat", "fltp"),
+            # PyAV miscounts the planes of a frame that has eight or more.
+            graph.add("aformat", "fltp" if layout.nb_channels <= 2 else "flt"),
             graph.add("abuffersink"),
         ).configure()
 
@@ -183,24 +182,14 @@ class _Resampler:
         self._graph.push(frame)
         with suppress(av.BlockingIOError, av.EOFError):
             while True:
-                self._pieces.append(cast(av.AudioFrame, self._graph.pull()).to_ndarray())
+                piece = cast(av.AudioFrame, self._graph.pull())
+                samples = piece.to_ndarray()
+                self._pieces.append(
+                    samples if piece.format.is_planar else samples.reshape(piece.samples, -1).T
+                )
 
     def _store(self) -> None:
         if self._pieces:
-            signals = np.concatenate(self._pieces, 1, dtype=np.float32)
-            self._blocks.append(self._spool.add(signals, self._layout))
+            signals = np.ascontiguousarray(np.concatenate(self._pieces, 1, dtype=np.float32))
+            self._blocks.append(self._spool.add(signals))
             self._pieces.clear()
-
-
-def _fold(layout: av.AudioLayout) -> tuple[Layout, str]:
-    """What the channels are, and the pan filter that makes two signals of them."""
-    count = layout.nb_channels
-    if count <= 2:
-        return "mono" if count == 1 else "stereo", ""
-    names = [channel.name for channel in layout.channels]
-    # Unnamed channels in these numbers are nearly always 5.1 or 7.1.
-    centre = names.index("FC") if "FC" in names else 2 if count in (6, 8) else None
-    first = list(range(0, count, 2)) if centre is None else [centre]
-    second = [index for index in range(count) if index not in first]
-    sums = ["+".join(f"c{index}" for index in group) for group in (first, second)]
-    return "stereo" if centre is None else "surround", f"stereo|c0={sums[0]}|c1={sums[1]}"

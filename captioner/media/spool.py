@@ -4,38 +4,54 @@ import math
 import tempfile
 import threading
 from dataclasses import dataclass
-from typing import Literal, TypeAlias
+from typing import TypeAlias
 
 import numpy as np
+from numpy.typing import NDArray
 
 from captioner.core.clip import Samples
 from captioner.media.source import temporary_space
 
-Layout: TypeAlias = Literal["mono", "stereo", "surround"]
-"""What a block's two signals are: one and the same, left and right, or the centre and all the rest."""
-
-Weights: TypeAlias = tuple[float, float]
-"""How much of each signal goes into a mix."""
+Weights: TypeAlias = tuple[float, ...] | NDArray[np.float32]
+"""How much of each channel goes into a mix. With the shape (channels, steps), it moves through the block."""
 
 SILENT = 1e-12  # A power of -120 dB.
-_SAME = 1e-4  # Signals whose difference is 40 dB down are stored once.
+NORMAL_LEVEL = 10**-2.0
+_SAME = 1e-4  # Channels whose difference is 40 dB down are stored once.
 
 
 @dataclass(frozen=True, slots=True)
-class Block:
-    """About two seconds of two signals, as 16-bit samples with a scale, so that quiet sound keeps detail."""
+class Mix:
+    weights: list[Weights]
+    """One for each block."""
+    notices: list[str]
 
-    layout: Layout
+
+@dataclass(frozen=True, slots=True, eq=False)
+class Block:
+    """About two seconds of each channel, as 16-bit samples with a scale, so that quiet sound keeps detail."""
+
     count: int
-    offsets: tuple[int, int]
-    scales: tuple[float, float]
-    powers: tuple[float, float]
-    product: float
-    """The mean product of the two signals."""
+    stored: tuple[tuple[int, float], ...]
+    """Each channel's offset in the file, and its scale, which is 0 for silence."""
+    products: NDArray[np.float32]
+    """The mean product of each pair of channels."""
+
+    @property
+    def powers(self) -> list[float]:
+        return list(map(float, self.products.diagonal()))
 
     def power(self, weights: Weights) -> float:
-        a, b = weights
-        return max(a * a * self.powers[0] + b * b * self.powers[1] + 2 * a * b * self.product, 0.0)
+        gains = np.asarray(weights, np.float64).reshape(len(self.stored), -1)
+        return max(float(np.einsum("is,ij,js", gains, self.products, gains)) / gains.shape[1], 0.0)
+
+    def is_distinct(self, channel: int) -> bool:
+        """Whether it is neither silent nor the same as an earlier channel."""
+        return bool(self.stored[channel][1]) and self.stored.index(self.stored[channel]) == channel
+
+
+def solo(channel: int, count: int) -> Weights:
+    return tuple(float(index == channel) for index in range(count))
 
 
 class Spool:
@@ -49,29 +65,34 @@ class Spool:
         with self._lock:
             self._file.close()
 
-    def add(self, signals: Samples, layout: Layout) -> Block:
-        """Store one or two signals, of shape (signals, samples)."""
+    def add(self, signals: Samples) -> Block:
+        """Store sound of the shape (channels, samples)."""
         if not np.abs(signals).max() < 1e10:  # Damaged floating-point samples.
             signals = np.where(np.abs(signals) < 1e10, signals, np.float32(0))
-        first, second = _centred(signals[0]), _centred(signals[-1])
-        powers = _mean_product(first, first), _mean_product(second, second)
-        product = _mean_product(first, second)
-        is_single = sum(powers) - 2 * product <= _SAME * sum(powers)
-        one = self._write(first)
-        other = one if is_single else self._write(second)
-        return Block(layout, len(first), (one[0], other[0]), (one[1], other[1]), powers, product)
+        signals = np.stack([_centred(signal) for signal in signals])
+        products = np.einsum("it,jt->ij", signals, signals) / np.float32(signals.shape[1])
+        stored: list[tuple[int, float]] = []
+        for index, signal in enumerate(signals):
+            sums = products.diagonal()[:index] + products[index, index]
+            twins = np.flatnonzero(sums - 2 * products[index, :index] <= _SAME * sums)
+            stored.append(stored[twins[0]] if len(twins) else self._write(signal))
+        return Block(signals.shape[1], tuple(stored), products)
 
     def read(self, block: Block, weights: Weights, start: int = 0, stop: int | None = None) -> Samples:
         count = (block.count if stop is None else stop) - start
-        if block.offsets[0] == block.offsets[1] and block.scales[0] == block.scales[1]:
-            weights = (sum(weights), 0.0)
+        gains: dict[tuple[int, float], NDArray[np.float64]] = {}
+        for place, weight in zip(block.stored, np.asarray(weights, np.float64), strict=True):
+            gains[place] = gains.get(place, 0) + weight
         mix = np.zeros(count, np.float32)
-        for offset, scale, weight in zip(block.offsets, block.scales, weights, strict=True):
-            if scale and weight:
+        for (offset, scale), gain in gains.items():
+            if scale and gain.any():
                 with self._lock:
                     self._file.seek(offset + 2 * start)
                     data = self._file.read(2 * count)
-                mix += np.frombuffer(data, np.int16) * np.float32(scale * weight)
+                if gain.ndim:  # Fading from step to step makes no click.
+                    middles = (np.arange(len(gain)) + 0.5) * block.count / len(gain)
+                    gain = np.interp(np.arange(start, start + count), middles, gain)
+                mix += np.frombuffer(data, np.int16) * np.asarray(scale * gain, np.float32)
         return mix
 
     def _write(self, signal: Samples) -> tuple[int, float]:
@@ -87,11 +108,8 @@ class Spool:
         return offset, scale
 
 
-def _mean_product(a: Samples, b: Samples) -> float:
-    return float(np.einsum("i,i", a, b)) / len(a)  # Not np.dot, which may wake BLAS threads.
-
-
 def _centred(signal: Samples) -> Samples:
     """Without a DC offset large enough to pass for the sound's level."""
     mean = float(signal.mean())
-    return signal - np.float32(mean) if mean * mean > 0.1 * _mean_product(signal, signal) else signal
+    power = float(np.einsum("i,i", signal, signal)) / len(signal)  # Not np.dot, which may wake BLAS threads.
+    return signal - np.float32(mean) if mean * mean > 0.1 * power else signal

@@ -1,4 +1,5 @@
 import logging
+from itertools import cycle
 
 import numpy as np
 import pytest
@@ -9,6 +10,7 @@ from captioner.media.audio import open_audio
 from tests.media.measures import assert_speech, level_db
 from tests.speech import SAMPLE_RATE, TEXT, music, silence, speak, write_wav
 
+VOICES = ("ljspeech", "john")
 NOISE = "-f lavfi -i anoisesrc=c=pink:a=0.5:r=16000:d=13:seed=1"
 SILENCE = "-f lavfi -t 12 -i anullsrc=cl=stereo:r=16000"
 
@@ -92,7 +94,7 @@ def test_dialogue_comes_from_the_centre(make, detector, caplog, layout, output):
     pan = f"[0][1]amerge,pan={layout}|FC=c0|FL=c1|FR=c1|BL=c1|BR=c1"
     with open_audio(make(f"-i s.wav {NOISE} -filter_complex {pan} {output}"), detector=detector) as audio:
         assert_speech(audio, within_ms=6, likeness=0.95)
-    assert "from the centre" in caplog.text
+    assert "taking speech from channel 3 of" in caplog.text
 
 
 @pytest.mark.parametrize("centre", ["0*c1", "0.3*c1"])
@@ -115,6 +117,56 @@ def test_one_live_microphone_among_many_is_heard(tmp_path, detector, count):
     path = write_wav(tmp_path / "o.wav", speak()[:, None] * np.eye(count)[-1])
     with open_audio(path, detector=detector) as audio:
         assert_speech(audio)
+
+
+def in_turn(*placements, background=0.0):
+    """Two voices by turns, each with a gain for each channel. Also gives where each turn starts, in ms."""
+    turns = [speak(TEXT, voice)[:, None] * np.array(gains) for voice, gains in zip(cycle(VOICES), placements)]
+    sound = np.concatenate(turns)
+    sound += np.random.default_rng(0).normal(size=sound.shape) * background
+    return sound, [sum(map(len, turns[:index])) // 16 for index in range(len(turns))]
+
+
+@pytest.mark.parametrize(
+    ("placements", "background"),
+    [
+        pytest.param([[1, 0, 0, 0, 0, 0], [0, 0, 1, 0, 0, 0]], 0.001, id="field recorder"),
+        pytest.param([[0, 0, 1, 0, 0, 0], [0, 0, 0, 0.02, 0, 0]], 0, id="a quiet microphone on the LFE"),
+        pytest.param([[1, 0.1, 0], [-0.1, -1, 0]], [0.001, 0.001, 0.3], id="spill, polarity and hiss"),
+        pytest.param([[0, 0, 1, 0, 0, 0], [0, 0, 0, 0, 1, 0]], [0.1, 0.1, 0.01, 0, 0, 0.1], id="behind"),
+        pytest.param([[1, 1, 0, 0], [1, -1, 0, 0], [1, 0, 0, -1]], 0.001, id="AmbiX"),
+        pytest.param([[0.7, -1, 0, 0], [0.7, 0, -0.7, -0.7]], 0.001, id="FuMa"),
+    ],
+)
+def test_each_speaker_is_heard_wherever_the_layout_puts_them(tmp_path, detector, placements, background):
+    sound, starts = in_turn(*placements, background=np.array(background))
+    with open_audio(write_wav(tmp_path / "o.wav", 0.5 * sound), detector=detector) as audio:
+        for voice, start_ms in zip(cycle(VOICES), starts):
+            assert_speech(audio, start_ms, voice=voice, likeness=0.95)
+            assert level_db(audio, start_ms, start_ms + 10_000) == pytest.approx(level_db(audio), abs=6)
+
+
+def test_one_word_on_another_channel_is_heard_between_two_sentences(tmp_path, detector):
+    first, word = speak()[:, None] * np.eye(6)[2], speak("Never.", "john")
+    path = write_wav(tmp_path / "o.wav", first, word[:, None] * np.eye(6)[5], first)
+    with open_audio(path, detector=detector) as audio:
+        heard = audio.read(0, audio.duration_ms)[len(first) :][: len(word)]
+    assert np.corrcoef(heard, word)[0, 1] > 0.99
+
+
+def test_sound_that_vad_rejects_is_kept_where_the_speech_channel_is_empty(tmp_path, detector):
+    speech, tune = speak()[:, None] * np.eye(6)[2], music(12)
+    path = write_wav(tmp_path / "o.wav", speech, tune[:, None] * np.eye(6)[0])
+    with open_audio(path, detector=detector) as audio:
+        heard = audio.read(0, audio.duration_ms)[len(speech) :]
+    assert np.corrcoef(heard[64_000:160_000], tune[64_000:160_000])[0, 1] > 0.99
+
+
+def test_each_channel_can_be_read_alone(tmp_path, detector):
+    sound = np.random.default_rng(0).uniform(-0.5, 0.5, (3 * SAMPLE_RATE, 9))
+    with open_audio(write_wav(tmp_path / "o.wav", sound), detector=detector) as audio:
+        channels = [audio.read(0, 3000, channel) for channel in range(audio.channel_count)]
+    assert np.abs(np.transpose(channels) - sound).max() < 0.001
 
 
 @pytest.mark.parametrize(("gain", "offset"), [(0.001, 0), (0.003, 0.1), (32768, 0)])
