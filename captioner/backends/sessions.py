@@ -10,7 +10,7 @@ import onnxruntime
 from numpy.typing import NDArray
 
 from captioner.backends.cpu import PROBE
-from captioner.core.errors import ModelError, OptionError
+from captioner.core.errors import DeviceError, ModelError, OptionError
 from captioner.core.protocols import ModelRequest
 
 Array: TypeAlias = NDArray[Any]
@@ -89,9 +89,9 @@ def providers(device: str) -> list[str]:
         )
     provider, package = _ACCELERATORS[device]
     if provider not in available:
-        raise ModelError(f"--device {device} needs {package} in place of the installed onnxruntime package.")
+        raise DeviceError(f"--device {device} needs {package} in place of the installed onnxruntime package.")
     if not _starts(provider):
-        raise ModelError(
+        raise DeviceError(
             f"ONNX Runtime could not start {device}: its driver or libraries are missing. "
             "Install them, or pass --device cpu."
         )

@@ -25,6 +25,10 @@ class ModelError(CaptionerError):
     """A model cannot be downloaded, converted, loaded or run."""
 
 
+class DeviceError(ModelError):
+    """The device cannot run a model, whose files may be sound."""
+
+
 class DownloadError(ModelError):
     """The hub refused a model or could not be reached."""
 

@@ -15,7 +15,14 @@ from typing import Any
 
 import platformdirs
 
-from captioner.core.errors import CaptionerError, DownloadError, JobCancelledError, ModelError
+from captioner.core.errors import (
+    CaptionerError,
+    DeviceError,
+    DownloadError,
+    JobCancelledError,
+    ModelError,
+    OptionError,
+)
 from captioner.core.progress import Progress
 from captioner.models.catalogue import Source
 
@@ -99,18 +106,31 @@ def read_config(source: Source, progress: Progress) -> dict[str, Any]:
 
 @contextmanager
 def reading(folder: Path) -> Iterator[None]:
-    """Explains a failure to read a converted model's own files."""
+    """Gives a failure to open the model in that folder its remedy."""
     try:
         yield
+    except (DeviceError, DownloadError, JobCancelledError, OptionError, MemoryError):
+        raise
     except Exception as error:  # tokenizers raises plain exceptions.
-        raise ModelError(f"The model in {folder} is damaged ({error}). Remove that folder.") from error
+        cause = " ".join(str(error).split()).rstrip(".")
+        if folder.parent != root():
+            raise ModelError(f"{cause}. If a file in {folder} is damaged, replace it.") from error
+        # The remedy leads, since a notice of a fallback quotes only the first sentence.
+        raise ModelError(
+            f"The model in {folder} seems damaged: run `captioner models remove {folder.name}`, "
+            f"and the next job fetches it again. {cause}."
+        ) from error
 
 
 def installed() -> list[Installed]:
-    return [
-        Installed(**json.loads(manifest.read_bytes()), path=manifest.parent)
-        for manifest in sorted(root().glob(f"[!.]*/{_MANIFEST}"))
-    ]
+    return [_described(manifest) for manifest in sorted(root().glob(f"[!.]*/{_MANIFEST}"))]
+
+
+def _described(manifest: Path) -> Installed:
+    try:
+        return Installed(**json.loads(manifest.read_bytes()), path=manifest.parent)
+    except (OSError, ValueError, TypeError):  # It must not stop other models, and must stay removable.
+        return Installed(manifest.parent.name, "", "damaged", "", manifest.parent)
 
 
 def remove(model: Installed) -> None:

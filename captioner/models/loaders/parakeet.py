@@ -27,8 +27,8 @@ def load(model: Model, request: ModelRequest) -> Loaded:
     folder = store.converted_to_int8(model.source, _FILES, _RECIPE, convert, request.progress)
     with store.reading(folder):
         settings = Settings.load(folder)
-    # The int8 graphs are built for the CPU's kernels, whichever device the aligner is on.
-    engine = Engine(folder, settings, replace(request, device="cpu"))
+        # The int8 graphs are built for the CPU's kernels, whichever device the aligner is on.
+        engine = Engine(folder, settings, replace(request, device="cpu"))
 
     def with_helpers(helper: Helper) -> Loaded:
         language_id = ParakeetLanguageId(settings, helper)

@@ -21,7 +21,8 @@ _FILES = [
 
 def load(model: Model, request: ModelRequest) -> Loaded:
     folder = store.converted_to_int8(model.source, _FILES, _RECIPE, _convert, request.progress)
-    return Loaded(aligner=CtcAligner(Wav2Vec2(folder, request), model.languages))
+    with store.reading(folder):
+        return Loaded(aligner=CtcAligner(Wav2Vec2(folder, request), model.languages))
 
 
 def _convert(source: Path, target: Path) -> None:

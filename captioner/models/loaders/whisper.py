@@ -68,7 +68,8 @@ def _on_best_device(model: Model, request: ModelRequest) -> Whisper:
         log.info("Running the GPU's build of %s on the CPU, which is slower. %s", model.name, error)
         return on_ctranslate2(model, request)
     settings, vocabulary = _read(folder)
-    return Whisper(model.name, OnnxEngine(folder, settings, vocabulary, request), settings, vocabulary)
+    with store.reading(folder):
+        return Whisper(model.name, OnnxEngine(folder, settings, vocabulary, request), settings, vocabulary)
 
 
 def _on_cuda(model: Model, request: ModelRequest) -> Whisper:
@@ -84,13 +85,15 @@ def on_ctranslate2(model: Model, request: ModelRequest) -> Whisper:
 
     if _is_ctranslate2(model, request.progress):
         folder = store.fetch(model.source, _CTRANSLATE2_FILES, "ctranslate2", request.progress)
-        opened = ct2_engine.open_model(folder, request.device, request.threads)
-        tokenizer = _tokenizer(folder, ct2_engine.vocabulary_size(opened), request.progress)
+        with store.reading(folder):
+            opened = ct2_engine.open_model(folder, request.device, request.threads)
+            tokenizer = _tokenizer(folder, ct2_engine.vocabulary_size(opened), request.progress)
         settings = Settings(opened.n_mels, 1, 1, [(0, 0)], convert.annotation_tokens(tokenizer))
         vocabulary = Vocabulary(tokenizer)
     else:
         folder = converted(model.source, request.progress, to_ctranslate2=True)
-        opened = ct2_engine.open_model(folder, request.device, request.threads)
+        with store.reading(folder):
+            opened = ct2_engine.open_model(folder, request.device, request.threads)
         settings, vocabulary = _read(folder)
     return Whisper(model.name, ct2_engine.Ct2Engine(opened, settings, vocabulary), settings, vocabulary)
 
