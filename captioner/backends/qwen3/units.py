@@ -6,13 +6,13 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from captioner.core.types import Token
-from captioner.text.words import HAN
+from captioner.text.words import HAN, HANGUL, has_script
 
 # A long dash or an ellipsis parts two words. A hyphen does not: training saw "well-known" as "wellknown".
 _GAP = re.compile(r"\s+|[\u2012-\u2015…]|--+|\.\.+")
 _BY_CHARACTER = re.compile(f"[{HAN}]|[^{HAN}]+")
 _VARIATION_SELECTOR = re.compile("[\ufe00-\ufe0f\U000e0100-\U000e01ef]")
-_BY_WORD = ("ja", "ko")
+_KOREAN_STEM = 2
 
 
 @dataclass(frozen=True, slots=True)
@@ -27,9 +27,16 @@ def split_units(words: Sequence[Token], language: str) -> list[Unit]:
     units = []
     for index, word in enumerate(words):
         for part in map(_clean, _GAP.split(word.text)):
-            pieces = [part] if language in _BY_WORD else _BY_CHARACTER.findall(part)
-            units += [Unit(piece, index) for piece in pieces if any(map(str.isalnum, piece))]
+            units += [Unit(piece, index) for piece in _cut(part, language) if any(map(str.isalnum, piece))]
     return units
+
+
+def _cut(word: str, language: str) -> list[str]:
+    if language == "ko" and has_script(HANGUL, word):
+        # Qwen cuts once, after the shortest stem of two syllables or more that is in its word list, or else
+        # after the second. So nearly every cut is there: 친구 와, 학생 입니다.
+        return [word[:_KOREAN_STEM], word[_KOREAN_STEM:]]
+    return [word] if language == "ja" else _BY_CHARACTER.findall(word)
 
 
 def _clean(text: str) -> str:

@@ -153,7 +153,7 @@ def test_classes_out_of_range_in_the_middle_move_no_other_word(run, tmp_path):
     [
         ("zh", "我用iPhone，好。", "我 用 iPhone， 好。", "我 用 iPhone 好"),
         ("ja", "今日は天気です。", "今日 は 天気 です。", "今日 は 天気 です"),
-        ("ko", "안녕하세요 저는 학생입니다.", "안녕하세요 저는 학생입니다.", "안녕하세요 저는 학생입니다"),
+        ("ko", "안녕하세요 저는 학생입니다.", "안녕하세요 저는 학생입니다.", "안녕 하세요 저는 학생 입니다"),
         ("th", "สวัสดีครับ", "สวัสดี ครับ", "สวัสดี ครับ"),
         ("lo", "ຂ້ອຍຮັກເຈົ້າ", "ຂ້ອຍ ຮັກ ເຈົ້າ", "ຂ້ອຍ ຮັກ ເຈົ້າ"),
         ("km", "ខ្ញុំស្រលាញ់អ្នក", "ខ្ញុំ ស្រលាញ់ អ្នក", "ខ្ញុំ ស្រលាញ់ អ្នក"),
@@ -166,7 +166,9 @@ def test_classes_out_of_range_in_the_middle_move_no_other_word(run, tmp_path):
 def test_each_script_is_cut_into_units_that_keep_their_text(
     run, export, passes, language, text, words, units
 ):
-    path, truth = recording(len(words.split()))
+    path, truth = recording(len(units.split()), pause_s=0.2 if language == "ko" else 0.3)
+    if language == "ko":  # A word lasts from its first unit to its last.
+        truth = np.column_stack([truth[[0, 2, 3], 0], truth[[1, 2, 4], 1]])
     result = align(run, path, text, export, language=language)
     assert printed(result)[0] == words.split()
     assert is_close(printed(result)[1], truth)
