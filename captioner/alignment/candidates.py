@@ -26,6 +26,8 @@ class CandidateTiming:
     times: list[WordTime | None]
     names: list[str]
     """The model that each time comes from."""
+    trust: list[float]
+    """Under 1 where two aligners disagree. It lowers a word's confidence once the times are chosen."""
     spoken: Sequence[str]
     duration_ms: int
 
@@ -68,7 +70,7 @@ class CandidateTiming:
 
     def patched_with(self, other: "CandidateTiming") -> "CandidateTiming":
         """With the other's times for each uncertain run that it is surer of."""
-        times, names = list(self.times), list(self.names)
+        times, names, trust = list(self.times), list(self.names), list(self.trust)
         for run in self.uncertain_runs():
             if other.score(run) > self.score(run):
                 first, last = run[0], run[-1]
@@ -78,7 +80,8 @@ class CandidateTiming:
                     last += 1
                 taken = slice(first, last + 1)
                 times[taken], names[taken] = other.times[taken], other.names[taken]
-        return replace(self, times=usable_times(times, self.duration_ms), names=names)
+                trust[taken] = map(min, trust[taken], other.trust[taken])
+        return replace(self, times=usable_times(times, self.duration_ms), names=names, trust=trust)
 
     def without_outliers(self, runs_on: Sequence[bool]) -> "CandidateTiming":
         """Without the time of an unheard word that opens or closes a phrase, far from the rest of it."""
@@ -97,7 +100,9 @@ def candidate_from(
 ) -> CandidateTiming:
     if len(raw) != len(spoken):
         raise ModelError(f"The aligner '{name}' gave {len(raw)} times for {len(spoken)} words.")
-    return CandidateTiming(usable_times(raw, duration_ms), [name] * len(raw), spoken, duration_ms)
+    return CandidateTiming(
+        usable_times(raw, duration_ms), [name] * len(raw), [1.0] * len(raw), spoken, duration_ms
+    )
 
 
 def _in_order(one: WordTime | None, two: WordTime | None) -> bool:

@@ -4,6 +4,7 @@ import logging
 from collections.abc import Iterable, Sequence
 
 from captioner.alignment.candidates import CandidateTiming, candidate_from
+from captioner.alignment.cross_check import CrossChecked, reconciled
 from captioner.alignment.edges import move_edges
 from captioner.alignment.envelope import Envelope
 from captioner.alignment.repair import fill_gaps, fit_pieces, piece_bounds
@@ -35,16 +36,19 @@ def time_words(
         return []
     spoken = [forms[0] if forms else "" for forms in spoken_forms(tokens, language)]
     runs_on = [token.text[-1:].isalnum() for token in tokens]
-    timing = _best_candidate(clip, tokens, spoken, language, aligners, own_times).without_outliers(runs_on)
     envelope, bounds = envelope or Envelope(clip.samples), piece_bounds(clip)
+    timing = _best_candidate(clip, tokens, spoken, language, aligners, own_times, envelope)
+    timing = timing.without_outliers(runs_on)
     moved = move_edges(envelope, bounds, timing.times, spoken, language)
     placed = fit_pieces(
         fill_gaps(moved, [len(form) for form in spoken], runs_on, envelope.sounding()), bounds
     )
     words = []
-    for token, (piece, span), raw, name in zip(tokens, placed, timing.times, timing.names, strict=True):
+    for token, (piece, span), raw, name, trust in zip(
+        tokens, placed, timing.times, timing.names, timing.trust, strict=True
+    ):
         shift = clip.pieces[piece].start_ms - bounds[piece]
-        confidence = round(min(max(float(raw.confidence), 0.0), 1.0), 3) if raw else 0.0
+        confidence = round(min(max(float(raw.confidence), 0.0), 1.0) * trust, 3) if raw else 0.0
         start, end = span.start_ms + shift, span.end_ms + shift
         words.append(Word(token.text, start, end, token.space_after, confidence, name if raw else ESTIMATED))
         before = f"{raw.start_ms + shift}-{raw.end_ms + shift}" if raw else "none"
@@ -67,7 +71,13 @@ def _best_candidate(
     language: str,
     aligners: Iterable[Aligner],
     own_times: RawTimes | None,
+    envelope: Envelope,
 ) -> CandidateTiming:
+    def ask(aligner: Aligner) -> CandidateTiming:
+        if isinstance(aligner, CrossChecked):
+            return reconciled(ask(aligner.coarse), ask(aligner.fine), envelope)
+        return candidate_from(aligner.name, aligner.align(clip, tokens, language), spoken, clip.duration_ms)
+
     name, raw = own_times or (ESTIMATED, [None] * len(tokens))
     best = candidate_from(name, raw, spoken, clip.duration_ms)
     if best.plausible or not any(spoken):
@@ -75,7 +85,7 @@ def _best_candidate(
     for aligner in aligners:
         if not aligner.covers(language):
             continue
-        new = candidate_from(aligner.name, aligner.align(clip, tokens, language), spoken, clip.duration_ms)
+        new = ask(aligner)
         if best.plausible:
             best = best.patched_with(new)
         elif new.plausible or new.score() > best.score():

@@ -6,6 +6,7 @@ from copy import copy
 from functools import cached_property, partial
 from typing import Literal, TypeVar
 
+from captioner.alignment.cross_check import CrossChecked
 from captioner.backends.sessions import providers
 from captioner.backends.silero import Silero
 from captioner.core.clip import Clip
@@ -150,11 +151,17 @@ class AssignedRoles:
         return _by_clip(loaded).identify(clip) if loaded else {}
 
     def aligners(self, language: str, decoded: DecodedClip | None = None) -> Iterator[Aligner]:
-        for loaded in self._aligners(language):
+        def aligner(loaded: Loaded) -> Aligner:
             if decoded and loaded.attention and loaded is self._main:
-                yield loaded.attention.reusing(decoded)
+                return loaded.attention.reusing(decoded)
+            return _present(loaded.aligner)
+
+        for loaded in self._aligners(language):
+            is_checked = loaded.has_coarse_times and self._aligner == "auto" and self._recognizes
+            if is_checked and self._main.attention and aligner(self._main).covers(language):
+                yield CrossChecked(aligner(loaded), aligner(self._main))
             else:
-                yield _present(loaded.aligner)
+                yield aligner(loaded)
 
     def lyrics_aligner(self, language: str) -> AttentionAligner | None:
         return next(self._aligners(language)).attention

@@ -3,6 +3,7 @@
 import json
 from pathlib import Path
 
+import numpy as np
 import pytest
 
 from captioner.core.clip import WordTime
@@ -99,6 +100,25 @@ def test_a_passage_that_a_trusted_model_loses_goes_to_the_next(timed_by, folder_
     folder_hub.repos[DEFAULT] = exports.write_aligner(tmp_path / "export", exports.all_zero)
     monkeypatch.setattr(verdicts, "check_aligner", lambda model: "passed")
     assert timed_by() == ("ctc", "Timing words with qwen3: the best for English.\n")
+
+
+def test_a_trusted_model_that_drifts_is_overruled_by_the_attention(run, folder_hub, monkeypatch):
+    class Late(Fixed):
+        name = "qwen3"
+
+        def align(self, clip, words, language):
+            step = (clip.duration_ms - 1500) // len(words)
+            return [WordTime(1500 + n * step, 1500 + (n + 1) * step) for n in range(len(words))]
+
+    def starts(aligner):
+        run("align", check.SOUND, "-m", "tiny", "-l", "en", "--aligner", aligner, "-o", f"{aligner}.json")
+        return np.array([word["start"] for word in json.loads(Path(f"{aligner}.json").read_bytes())["words"]])
+
+    monkeypatch.setattr(qwen3, "load", lambda *_: loaders.Loaded(aligner=Late([]), has_coarse_times=True))
+    monkeypatch.setattr(verdicts, "check_aligner", lambda model: "passed")
+    attention = starts("whisper")
+    assert np.abs(starts("qwen3")[: len(attention)] - attention).mean() > 0.4
+    assert np.abs(starts("auto") - attention).mean() < 0.02
 
 
 def test_a_refusal_is_remembered_until_the_model_is_downloaded(run, timed_by, folder_hub, tmp_path):

@@ -22,6 +22,8 @@ class Loaded:
     aligner: Aligner | None = None
     attention: AttentionAligner | None = None
     has_exact_attention: bool = False
+    has_coarse_times: bool = False
+    """`auto` checks such an aligner against the recogniser's attention."""
     with_helpers: Callable[[Helper], "Loaded"] | None = None
     """For a family with language_id_helpers, this gives the fields above."""
 

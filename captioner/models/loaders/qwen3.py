@@ -38,17 +38,20 @@ _DEFAULT, _UNQUANTIZED = catalogue.DEFAULT_ALIGNERS["qwen3"], catalogue.BY_NAME[
 def load(model: Model, request: ModelRequest) -> Loaded:
     exact = model.precision == "fp32"
     if model.family.recognizes:
-        generator = Generator(_prepare(model.source, request, aligner=False, exact=exact), request)
+        folder = _prepare(model.source, request, aligner=False, exact=exact)
+        with store.reading(folder):
+            generator = Generator(folder, request)
         recognizer = Qwen3Recognizer(model.name, generator, catalogue.QWEN3_ASR_LANGUAGES)
         return Loaded(recognizer, recognizer)
-    network: Network
-    if request.device == "mlx" or (request.device == "auto" and model == _DEFAULT and _prefers_mlx()):
+    on_mlx = request.device == "mlx" or (request.device == "auto" and model == _DEFAULT and _prefers_mlx())
+    if on_mlx:
         folder = _mlx_checkpoint(model, request.progress)
-        network = MlxNetwork(folder, exact=exact)
     else:
         folder = _prepare(model.source, request, aligner=True, exact=exact)
-        network = OnnxNetwork(folder, request)
-    return Loaded(aligner=Qwen3Aligner(Classifier(vocabulary.Vocabulary(folder), network), Silero()))
+    with store.reading(folder):
+        network: Network = MlxNetwork(folder, exact=exact) if on_mlx else OnnxNetwork(folder, request)
+        aligner = Qwen3Aligner(Classifier(vocabulary.Vocabulary(folder), network), Silero())
+    return Loaded(aligner=aligner, has_coarse_times=True)
 
 
 def is_aligner(source: Source, progress: Progress) -> bool:
