@@ -72,6 +72,14 @@ class Utterance:
 
 
 @dataclass(frozen=True, slots=True)
+class Piece:
+    """A token or a word of a recogniser's text, with the model's probability for it."""
+
+    text: str
+    probability: float
+
+
+@dataclass(frozen=True, slots=True)
 class Recognition:
     text: str
     confidence: float = 1.0
@@ -82,3 +90,5 @@ class Recognition:
     """The words of the text with their times, from a model that has times of its own."""
     decoder_pass: Any = field(default=None, compare=False, repr=False)
     """What the same model's aligner needs to time this text without decoding it again."""
+    pieces: tuple[Piece, ...] = field(default=(), compare=False, repr=False)
+    """They spell the text. Without them, a word's probability is that in `timed`, or else `confidence`."""

@@ -8,7 +8,7 @@ from statistics import fmean
 
 from captioner.backends.parakeet.engine import Emission
 from captioner.backends.parakeet.settings import FRAME_MS
-from captioner.core.clip import Recognition, WordTime
+from captioner.core.clip import Piece, Recognition, WordTime
 from captioner.text.words import join_words, split_words
 
 
@@ -32,7 +32,8 @@ def recognition(emissions: Sequence[Emission], pieces: Sequence[str], language: 
         pairs = zip(characters, list(islice(sources, len(characters))), strict=True)
         # Punctuation comes when the model has heard what follows, which may be long after the word.
         timed.append((token, _time([item for character, item in pairs if _is_spoken(character)])))
-    return Recognition(join_words(tokens), confidence(emissions), timed=tuple(timed))
+    scored = (Piece(text, math.exp(item.log_prob)) for item, text in zip(emissions, texts, strict=True))
+    return Recognition(join_words(tokens), confidence(emissions), timed=tuple(timed), pieces=tuple(scored))
 
 
 def _visible(text: str) -> str:

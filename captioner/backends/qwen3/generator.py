@@ -32,7 +32,8 @@ class State:
 @dataclass(frozen=True, slots=True)
 class Generated:
     tokens: list[int]
-    mean_log_prob: float
+    log_probs: list[float]
+    """Of each token, then of the end of the turn unless the text was cut off."""
     cut_off: bool
 
 
@@ -70,19 +71,19 @@ class Generator:
     def generate(self, state: State, forced: list[int], limit: int) -> Generated:
         """Greedy tokens after the forced ones, up to the end of the turn, a loop or the limit."""
         tokens: list[int] = []
-        total = 0.0
+        log_probs: list[float] = []
         for token in forced:
             state = self.step(state, token)
         while True:
             token = int(state.log_probs.argmax())
-            total += float(state.log_probs[token])
+            log_probs.append(float(state.log_probs[token]))
             if token in (TURN_END, END_OF_TEXT):
-                return Generated(tokens, total / (len(tokens) + 1), cut_off=False)
+                return Generated(tokens, log_probs, cut_off=False)
             tokens.append(token)
             if len(tokens) >= limit or (
                 len(tokens) >= _LOOP_TOKENS and is_repetitive(tokens[-_LOOP_TOKENS:])
             ):
-                return Generated(tokens, total / len(tokens), cut_off=True)
+                return Generated(tokens, log_probs, cut_off=True)
             state = self.step(state, token)
 
 

@@ -4,11 +4,13 @@ import math
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from itertools import accumulate
+from statistics import fmean
 from weakref import WeakSet
 
 import numpy as np
 from rapidfuzz import fuzz, utils
 
+from captioner.backends.pieces import pieces_of
 from captioner.backends.qwen3.generator import Generator, State
 from captioner.backends.qwen3.vocabulary import ASR_TEXT
 from captioner.backends.sessions import Array
@@ -74,7 +76,8 @@ class Qwen3Recognizer:
         generated = self._generator.generate(state, [*self._names[utterance.language], ASR_TEXT], limit)
         # A character whose bytes the model left unfinished decodes as U+FFFD.
         text = self._vocabulary.decode(generated.tokens).replace("\ufffd", "").strip()
-        return Recognition(text, math.exp(generated.mean_log_prob), generated.cut_off)
+        pieces = pieces_of(generated.tokens, generated.log_probs, self._vocabulary.decode)
+        return Recognition(text, math.exp(fmean(generated.log_probs)), generated.cut_off, pieces=pieces)
 
     def _context(self, terms: Sequence[str], draft: str) -> str:
         """The terms, or if they are too many, those most like something in the clip's draft."""

@@ -16,7 +16,7 @@ from captioner.backends.whisper.engine import WINDOW_FRAMES, DecoderPass
 from captioner.backends.whisper.vocabulary import MAX_TOKENS, Head, Settings, Vocabulary
 from captioner.core.clip import Samples
 from captioner.core.cores import usable_cores
-from captioner.core.errors import ModelError
+from captioner.core.errors import DeviceError, ModelError
 
 _WINDOW_SAMPLES = WINDOW_FRAMES * 2 * HOP
 _ON_PATH = 12.0  # As an attention score: it leaves the frames off the path no real share.
@@ -33,6 +33,8 @@ def _explained() -> Iterator[None]:
     try:
         yield
     except (RuntimeError, ValueError) as error:
+        if "CUDA" in str(error):
+            raise DeviceError(f"CTranslate2 failed: {error}") from error
         raise ModelError(f"CTranslate2 failed: {error}") from error
 
 
@@ -99,10 +101,11 @@ class Ct2Engine:
         for encoding, prompt, limit, result in zip(encodings, prompts, limits, results, strict=True):
             tokens = result.sequences_ids[0]
             ended = len(tokens) <= limit and len(tokens) < most
-            mean = result.scores[0] * max(len(tokens), 1) / (len(tokens) + 1)
-            tokens = tokens[:limit]
-            scores = self.force(encoding, prompt, tokens, log_probs=False).scores
-            passes.append(DecoderPass(tokens, np.full(len(tokens) + ended, mean), scores))
+            # It gives only the text's score. Each token's comes from the pass that also times the words.
+            forced = self.force(encoding, prompt, tokens[:limit], log_probs=True)
+            own = forced.log_probs[:-1]
+            end = min(result.scores[0] * max(len(tokens), 1) - own.sum(), 0)
+            passes.append(DecoderPass(forced.tokens, np.append(own, end) if ended else own, forced.scores))
         return passes
 
     def force(

@@ -6,6 +6,7 @@ from itertools import groupby
 
 from rapidfuzz import fuzz, utils
 
+from captioner.backends.pieces import pieces_of
 from captioner.backends.whisper.engine import FRAME_MS, DecoderPass, Engine
 from captioner.backends.whisper.punctuation import EXAMPLES, is_unpunctuated
 from captioner.backends.whisper.vocabulary import MAX_TOKENS, Settings, Vocabulary
@@ -82,7 +83,10 @@ class Whisper:
     def _recognition(self, decoded: DecoderPass) -> Recognition:
         # A character whose bytes the model left unfinished decodes as U+FFFD.
         text = self.vocabulary.decode(decoded.tokens).replace("\ufffd", "").strip()
-        return Recognition(text, math.exp(decoded.log_probs.mean()), decoded.cut_off, decoder_pass=decoded)
+        pieces = pieces_of(decoded.tokens, decoded.log_probs.tolist(), self.vocabulary.decode)
+        return Recognition(
+            text, math.exp(decoded.log_probs.mean()), decoded.cut_off, decoder_pass=decoded, pieces=pieces
+        )
 
 
 def _token_limit(clip: Clip) -> int:

@@ -7,6 +7,7 @@ from huggingface_hub import snapshot_download
 from rapidfuzz.utils import default_process
 
 from captioner.backends.mel import whisper_mel
+from captioner.backends.pieces import pieces_of
 from captioner.backends.whisper import frames, punctuation
 from captioner.backends.whisper.verifier import WhisperVerifier
 from captioner.core.clip import Clip, Utterance
@@ -60,6 +61,22 @@ def test_transcribes_and_names_the_language(model):
     assert result.confidence > 0.7
     assert not result.cut_off
     assert model.identify(encode(model, clip))["en"] > 0.9
+
+
+def test_each_token_has_its_own_probability(model):
+    (result,) = recognize(model, [Utterance(clip_of(speak("Nobody said a word to Mr Szczepanik.")), "en")])
+    assert "".join(piece.text for piece in result.pieces).strip() == result.text
+    shares = {piece.text.strip(): piece.probability for piece in result.pieces}
+    assert shares["word"] > 0.8 > 0.5 > min(shares.values())
+
+
+def test_tokens_that_share_a_character_are_one_piece():
+    vocabulary = load_whisper().vocabulary
+    tokens = vocabulary.encode(" 鬱 नमस्ते")
+    pieces = pieces_of(tokens, [np.log(0.5)] * len(tokens), vocabulary.decode)
+    assert "".join(piece.text for piece in pieces) == " 鬱 नमस्ते"
+    assert len(pieces) < len(tokens)
+    assert np.prod([piece.probability for piece in pieces]) == pytest.approx(0.5 ** len(tokens))
 
 
 def test_evidence_tells_speech_from_music(model):
