@@ -81,7 +81,7 @@ class Manifest:
             try:
                 entry = self._parse(json.loads(line))
                 self.entries[entry.key] = entry
-            except (ValueError, LookupError, TypeError, AttributeError, RecursionError):
+            except (ValueError, LookupError, TypeError, AttributeError, RecursionError, OverflowError):
                 self.is_damaged = True
 
     def is_current(self) -> bool:

@@ -34,7 +34,7 @@ def read_summary(place: Place | None, inputs: Iterable[Path], *, may_replace: bo
         return {}
     if identity(place) in map(identity, inputs):
         raise OutputError(f"{place} is an input, so it is not replaced. Name another file after --summary.")
-    with suppress(OSError, ValueError, LookupError, TypeError, AttributeError, RecursionError):
+    with suppress(OSError, ValueError, LookupError, TypeError, AttributeError, RecursionError, OverflowError):
         with place.open("rb") as file:
             head = file.read(_HEAD_BYTES)  # It may be a film.
             if not head:

@@ -22,6 +22,8 @@ class TextStyle:
     strike: bool = False
     color: str | None = None
     """#RRGGBB."""
+    ruby: str = ""
+    """The reading that is printed above this run of text."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -34,6 +36,8 @@ class Tag:
     """As the source wrote it, for writing the same format again."""
     style: TextStyle
     """The text's style from here on."""
+    speaker: str = ""
+    """Who speaks from here on, if the tag names someone."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -58,6 +62,25 @@ class NonTextEvent:
     """From the cue's start, as is the end."""
     end_ms: int = 0
 
+    @property
+    def is_drawing(self) -> bool:
+        return self.raw.startswith("Dialogue")
+
+    @property
+    def comment(self) -> str:
+        """Its text on one line, without VTT's keyword or the fields of ASS."""
+        return " ".join((self.raw[4:] if self.raw.startswith("NOTE") else self.raw.split(",", 7)[-1]).split())
+
+
+@dataclass(frozen=True, slots=True)
+class Position:
+    """A point that a cue is pinned to, in percent of the frame from its top left corner."""
+
+    x: float
+    y: float
+    anchor: int
+    """The part of the text that is at the point, from 1 to 9 as on a numeric keypad."""
+
 
 @dataclass(frozen=True, slots=True)
 class CueSource:
@@ -75,6 +98,8 @@ class CueSource:
     """Its place in the frame, from 1 to 9 as on a numeric keypad."""
     speaker: str = ""
     non_text_events: tuple[NonTextEvent, ...] = ()
+    position: Position | None = None
+    """Its exact place. `placement` is then the nearest, for formats that have only those."""
 
     @property
     def style_name(self) -> str:
@@ -84,7 +109,7 @@ class CueSource:
 
 @dataclass(frozen=True, slots=True)
 class FileHeader:
-    """The part of a subtitle file that its cues share: ASS styles, or a VTT header."""
+    """What a subtitle file's cues share: ASS styles, a VTT header, or LRC's title and artist."""
 
     dialect: Dialect
     text: str
@@ -119,7 +144,12 @@ def slice_source(cue: Cue, first: int, last: int) -> CueSource | None:
     tags += [replace(tag, word=tag.word - first) for tag in source.tags if first <= tag.word < last]
     tags += [replace(tag, word=last - first - 1, offset=end) for tag in source.tags if tag.word >= last]
     syllables = [replace(s, word=s.word - first) for s in source.syllables if first <= s.word < last]
-    source = replace(source, tags=tuple(tags), syllables=tuple(syllables))
+    # The tags that gather at the end name nobody who speaks in this part.
+    tags = [replace(t, speaker="") if (t.word, t.offset) == (last - first - 1, end) else t for t in tags]
+    named = [tag.speaker for tag in tags if tag.speaker and (tag.word, tag.offset) == (0, 0)]
+    source = replace(
+        source, tags=tuple(tags), syllables=tuple(syllables), speaker=[source.speaker, *named][-1]
+    )
     return replace(source, identifier="", non_text_events=()) if first else source
 
 

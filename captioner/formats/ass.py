@@ -3,14 +3,16 @@
 import re
 from collections import Counter
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import pairwise
+from math import ceil
 
 from pysubs2 import Color, SSAFile, SSAStyle
 
 from captioner.core.captions import Captions, Cue, Effect
 from captioner.formats import ass_styles
 from captioner.formats.ass_styles import color_code, parse_color
+from captioner.formats.direction import RIGHT_TO_LEFT
 from captioner.formats.font_size import largest_size
 from captioner.formats.markup import (
     WORD_JOINER,
@@ -22,9 +24,10 @@ from captioner.formats.markup import (
     own_marks,
     placement,
     style_changes,
+    turns,
     wants_karaoke,
 )
-from captioner.formats.timeline import clocked_cues, round_spans
+from captioner.formats.timeline import clocked_cues, round_spans, warn_of_losses
 from captioner.text import languages
 
 HOLD_CS = 25
@@ -35,9 +38,6 @@ _Colors = tuple[Color, Color]
 
 _KARAOKE_TAGS = {"sweep": "kf", "switch": "k", "word": "k", "outline": "ko"}
 _ESCAPES = str.maketrans({"\\": "\\" + WORD_JOINER, "{": "\\{", "}": "\\}", "\xa0": "\\h"})
-_RIGHT_TO_LEFT = re.compile(
-    "[\u0590-\u08ff\ufb1d-\ufdff\ufe70-\ufefc\U00010800-\U00010fff\U0001e800-\U0001efff]"
-)
 _FILL_COLOR = re.compile(r"\\1?c(?![a-z])")
 _RESET = re.compile(r"\\r([^\\}]*)")
 
@@ -68,10 +68,15 @@ def write(captions: Captions) -> str:
     events, line = [], 0
     for cue, (start_cs, end_cs) in zip(cues, spans, strict=True):
         line = cue.source.line if cue.source and job.is_authored else line
-        events.append((line, _dialogue(cue, start_cs, end_cs, job)))
-        for event in cue.source.non_text_events if cue.source and job.is_authored else ():
-            times = (max(start_cs + time_ms // 10, 0) for time_ms in (event.start_ms, event.end_ms))
-            events.append((event.line, _event(event.raw, *times)))
+        events += [(line, text) for text in _dialogues(cue, start_cs, end_cs, job)]
+        for event in cue.source.non_text_events if cue.source else ():
+            if job.is_authored and cue.source and cue.source.dialect == "ass":
+                times = (max(start_cs + time_ms // 10, 0) for time_ms in (event.start_ms, event.end_ms))
+                events.append((event.line, _event(event.raw, *times)))
+            elif not event.is_drawing:
+                comment = f"Comment: 0,{job.usual_style},,0,0,0,,{event.comment}"
+                events.append((line, _event(comment, start_cs, end_cs)))
+    warn_of_losses(captions, "ASS", ruby=True, drawings=not job.is_authored)
     # The order of events decides which is drawn on top, so an author's is kept.
     events.sort(key=lambda event: event[0])
     # pysubs2 would clamp times at ten hours, so it writes all but the events' lines.
@@ -87,15 +92,28 @@ def _clock(cs: int) -> str:
     return f"{cs // 360_000}:{cs // 6000 % 60:02}:{cs // 100 % 60:02}.{cs % 100:02}"
 
 
-def _dialogue(cue: Cue, start_cs: int, end_cs: int, job: _Job) -> str:
+def _dialogues(cue: Cue, start_cs: int, end_cs: int, job: _Job) -> Iterator[str]:
+    """An event has one name, so each of a cue's speakers gets their own."""
     if job.is_authored and cue.source and cue.source.dialect == "ass":
-        fields, marks = cue.source.settings, own_marks(cue, "ass") or []
-    else:
-        speaker = cue.source.speaker.replace(",", ";") if cue.source else ""
-        fields, marks = f"0,{job.usual_style},{speaker},0,0,0,", list(_converted_marks(cue, job))
+        yield _dialogue(cue, cue.source.settings, own_marks(cue, "ass") or [], start_cs, end_cs, job)
+        return
+    parts, style = turns(cue), ass_styles.find_style(job.document, job.usual_style)
+    lines_below = sum(len(part.lines) for _, part in parts)
+    for speaker, part in parts:
+        lines_below -= len(part.lines)
+        margin = 0
+        if lines_below and placement(cue, job.captions) <= 3:  # Or else later events would stack above it.
+            margin = style.marginv + lines_below * ceil(style.fontsize + 2 * style.outline + style.shadow + 1)
+        if len(parts) > 1 and part.source:  # Pinned events are drawn over one another.
+            part = replace(part, source=replace(part.source, position=None))
+        fields = f"0,{job.usual_style},{speaker.replace(',', ';')},0,0,{margin},"
+        yield _dialogue(part, fields, list(_converted_marks(part, job)), start_cs, end_cs, job)
+
+
+def _dialogue(cue: Cue, fields: str, marks: list[Mark], start_cs: int, end_cs: int, job: _Job) -> str:
     style = ass_styles.find_style(job.document, fields.split(",")[1])
     steps = karaoke_steps(cue, job.karaoke)
-    is_right_to_left = bool(_RIGHT_TO_LEFT.search("".join([word.text for word in cue.words])))
+    is_right_to_left = bool(RIGHT_TO_LEFT.search("".join([word.text for word in cue.words])))
     if is_right_to_left and (steps or not job.is_authored):
         style.encoding = ass_styles.DETECT_DIRECTION
     if steps:
@@ -117,14 +135,19 @@ def _direction_marks(cue: Cue, language: str) -> Iterator[Mark]:
     index = 0
     for line in cue.lines if languages.is_right_to_left(language) else ():
         first = next((char for word in line for char in word.text if char.isalpha()), "")
-        if first and not _RIGHT_TO_LEFT.match(first):
+        if first and not RIGHT_TO_LEFT.match(first):
             yield Mark(index, 0, "\N{RIGHT-TO-LEFT MARK}")
         index += len(line)
 
 
 def _converted_marks(cue: Cue, job: _Job) -> Iterator[Mark]:
     """Override tags for the styling of a cue that has no ASS styles of its own."""
-    if cue.source and cue.source.placement not in (None, 2):
+    if cue.source and (point := cue.source.position):
+        width, height = ass_styles.play_size(job.document)
+        yield Mark(
+            0, 0, f"{{\\an{point.anchor}\\pos({point.x * width / 100:.0f},{point.y * height / 100:.0f})}}"
+        )
+    elif cue.source and cue.source.placement not in (None, 2):
         yield Mark(0, 0, f"{{\\an{placement(cue, job.captions)}}}")
     if not job.is_authored:
         yield from _fitting_marks(cue, job)
@@ -134,7 +157,8 @@ def _converted_marks(cue: Cue, job: _Job) -> Iterator[Mark]:
         codes += [f"\\{letter}" + "0" * (letter != "b") for letter in was if letter not in now]
         if after.color != before.color:
             codes.append(color_code(1, parse_color(after.color)) if after.color else "\\1c")
-        yield Mark(word, offset, "{" + "".join(codes) + "}")
+        if codes:
+            yield Mark(word, offset, "{" + "".join(codes) + "}")
 
 
 def _fitting_marks(cue: Cue, job: _Job) -> Iterator[Mark]:

@@ -9,7 +9,6 @@ from captioner.core.captions import Captions
 from captioner.core.context import get_logger
 from captioner.formats.font_size import fitted_size
 from captioner.formats.markup import ROW_PLACEMENTS
-from captioner.formats.paths import without_folders
 from captioner.formats.timeline import frame_size
 
 logger = get_logger(__name__)
@@ -17,7 +16,6 @@ logger = get_logger(__name__)
 DETECT_DIRECTION = -1
 """As a style's Encoding, this makes libass order a line's words by their script, across karaoke tags."""
 
-_PATH_KEYS = re.compile(r"(File|URI|Scripts|Wav)$", re.IGNORECASE)  # Where editors note the project's files.
 # pysubs2 1.8 raises for these. 1.9 warns and takes a default, which would change the author's look unseen.
 _LOST_LOOK = re.compile(r"Failed to parse (\w+color|fontsize|scale[xy]|spacing|angle|outline|shadow)\b")
 
@@ -63,15 +61,12 @@ def preset_document(captions: Captions, karaoke: bool) -> SSAFile:
 
 
 def authored_document(head: str) -> SSAFile:
-    """An ASS or SSA file's sections, without its events or the paths of its author's machine."""
+    """An ASS or SSA file's sections, without its events."""
     with warnings.catch_warnings(record=True, action="always") as caught:
         document = SSAFile.from_string(head, format_="ssa" if "[v4 styles]" in head.lower() else "ass")
     for warning in caught:
         if lost := _LOST_LOOK.match(str(warning.message)):
             raise ValueError(f"its {lost[1]}")
-    for section in (document.info, document.aegisub_project):
-        for key in filter(_PATH_KEYS.search, section):
-            section[key] = "|".join(map(without_folders, section[key].split("|")))
     return document
 
 

@@ -20,7 +20,8 @@ _LIKE_A_STAMP = re.compile(r"[\[<]\d+:\d\d(?:[.:]\d+)?[\]>]")
 def write(captions: Captions) -> str:
     cues = clocked_cues(captions)
     spans = round_spans(cues, [cue.start_ms // 10 for cue in cues], [cue.end_ms // 10 for cue in cues])
-    lines = []
+    header = captions.transcript.file_header
+    lines = [header.text] if header and header.dialect == "lrc" else []
     for number, (cue, (start_cs, end_cs)) in enumerate(zip(cues, spans, strict=True), 1):
         if stamp := _LIKE_A_STAMP.search(join_words(cue.words)):
             raise OutputError(

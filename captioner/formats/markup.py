@@ -1,10 +1,11 @@
 """Lays tags into a cue's text: the author's own, their equivalents in another format, and karaoke."""
 
 from collections.abc import Callable, Iterable, Iterator
-from itertools import groupby
+from dataclasses import replace
+from itertools import accumulate, groupby, pairwise
 from typing import NamedTuple
 
-from captioner.core.captions import Captions, Cue, Effect, TextStyle
+from captioner.core.captions import Captions, Cue, Effect, TextStyle, slice_source
 
 WORD_JOINER = "\u2060"
 """Invisible. It keeps literal text from reading as markup in formats that have no escapes."""
@@ -19,6 +20,15 @@ class Mark(NamedTuple):
     word: int
     offset: int
     markup: str
+
+
+class Element(NamedTuple):
+    opening: str
+    closing: str
+
+    @classmethod
+    def named(cls, name: str, rest: str = "") -> "Element":
+        return cls(f"<{name}{rest}>", f"</{name}>")
 
 
 class KaraokeStep(NamedTuple):
@@ -101,18 +111,18 @@ def style_changes(cue: Cue) -> Iterator[tuple[int, int, TextStyle, TextStyle]]:
             before = last.style
 
 
-def html_marks(cue: Cue, elements: Callable[[TextStyle], list[str]]) -> list[Mark]:
-    """Well-nested tags for the cue's looks. `elements` gives the insides of a look's opening tags."""
+def html_marks(cue: Cue, elements: Callable[[TextStyle], list[Element]]) -> list[Mark]:
+    """Well-nested tags for the cue's looks. `elements` gives those of a look, outermost first."""
     marks: list[Mark] = []
-    opened: list[str] = []
+    opened: list[Element] = []
 
-    def change(word: int, offset: int, wanted: list[str]) -> None:
+    def change(word: int, offset: int, wanted: list[Element]) -> None:
         while any(element not in wanted for element in opened):
-            marks.append(Mark(word, offset, f"</{opened.pop().split()[0].split('.')[0]}>"))
+            marks.append(Mark(word, offset, opened.pop().closing))
         for element in wanted:
             if element not in opened:
                 opened.append(element)
-                marks.append(Mark(word, offset, f"<{element}>"))
+                marks.append(Mark(word, offset, element.opening))
 
     for word, offset, _, style in style_changes(cue):
         change(word, offset, elements(style))
@@ -148,6 +158,33 @@ def placement(cue: Cue, captions: Captions) -> int:
     return authored or ROW_PLACEMENTS[captions.preset.style.position]
 
 
+def nearest_placement(x: float, y: float) -> int:
+    """The keypad position for a point, in percent of the frame."""
+    return 3 * ((y < 33) + (y < 67)) + 1 + (x > 33) + (x > 67)
+
+
 def row_name(cue: Cue, captions: Captions) -> str:
     """Bottom, middle or top."""
     return list(ROW_PLACEMENTS)[(placement(cue, captions) - 1) // 3]
+
+
+def turns(cue: Cue) -> list[tuple[str, Cue]]:
+    """The cue cut where its speaker changes, with each part's speaker. The parts keep the cue's times."""
+    if cue.source is None:
+        return [("", cue)]
+    words = cue.words
+    named = {0: cue.source.speaker} | {
+        tag.word: tag.speaker
+        for tag in cue.source.tags
+        if tag.speaker and tag.offset < len(words[tag.word].text)
+    }
+    starts = [next(group) for _, group in groupby(sorted(named), named.get)]
+    if len(starts) == 1:
+        return [(named[0], cue)]
+    line_starts = list(accumulate(map(len, cue.lines), initial=0))
+    parts = []
+    for first, stop in pairwise([*starts, len(words)]):
+        cuts = [first, *(at for at in line_starts if first < at < stop), stop]
+        lines = tuple(words[a:b] for a, b in pairwise(cuts))
+        parts.append((named[first], replace(cue, lines=lines, source=slice_source(cue, first, stop))))
+    return parts

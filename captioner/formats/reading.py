@@ -1,16 +1,15 @@
 """Reads word files, subtitles and scripts. A file's content decides its format, not its name."""
 
 import re
-import unicodedata
-from contextlib import suppress
 from importlib import import_module
 from pathlib import Path
 from typing import Any
 
 from captioner.core.captions import Transcript
 from captioner.core.context import get_logger
-from captioner.core.errors import InputError, OptionError
+from captioner.core.errors import InputError
 from captioner.core.types import MediaInfo
+from captioner.formats.decoding import decode
 from captioner.formats.readers.cue_builder import LineError, SubtitleFile
 from captioner.formats.timeline import list_some
 from captioner.text.language_id import guess_language
@@ -19,11 +18,6 @@ from captioner.text.languages import UNDETERMINED, find_language
 logger = get_logger(__name__)
 
 MAX_BYTES = 100_000_000
-
-_CONTROL_CODE = re.compile(rb"[\x00-\x08\x0b\x0c\x0e-\x1f]")
-"""These may mean UTF-16, ISO-2022 or binary data, even where the bytes are valid UTF-8."""
-_UNUSED_ENCODINGS = ("iso8859-3", "iso8859-4", "iso8859-10", "iso8859-14", "johab")
-"""No subtitle editor writes these, and a short text in a common encoding can pass for them."""
 
 SUFFIXES = frozenset({".json", ".srt", ".vtt", ".ass", ".ssa", ".lrc", ".ttml", ".itt", ".dfxp"})
 
@@ -54,7 +48,7 @@ def read_transcript(path: Path, encoding: str | None = None, language: str | Non
 def parse_transcript(
     data: bytes, name: str, encoding: str | None = None, language: str | None = None
 ) -> Transcript:
-    text = _decode(data, name, encoding)
+    text = _decode(data, name, encoding, language)
     suffix = Path(name).suffix.lower()
     kind = timed_format(text) or (suffix[1:] if suffix in (".json", ".lrc") else None)
     if not text.strip():
@@ -87,47 +81,10 @@ def _read_bytes(path: Path) -> bytes:
         raise InputError(f"Cannot read {path}: {error.strerror}.") from error
 
 
-def _decode(data: bytes, name: str, encoding: str | None) -> str:
+def _decode(data: bytes, name: str, encoding: str | None, language: str | None = None) -> str:
     if len(data) > MAX_BYTES:
         raise InputError(f"{name} is larger than the limit of {MAX_BYTES // 10**6} MB for text.")
-    encoding = encoding or _detect_encoding(data, name)
-    try:
-        text = data.decode(encoding)
-    except LookupError as error:
-        raise OptionError(f"Unknown encoding '{encoding}'. Try utf-8, utf-16, cp1252 or gbk.") from error
-    except UnicodeError as error:
-        line = data.count(b"\n", 0, getattr(error, "start", 0)) + 1
-        raise InputError(f"{name}, line {line}: not valid {encoding}. Give the right --encoding.") from error
-    # Joined files have byte-order marks inside, and DOS editors end a file with Ctrl-Z.
-    text = re.sub(
-        r"\r\r\n|\r\n?|[\x0b\x0c\x85\u2028\u2029]", "\n", text.replace("\ufeff", "").rstrip("\0\x1a")
-    )
-    if "\0" in text:
-        line = text.count("\n", 0, text.index("\0")) + 1
-        raise InputError(f"{name}, line {line}: binary data. The file is damaged, or needs --encoding.")
-    return unicodedata.normalize("NFC", text)
-
-
-def _detect_encoding(data: bytes, name: str) -> str:
-    # chardet would say the same, after 70 ms spent on loading its models.
-    if not _CONTROL_CODE.search(data):
-        with suppress(UnicodeError):
-            data.decode()
-            return "utf-8"
-    import chardet
-
-    encoding = chardet.detect(
-        data,
-        encoding_era=chardet.EncodingEra.MODERN_WEB | chardet.EncodingEra.LEGACY_ISO,
-        exclude_encodings=_UNUSED_ENCODINGS,
-        prefer_superset=True,
-        max_bytes=MAX_BYTES,
-    )["encoding"]
-    if encoding is None:
-        raise InputError(f"{name} is not text in a known encoding. If it is text, give --encoding.")
-    if not encoding.lower().startswith("utf") and not data.isascii():
-        logger.warning("Reading %s as %s. If its letters come out wrong, give --encoding.", name, encoding)
-    return encoding
+    return decode(data, name, encoding, language)
 
 
 def _choose_language(given: str | None, stated: object, sample: str) -> str:
@@ -138,6 +95,7 @@ def _choose_language(given: str | None, stated: object, sample: str) -> str:
 def _from_json(text: str, language: str | None) -> Transcript:
     from captioner.formats.readers import whisper_json, wordfile
     from captioner.formats.readers.json_fields import parse_json, rows
+    from captioner.formats.readers.time_units import convert_milliseconds
 
     document: Any = parse_json(text)
     if isinstance(document, list):
@@ -148,6 +106,7 @@ def _from_json(text: str, language: str | None) -> Transcript:
     segments, words = rows(document, "segments", "the file"), rows(document, "words", "the file")
     sample = " ".join(str(row.get("word", row.get("text", ""))) for row in (words or segments)[:800])
     language = _choose_language(language, document.get("language"), sample)
+    convert_milliseconds(document)
     if "version" in document and "segments" not in document:
         return wordfile.read(document, language)
     if words and not any(segment.get("words") for segment in segments):
@@ -163,7 +122,7 @@ def _from_subtitles(document: SubtitleFile, name: str, language: str | None) -> 
         logger.warning(
             "%s: ignored text outside any cue, at line %s.", name, list_some(document.skipped_lines)
         )
-    sample = " ".join("".join(builder.parts) for builder in builders[:200])
+    sample = " ".join("".join(builder.parts) for builder in builders[:: len(builders) // 100 + 1])
     language = _choose_language(language, document.language, sample)
     cues = tuple(
         builder.finish(language) for builder in sorted(builders, key=lambda builder: builder.start_ms)

@@ -5,8 +5,9 @@ import re
 from captioner.core.captions import Captions, Cue, TextStyle
 from captioner.core.context import get_logger
 from captioner.core.timecode import format_clock
-from captioner.formats.markup import WORD_JOINER, compose, emphasis, html_marks, own_marks
-from captioner.formats.timeline import clocked_cues, list_some
+from captioner.formats.direction import embed_lines
+from captioner.formats.markup import WORD_JOINER, Element, compose, emphasis, html_marks, own_marks
+from captioner.formats.timeline import clocked_cues, list_some, warn_of_losses
 
 logger = get_logger(__name__)
 
@@ -17,17 +18,19 @@ _BRACES = re.compile(r"\{[^{}\\]*\}")
 
 
 def write(captions: Captions) -> str:
-    blocks, braced = [], []
+    blocks, braced, language = [], [], captions.transcript.language
     for number, cue in enumerate(clocked_cues(captions), 1):
         timing = f"{format_clock(cue.start_ms, ',')} --> {format_clock(cue.end_ms, ',')}"
         marks = own_marks(cue, "srt")
         if marks is not None and cue.source:
+            marks = embed_lines(cue, marks, language, is_own=True)
             timing, text = f"{timing} {cue.source.settings}".rstrip(), "\n".join(compose(cue, marks, str))
         else:
-            text = _convert(cue)
+            text = _convert(cue, language)
             if _BRACES.search(text):
                 braced.append(number)
         blocks.append(f"{number}\n{timing}\n{text}\n\n")
+    warn_of_losses(captions, "SRT", ruby=True, drawings=True)
     if braced:
         logger.warning(
             "SRT cannot escape braces, and some players hide what is between them (cue %s). "
@@ -37,8 +40,9 @@ def write(captions: Captions) -> str:
     return "".join(blocks)
 
 
-def _convert(cue: Cue) -> str:
-    text = "\n".join(compose(cue, html_marks(cue, _elements), _guard))
+def _convert(cue: Cue, language: str) -> str:
+    marks = embed_lines(cue, html_marks(cue, _elements), language, is_own=False)
+    text = "\n".join(compose(cue, marks, _guard))
     place = cue.source.placement if cue.source else None
     return text if place in (None, 2) else f"{{\\an{place}}}{text}"
 
@@ -48,5 +52,6 @@ def _guard(text: str) -> str:
     return _TIMING_ARROW.sub(lambda found: WORD_JOINER + found[0], text)
 
 
-def _elements(style: TextStyle) -> list[str]:
-    return [f'font color="{style.color}"'] * bool(style.color) + emphasis(style)
+def _elements(style: TextStyle) -> list[Element]:
+    font = Element.named("font", f' color="{style.color}"')
+    return [font] * bool(style.color) + [Element.named(letter) for letter in emphasis(style)]

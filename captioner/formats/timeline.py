@@ -77,6 +77,22 @@ def visible_cues(captions: Captions, offset_ms: int = 0) -> list[Cue]:
     return sorted(cues, key=lambda cue: cue.start_ms)
 
 
+def warn_of_losses(
+    captions: Captions, format_name: str, *, ruby: bool = False, drawings: bool = False
+) -> None:
+    """Name what a viewer of the source saw, and the format cannot show."""
+    sources = [cue.source for cue in captions.cues if cue.source]
+    lost = {
+        "ruby text": [s.line for s in sources if ruby and any(tag.style.ruby for tag in s.tags)],
+        "drawings": [
+            event.line for s in sources if drawings for event in s.non_text_events if event.is_drawing
+        ],
+    }
+    for what, lines in lost.items():
+        if lines:
+            logger.warning("The %s leaves out the %s at line %s.", format_name, what, list_some(lines))
+
+
 def _move(cue: Cue, by_ms: int) -> Cue:
     lines = tuple(
         tuple(replace(word, start_ms=word.start_ms + by_ms, end_ms=word.end_ms + by_ms) for word in line)

@@ -1,10 +1,13 @@
 """Writes WebVTT, with a time stamp before each word for karaoke."""
 
+from collections.abc import Iterator
 from html import escape
 
 from captioner.core.captions import Captions, Cue, TextStyle
 from captioner.core.timecode import format_clock
+from captioner.formats.direction import embed_lines
 from captioner.formats.markup import (
+    Element,
     Mark,
     compose,
     emphasis,
@@ -12,9 +15,10 @@ from captioner.formats.markup import (
     karaoke_steps,
     own_marks,
     placement,
+    turns,
     wants_karaoke,
 )
-from captioner.formats.timeline import clocked_cues
+from captioner.formats.timeline import clocked_cues, warn_of_losses
 
 COLOR_CLASSES = {
     "white": "#FFFFFF",
@@ -34,19 +38,39 @@ def write(captions: Captions) -> str:
     blocks = [file_header.text if file_header and file_header.dialect == "vtt" else "WEBVTT"]
     for cue in clocked_cues(captions):
         heading = f"{format_clock(cue.start_ms)} --> {format_clock(cue.end_ms)}"
-        marks, notes = own_marks(cue, "vtt"), []
-        if marks is not None and cue.source:
-            heading = f"{cue.source.identifier}\n{heading} {cue.source.settings}".strip("\n").rstrip()
-            blocks += [note.raw for note in cue.source.non_text_events if note.line < cue.source.line]
-            notes = [note.raw for note in cue.source.non_text_events if note.line > cue.source.line]
+        marks, source = own_marks(cue, "vtt"), cue.source
+        is_own, notes = marks is not None, list(_notes(cue))
+        if marks is not None and source:
+            heading = f"{source.identifier}\n{heading} {source.settings}".strip("\n").rstrip()
         else:
-            heading += _settings(placement(cue, captions))
-            marks = html_marks(cue, _elements)
-            if cue.source and cue.source.speaker:
-                marks.insert(0, Mark(0, 0, f"<v {_escape(cue.source.speaker)}>"))
+            heading += _settings(cue, captions)
+            marks = _voiced_marks(cue)
+        blocks += [text for is_before, text in notes if is_before]
+        marks = embed_lines(cue, marks, captions.transcript.language, is_own=is_own)
         lines = compose(cue, _add_stamps(cue, marks, wants_karaoke(captions)), _escape)
-        blocks += ["\n".join([heading, *lines]), *notes]
+        blocks += ["\n".join([heading, *lines]), *(text for is_before, text in notes if not is_before)]
+    warn_of_losses(captions, "VTT", drawings=True)
     return "\n\n".join(blocks) + "\n"
+
+
+def _notes(cue: Cue) -> Iterator[tuple[bool, str]]:
+    """The cue's comments, and whether each stands before it."""
+    for event in cue.source.non_text_events if cue.source else ():
+        if cue.source and not event.is_drawing:
+            raw = event.raw if event.raw.startswith("NOTE") else f"NOTE {event.comment}".replace("-->", "->")
+            yield event.line < cue.source.line, raw.rstrip()
+
+
+def _voiced_marks(cue: Cue) -> list[Mark]:
+    parts, marks, first = turns(cue), [], 0
+    for speaker, part in parts:
+        own, last = html_marks(part, _elements), len(part.words) - 1
+        if speaker:
+            closing = [Mark(last, len(part.words[-1].text), "</v>")] * (len(parts) > 1)
+            own = [Mark(0, 0, f"<v {_escape(speaker)}>"), *own, *closing]
+        marks += [mark._replace(word=first + mark.word) for mark in own]
+        first += last + 1
+    return marks
 
 
 def _add_stamps(cue: Cue, marks: list[Mark], every_word: bool) -> list[Mark]:
@@ -70,11 +94,20 @@ def _escape(text: str) -> str:
     return escape(text, quote=False)
 
 
-def _elements(style: TextStyle) -> list[str]:
-    colors = [f"c.{name}" for name, color in COLOR_CLASSES.items() if color == style.color]
-    return colors + [letter for letter in emphasis(style) if letter != "s"]
+def _elements(style: TextStyle) -> list[Element]:
+    elements = [Element.named(letter) for letter in emphasis(style) if letter != "s"]
+    if style.color:
+        names = (name for name, color in COLOR_CLASSES.items() if color == style.color)
+        elements.insert(
+            0, Element.named("c", "." + next(names, f"color{style.color[1:]}"))
+        )  # YouTube's form.
+    return elements + [Element("<ruby>", f"<rt>{_escape(style.ruby)}</rt></ruby>")] * bool(style.ruby)
 
 
-def _settings(place: int) -> str:
-    row, column = divmod(place - 1, 3)
-    return ("", " line:50%,center", " line:0")[row] + (" align:left", "", " align:right")[column]
+def _settings(cue: Cue, captions: Captions) -> str:
+    point = cue.source.position if cue.source else None
+    row, column = divmod((point.anchor if point else placement(cue, captions)) - 1, 3)
+    line = ("", " line:50%,center", " line:0")[row]
+    if point:
+        line = f" line:{point.y:g}%{(',end', ',center', '')[row]} position:{point.x:g}%"
+    return line + (" align:left", "", " align:right")[column]

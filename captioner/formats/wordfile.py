@@ -2,8 +2,9 @@
 
 import json
 import math
+from dataclasses import asdict
 
-from captioner.core.captions import Captions, Cue
+from captioner.core.captions import Captions, Cue, CueSource
 from captioner.core.types import Finding, MediaInfo, Word
 from captioner.formats.spacing import usually_spaced
 
@@ -20,16 +21,20 @@ def write(captions: Captions) -> str:
     following = [word.text for word in words[1:]] + [""] * bool(words)
     head = {"version": VERSION, "language": transcript.language}
     extras = {"media": _media(transcript.media), "models": transcript.models}
+    tail: dict[str, object] = {}
     tables = {"words": [_word(word, after) for word, after in zip(words, following, strict=True)]}
     if transcript.cues and sum(len(cue.words) for cue in transcript.cues) == len(words):
         head["cue_times"] = transcript.cue_times
         tables["cues"] = [_cue(cue) for cue in transcript.cues]
+        if header := transcript.file_header:
+            tail["header"] = {"format": header.dialect, "text": header.text}
     if transcript.findings:
         tables["findings"] = [_finding(finding) for finding in transcript.findings]
     members = [f'"{key}": {_encode(value)}' for key, value in (head | extras).items() if value]
     for key, rows in tables.items():
         body = ",\n    ".join(map(_encode, rows))
         members.append(f'"{key}": [\n    {body}\n  ]' if rows else f'"{key}": []')
+    members += [f'"{key}": {_encode(value)}' for key, value in tail.items()]
     return "{\n  " + ",\n  ".join(members) + "\n}\n"
 
 
@@ -51,7 +56,40 @@ def _cue(cue: Cue) -> dict[str, object]:
         "start": cue.start_ms / 1000,
         "end": cue.end_ms / 1000,
         "lines": [len(line) for line in cue.lines],
-    }
+    } | ({"source": source} if cue.source and (source := _source(cue.source, cue.words)) else {})
+
+
+def _source(source: CueSource, words: tuple[Word, ...]) -> dict[str, object]:
+    """Empty for a cue with no styling."""
+
+    def place(word: int, offset: int) -> dict[str, object]:
+        # "end" still closes a word whose spelling has been corrected by hand.
+        return {"word": word} | _stated(offset="end" if offset >= len(words[word].text) else offset)
+
+    styling = _stated(
+        id=source.identifier,
+        settings=source.settings,
+        placement=source.placement,
+        position=source.position and asdict(source.position),
+        speaker=source.speaker,
+        tags=[
+            place(t.word, t.offset) | _stated(raw=t.raw, speaker=t.speaker, **asdict(t.style))
+            for t in source.tags
+        ],
+        syllables=[
+            place(s.word, s.offset) | _stated(share=round(s.share, 6), effect=s.effect)
+            for s in source.syllables
+        ],
+        events=[
+            _stated(raw=event.raw, line=event.line, start=event.start_ms / 1000, end=event.end_ms / 1000)
+            for event in source.non_text_events
+        ],
+    )
+    return styling and {"format": source.dialect, "line": source.line} | styling
+
+
+def _stated(**values: object) -> dict[str, object]:
+    return {key: value for key, value in values.items() if value}
 
 
 def _finding(finding: Finding) -> dict[str, object]:

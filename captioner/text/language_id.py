@@ -45,6 +45,10 @@ def _is_kanji(han: str) -> bool:
     return japanese and not any(chinese)
 
 
+def language_probability(text: str, language: str) -> float:
+    return _predict(text).get(language, 1e-5)
+
+
 def language_shares(text: str, among: Iterable[str]) -> dict[str, float]:
     """Each language's probability, given that the text is in one of them. They are equal for no text."""
     probabilities = _predict(text) if text.strip() else {}

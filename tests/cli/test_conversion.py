@@ -1,10 +1,12 @@
 """A conversion changes no letter, and loses nothing that both formats can hold."""
 
+import json
 import os
 import subprocess
 import sys
 from dataclasses import replace
 
+import numpy as np
 import pytest
 
 from captioner import registry
@@ -16,7 +18,8 @@ from captioner.pipeline.captions import make_captions
 from captioner.text.language_id import guess_language
 from captioner.text.languages import parse_language
 from tests.cues.speaking import speak, texts_of
-from tests.formats.making import dialogues, read
+from tests.formats.making import dialogues, ink, read, render, summary
+from tests.formats.test_styling import ASS_EVENTS, ASS_HEAD, SRT, VTT
 
 TIMING = "00:00:01.000 --> 00:00:04.000"
 STYLE = "Style: {},Arial,48,{},&H000000FF,&H00000000,&H00000000,0,{},0,0,100,100,0,0,1,2,0,{},10,10,10,1"
@@ -107,6 +110,90 @@ def test_an_alphabet_that_cannot_be_written_is_named(caplog):
 )
 def test_an_alphabet_is_not_a_language(text, language):
     assert guess_language(text) == language
+
+
+def test_a_name_keeps_its_compatibility_ideograph():
+    assert "\ufa19" in convert(f"{TIMING}\ne\u0301 \ufa19田", "srt")
+
+
+VOICES = f"WEBVTT\n\n{TIMING}\n<v Anna>Are you coming with us tonight?</v>\n<v Bob>No.</v>\n"
+RUBY = f"WEBVTT\n\n{TIMING}\n<ruby>漢<rt>かん</rt></ruby><ruby>字<rt>じ</rt></ruby>です\n"
+LRC = "[ti:Song]\n[ar:Band]\n[00:01.00]la la\n[00:03.00]\n"
+
+
+@pytest.mark.parametrize("source", [SRT, VTT, ASS_HEAD + ASS_EVENTS, SIGNS, VOICES, RUBY, LRC], ids=range(7))
+def test_the_word_file_holds_all_styling(source):
+    saved = convert(source, "json")
+    for format in ("srt", "vtt", "ass", "ttml", "lrc", "json"):
+        assert convert(saved, format) == convert(source, format)
+
+
+def test_styling_follows_words_that_are_corrected_in_the_word_file():
+    saved = json.loads(convert(f"{TIMING}\n<i>a b</i> <b>c</b> d", "json"))
+    saved["words"][1]["word"], saved["words"][0]["word"] = "longer", ""
+    assert "\n<i>longer</i> <b>c</b> d\n" in convert(json.dumps(saved), "srt")
+
+
+def test_the_word_file_holds_no_folder_of_an_authors():
+    assert "/home" not in convert(SIGNS.replace("PlayResX", "Video File: /home/ann/a.mkv\nPlayResX"), "json")
+
+
+@pytest.mark.parametrize(
+    ("source", "through"),
+    [
+        (VOICES, "ttml"),
+        (RUBY, "ttml"),
+        (f"WEBVTT\n\n{TIMING} line:50%,center align:right\n<c.color123456>Hi</c>\n", "ttml"),
+        (f"WEBVTT\n\n{TIMING} line:40%,end position:25% align:left\n<v Ann>Hi\n", "ass"),
+        (f"WEBVTT\n\n{TIMING}\nHi\n\nNOTE check this\n", "ass"),
+    ],
+    ids=range(5),
+)
+def test_what_both_formats_hold_comes_back(source, through):
+    assert convert(convert(source, through), "vtt") == source
+
+
+def test_ttml_text_survives_nested_ruby_and_html_tags():
+    styles = "".join(f'<style xml:id="{role}" tts:ruby="{role}"/>' for role in ("container", "base", "text"))
+    ruby = '<span style="container"> <span style="base">東</span> <span style="text">ひがし</span> </span>'
+    body = f'<body><p begin="1s" end="4s"><span>{ruby}へ <i>go</i></span></p></body>'
+    source = f"<tt><head><styling>{styles}</styling></head>{body}</tt>"
+    assert "\n<ruby>東<rt>ひがし</rt></ruby>へ <i>go</i>\n" in convert(source, "vtt")
+
+
+def test_lrc_keeps_its_title():
+    assert convert(LRC, "lrc") == LRC
+
+
+def test_a_styles_colour_and_a_signs_place_reach_srt(caplog):
+    written = convert(SIGNS, "srt")
+    assert '{\\an8}<font color="#FFFF00"><i>Who is she?</i></font>' in written
+    assert "\nHello there\n" in written and "{\\an8}SHOP SIGN" in written
+    assert "leaves out the drawings at line 15" in caplog.text
+
+
+def test_each_voice_keeps_its_name_and_its_line(tmp_path):
+    written = convert(VOICES, "ass")
+    assert [(c.source.speaker, c.text[:3]) for c in read(written).cues] == [("Anna", "Are"), ("Bob", "No.")]
+    widths = ink(render(tmp_path, written, [2000])[0]).sum(axis=1)
+    rows = np.flatnonzero(widths)
+    middle = (rows[0] + rows[-1]) // 2
+    assert widths[:middle].sum() > 4 * widths[middle:].sum() > 0  # Anna's long line is above.
+
+
+def test_a_refitted_cue_keeps_each_voice():
+    cues = read(convert(VOICES, "ass", overrides={"layout.max_lines": 1, "layout.max_chars": 32})).cues
+    assert [cue.source.speaker for cue in cues if "No." in cue.text] == ["Bob"]
+
+
+@pytest.mark.parametrize("format", ["srt", "vtt"])
+def test_a_right_to_left_line_ends_at_the_left(format, tmp_path):
+    written = convert("[00:01.00]שלום לכולם.\n[00:03.00]", format)
+    picture = ink(render(tmp_path, written, [2000], format)[0])
+    leftmost = np.flatnonzero(picture.any(axis=0))[0]
+    assert picture[:, leftmost : leftmost + 2].any(axis=1).sum() <= 4  # The height of a full stop.
+    assert summary(read(written).cues) == [(1000, 3000, "שלום לכולם.")]
+    assert convert(written, format) == written
 
 
 def test_a_style_flag_changes_that_alone():

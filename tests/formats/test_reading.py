@@ -1,5 +1,6 @@
 """Subtitles as people save them give the clean file's result, or a message with the line."""
 
+import json
 import unicodedata
 
 import pytest
@@ -87,9 +88,79 @@ def test_polish_code_pages_are_told_apart(encoding):
     assert read(f"1\n00:00:01,000 --> 00:00:02,000\n{text}\n".encode(encoding)).text == text
 
 
-@pytest.mark.parametrize("data", [SRT.encode("cp1252"), SRT.encode().replace("À".encode(), b"\xc0")])
-def test_a_guessed_code_page_is_a_warning(data, caplog):
-    read(data)
+@pytest.mark.parametrize("text", ["Perché è così?", "Più tardi andrò là.", "Ça va, à bientôt."])
+def test_a_short_file_in_a_western_code_page(text):
+    assert read(f"1\n00:00:01,000 --> 00:00:02,000\n{text}\n".encode("cp1252")).text == text
+
+
+@pytest.mark.parametrize("start", [b"", "\ufeff".encode()])
+def test_damaged_utf8_loses_only_the_damaged_letter(start, caplog):
+    transcript = read(start + SRT.encode().replace("À".encode(), b"\xc3"))
+    assert summary(transcript.cues) == [*CUES[:2], (5000, 6000, "\ufffd bientôt, mon frère.")]
+    assert "damaged at line 12" in caplog.text
+
+
+@pytest.mark.parametrize(
+    ("text", "expected"),
+    [
+        ("00:00:02,1000 --> 00:00:04,000\na", (3000, 4000)),
+        ("00:00:02,1000 --> 00:00:04,2500\na", (2100, 4250)),
+        ("00:00:59,500 --> 00:00:60,000\na", (59_500, 60_000)),
+        ("00:00:02,50 --> 00:00:04,125\na", (2050, 4125)),
+        ("00:00:02,50 --> 00:00:04,25\na", (2500, 4250)),
+        (EVENTS + "Dialogue: 0,0:00:02.100,0:00:04.00,,,0,0,0,,a", (3000, 4000)),
+        ("[00:02.100]a\n[00:04.00]", (3000, 4000)),
+        ("[00:02.100]a\n[00:04.000]", (2100, 4000)),
+    ],
+)
+def test_an_odd_fraction_is_read_as_the_files_other_times_show(text, expected):
+    assert summary(read(text).cues) == [(*expected, "a")]
+
+
+def test_json_times_in_other_units():
+    def words(unit):
+        return json.dumps(
+            [{"word": w, "start": n * unit, "end": (n + 0.3) * unit} for n, w in enumerate("abc")]
+        )
+
+    assert (
+        times(read(words(1000)))
+        == times(read(words(1)))
+        == [("a", 0, 300), ("b", 1000, 1300), ("c", 2000, 2300)]
+    )
+    assert times(read('[{"text": "Hi", "start": 500, "end": 2500}]')) == [("Hi", 500, 2500)]
+    assert times(read('[{"text": "Hi", "start": 0, "end": 30}]')) == [("Hi", 0, 30_000)]
+    with pytest.raises(InputError, match="neither seconds nor milliseconds"):
+        read(words(100))
+
+
+def subtitles(*cues, head=""):
+    return head + "".join(f"00:00:{a:06.3f} --> 00:00:{b:06.3f}\n{text}\n\n" for a, b, text in cues)
+
+
+@pytest.mark.parametrize("head", ["", "WEBVTT\n\n"])
+def test_roll_up_captions_give_each_line_once(head, caplog):
+    with_scrolls = [(0, 1.99, " \none"), (1.99, 2, "one\n "), (2, 3.99, "one\ntwo"), (3.99, 4, "two\n ")]
+    with_scrolls += [(4, 5.99, "two\ntwo"), (5.99, 6, "two\n ")]
+    for cues in (with_scrolls, [(0, 2, "one"), (2, 4, "one\ntwo"), (4, 6, "two\ntwo")]):
+        expected = [(0, 2000, "one"), (2000, 4000, "two"), (4000, 6000, "two")]
+        assert summary(read(subtitles(*cues, head=head)).cues) == expected
+    assert not caplog.text
+
+
+def test_a_rolled_up_line_keeps_its_word_times():
+    cues = [(0, 1.99, "a<00:00:01.000><c> b</c>"), (1.99, 2, "a b"), (2, 4, "a b\nc<00:00:02.500><c> d</c>")]
+    assert times(read(subtitles(*cues, head="WEBVTT\n\n")))[2:] == [("c", 2000, 2500), ("d", 2500, 4000)]
+
+
+@pytest.mark.parametrize("texts", [["la la"] * 4, ["- Hi.", "- Hi.\n- Hello.", "- Well?", "- Well?\n- Yes."]])
+def test_an_authors_repeats_are_not_roll_up(texts):
+    cues = [(at, at + 1, text) for at, text in enumerate(texts)]
+    assert [cue.text for cue in read(subtitles(*cues)).cues] == texts
+
+
+def test_a_guessed_code_page_is_a_warning(caplog):
+    read(SRT.encode("cp1252"))
     assert [(r.levelname, "give --encoding" in r.message) for r in caplog.records] == [("WARNING", True)]
 
 

@@ -95,15 +95,15 @@ def test_srt_gains_karaoke_as_ass():
         (SRT, "ass", r"{\an8}{\i1}Two lines\Nof italics{\i0} and {\1c&H0000FF&}r{\b1}e{\b}d{\1c}"),
         (SRT, "ttml", 'region="top"><span tts:fontStyle="italic">Two lines</span><br/><span tts:fontStyle='),
         (SRT, "fcpxml", 'italic="1"'),
-        (VTT, "srt", "\n{\\an7}<i>Hi</i> there &\n東京へ\n"),
+        (VTT, "srt", '\n{\\an7}<i>Hi</i> <font color="#FF0000">there</font> &\n東京へ\n'),
         (VTT, "ass", r"Default,,0,0,0,,{\kf50}Sing {\kf50}a{\kf57}long {\kf43}now"),
         (VTT, "ass", "Default,Ann,"),
         (
             ASS_HEAD + ASS_EVENTS,
             "srt",
-            '{\\an8}<i>A </i><font color="#FF0000">red</font><i>, sign\nhere</i>\n',
+            '{\\an7}<i>A </i><font color="#FF0000">red</font><i>, sign\nhere</i>\n',
         ),
-        (ASS_HEAD + ASS_EVENTS, "vtt", "<00:00:04.500>Hel<00:00:04.700>lo <00:00:06.000>big one\n"),
+        (ASS_HEAD + ASS_EVENTS, "vtt", "<00:00:04.500><b>Hel<00:00:04.700>lo <00:00:06.000>big one</b>\n"),
         (ASS_HEAD + ASS_EVENTS, "vtt", "<v Ann>"),
     ],
     ids=range(10),
@@ -118,8 +118,8 @@ def test_ttml_emphasis_and_position_read_back():
 
 def test_without_its_header_a_file_takes_the_presets_look():
     written = rewrite("ass", replace(read(ASS_HEAD + ASS_EVENTS), file_header=None), style={"font": "Lato"})
-    assert "Style: Default,Lato" in written and "Georgia" not in written and "\\pos" not in written
-    assert dialogues(written)[0].startswith(r"{\an8}{\i1}")
+    assert "Style: Default,Lato" in written and "Georgia" not in written
+    assert dialogues(written)[0].startswith(r"{\an8\pos(10,20)}{\i1}")
 
 
 def test_an_added_cue_takes_the_authors_most_used_style():

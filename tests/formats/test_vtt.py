@@ -53,7 +53,9 @@ def test_chromium_reads_every_cue_whole(page, karaoke):
     texts = [AWKWARD, "a < b\n--> c &amp;", "NOTE this", "<00:00:01.000>", "今日は晴れです。", "مرحبا بكم!"]
     cues = [cue(text, 3_599_000 + index * 2000, 3_600_500 + index * 2000) for index, text in enumerate(texts)]
     loaded = page.evaluate(LOAD, write("vtt", *cues, karaoke=karaoke))
-    assert [tuple(entry["cue"]) for entry in loaded] == summary(cues)
+    assert [
+        (a, b, text.strip("\u202b\u202c")) for a, b, text in (entry["cue"] for entry in loaded)
+    ] == summary(cues)
     assert [len(entry["stamps"]) for entry in loaded] == [(len(cue.words) - 1) * karaoke for cue in cues]
 
 

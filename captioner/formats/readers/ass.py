@@ -4,47 +4,85 @@ import re
 from bisect import bisect_right
 from collections import defaultdict
 from dataclasses import replace
+from functools import partial
 
 from pysubs2 import SSAFile
 
-from captioner.core.captions import CueSource, FileHeader, NonTextEvent, TextStyle
+from captioner.core.captions import CueSource, FileHeader, NonTextEvent, Position, TextStyle
 from captioner.core.errors import InputError
-from captioner.formats.ass_styles import authored_document, find_style
+from captioner.formats.ass_styles import authored_document, find_style, play_size
+from captioner.formats.markup import nearest_placement
+from captioner.formats.paths import without_folders
 from captioner.formats.readers.ass_text import read_event_text
-from captioner.formats.readers.clock import parse_clock
+from captioner.formats.readers.clock import Clock, file_clock
 from captioner.formats.readers.cue_builder import CueBuilder, LineError, SubtitleFile
 
 _USUAL_FIELDS = ("layer", "start", "end", "style", "name", "marginl", "marginr", "marginv", "effect", "text")
 _EVENT = re.compile(r"(dialogue|comment)\s*:\s*(.*)", re.IGNORECASE)
+_POSITION = re.compile(r"\\(?:pos|move)\(\s*(-?\d{1,9}(?:\.\d+)?)\s*,\s*(-?\d{1,9}(?:\.\d+)?)")
+# Where editors note the project's files.
+_PATH_LINE = re.compile(r"^([^:\n]*(?:File|URI|Scripts|Wav) *:[ \t]*)(.*)", re.IGNORECASE | re.MULTILINE)
+_NEAR_WHITE = 0xE0
 _LOST_EVENT = re.compile(r"\d:\d\d:\d\d\.\d\d,\d")
 
 
 def read(text: str) -> SubtitleFile:
     head, events, skipped = _split_sections(text)
-    try:
-        document = authored_document(head)
-    except (ValueError, IndexError, TypeError, OverflowError) as error:
-        raise InputError(f"a Style line has a bad value ({error}).") from error
-    builders, wordless = [], []
+    header, document = read_head(head)
+    used = [
+        find_style(document, name)
+        for name in {f.get("style", "") for _, kind, f in events if kind == "Dialogue"}
+    ]
+    has_bold = not all(style.bold for style in used)  # Or else it is the file's typeface, and no emphasis.
+    builders, wordless, clock = (
+        [],
+        [],
+        file_clock(" ".join(f["start"] + " " + f["end"] for *_, f in events[:500])),
+    )
     for number, kind, fields in events:
-        builder = _make_builder(number, fields, document)
+        builder = _make_builder(number, fields, document, clock)
         if kind == "Dialogue":
             soft_break = "\n" if document.info.get("WrapStyle") == "2" or "\\q2" in fields["text"] else " "
-            style = find_style(document, fields.get("style", ""))
-            # A bold or coloured style is the file's whole look, not emphasis.
-            base = TextStyle(italic=style.italic, underline=style.underline, strike=style.strikeout)
-            read_event_text(fields["text"], builder, base, soft_break)
+            # In karaoke, a style's colour is the highlight.
+            look = partial(_look, document, has_bold=has_bold, has_color="\\k" not in fields["text"].lower())
+            read_event_text(fields["text"], builder, look, soft_break)
+            _read_position(fields["text"], builder, document)
         if builder.size or (kind == "Dialogue" and not fields["text"]):
             builders.append(builder)
         else:
             raw = f"{kind}: {builder.source.settings},{fields['text']}"
             wordless.append(NonTextEvent(raw, number, builder.start_ms, builder.end_ms))
     _attach(wordless, [builder for builder in builders if builder.size])
-    result = SubtitleFile(builders, FileHeader("ass", head), document.info.get("Language", ""), skipped)
+    result = SubtitleFile(builders, header, document.info.get("Language", ""), skipped)
     size = re.fullmatch(r"(\d{1,5})x(\d{1,5})", "x".join(document.info.get(f"PlayRes{a}", "") for a in "XY"))
     if size:
         result.frame_size = int(size[1]), int(size[2])
     return result
+
+
+def read_head(head: str) -> tuple[FileHeader, SSAFile]:
+    """The sections besides the events, without the paths of their author's machine."""
+    head = _PATH_LINE.sub(lambda line: line[1] + "|".join(map(without_folders, line[2].split("|"))), head)
+    try:
+        return FileHeader("ass", head), authored_document(head)
+    except (ValueError, LookupError, TypeError, OverflowError) as error:
+        raise InputError(f"a Style line has a bad value ({error}).") from error
+
+
+def _look(document: SSAFile, name: str, *, has_bold: bool, has_color: bool) -> TextStyle:
+    style = find_style(document, name)
+    rgb = bytes((style.primarycolor.r, style.primarycolor.g, style.primarycolor.b))
+    color = f"#{rgb.hex().upper()}" if has_color and min(rgb) < _NEAR_WHITE else None
+    return TextStyle(style.italic, style.bold and has_bold, style.underline, style.strikeout, color)
+
+
+def _read_position(text: str, builder: CueBuilder, document: SSAFile) -> None:
+    """A moving sign counts as standing where it starts."""
+    if point := _POSITION.search(text):
+        sides = zip(point.groups(), play_size(document), strict=True)
+        x, y = (round(min(max(float(at) / side * 100, 0), 100), 2) for at, side in sides)
+        position = Position(x, y, builder.source.placement or 2)
+        builder.source = replace(builder.source, position=position, placement=nearest_placement(x, y))
 
 
 def _split_sections(text: str) -> tuple[str, list[tuple[int, str, dict[str, str]]], list[int]]:
@@ -76,7 +114,7 @@ def _split_sections(text: str) -> tuple[str, list[tuple[int, str, dict[str, str]
     return "\n".join(head), events, skipped
 
 
-def _make_builder(number: int, fields: dict[str, str], document: SSAFile) -> CueBuilder:
+def _make_builder(number: int, fields: dict[str, str], document: SSAFile, clock: Clock) -> CueBuilder:
     layer, name = fields.get("layer", "").strip(), fields.get("style", "Default").strip().lstrip("*")
     speaker = fields.get("name", "").strip()
     margins = [fields.get(f"margin{side}", "0").strip() for side in "lrv"]
@@ -86,7 +124,7 @@ def _make_builder(number: int, fields: dict[str, str], document: SSAFile) -> Cue
     source = CueSource(
         "ass", number, settings=settings, placement=None if place == 2 else place, speaker=speaker
     )
-    return CueBuilder(parse_clock(fields["start"], number), parse_clock(fields["end"], number), source)
+    return CueBuilder(clock(fields["start"], number), clock(fields["end"], number), source)
 
 
 def _attach(non_text_events: list[NonTextEvent], builders: list[CueBuilder]) -> None:

@@ -1,6 +1,7 @@
 """The text of an ASS event: override tags, escapes and karaoke."""
 
 import re
+from collections.abc import Callable
 from dataclasses import replace
 
 from captioner.core.captions import Effect, TextStyle
@@ -19,8 +20,13 @@ _EFFECTS: dict[str, Effect] = {"k": "switch", "kf": "sweep", "K": "sweep", "ko":
 _DRAWING = re.compile(r"\\p(\d+)")
 _SSA_PLACES = {1: 1, 2: 2, 3: 3, 5: 7, 6: 8, 7: 9, 9: 4, 10: 5, 11: 6}
 
+Look = Callable[[str], TextStyle]
+"""The look of a style, by its name."""
 
-def apply_overrides(block: str, style: TextStyle, base: TextStyle = PLAIN) -> tuple[TextStyle, int | None]:
+
+def apply_overrides(
+    block: str, style: TextStyle, base: TextStyle = PLAIN, look: Look | None = None
+) -> tuple[TextStyle, int | None]:
     """The look after a {block}, and the keypad position that it asks for. The base is the style's look."""
     place = None
     for name, color, digits in _OVERRIDE.findall(_ANIMATION.sub("", block)):
@@ -29,7 +35,7 @@ def apply_overrides(block: str, style: TextStyle, base: TextStyle = PLAIN) -> tu
             case "an" | "a":
                 place = place or (_SSA_PLACES.get(value) if name == "a" else value if value < 10 else None)
             case "b":
-                style = replace(style, bold=value == 1 or value >= 600)
+                style = replace(style, bold=(value == 1 or value >= 600) if digits else base.bold)
             case "i":
                 style = replace(style, italic=bool(value) if digits else base.italic)
             case "u":
@@ -38,14 +44,15 @@ def apply_overrides(block: str, style: TextStyle, base: TextStyle = PLAIN) -> tu
                 style = replace(style, strike=bool(value) if digits else base.strike)
             case "c" | "1c":
                 rgb = bytes.fromhex(color.zfill(8))[:0:-1].hex().upper()
-                style = replace(style, color=f"#{rgb}" if color else None)
+                style = replace(style, color=f"#{rgb}" if color else base.color)
             case _:
-                style = base
+                style = look(name[1:]) if look and name[1:] else base
     return style, place or None
 
 
-def read_event_text(text: str, builder: CueBuilder, base: TextStyle, soft_break: str) -> None:
+def read_event_text(text: str, builder: CueBuilder, look: Look, soft_break: str) -> None:
     """Add the text to the cue. The soft break is what \\n stands for under the file's wrap style."""
+    base = look(builder.source.style_name)
     if base != PLAIN:
         builder.add_tag("", base)
     karaoke_ms: float | None = None
@@ -69,7 +76,7 @@ def read_event_text(text: str, builder: CueBuilder, base: TextStyle, soft_break:
                 )
                 karaoke_ms = (karaoke_ms or 0) + float(length) * 10
             if (rest := _KARAOKE.sub("", piece)) != "{}":
-                style, asked = apply_overrides(rest, builder.style, base)
+                style, asked = apply_overrides(rest, builder.style, base, look)
                 place = place or asked
                 builder.add_tag(rest, style)
                 for scale in _DRAWING.findall(rest):

@@ -1,11 +1,10 @@
 """Finds the cues of SRT and WebVTT by their timing lines, since counters and blank lines are unreliable."""
 
 import re
-from collections.abc import Sequence
 from typing import NamedTuple
 
 from captioner.formats.markup import WORD_JOINER
-from captioner.formats.readers.clock import parse_clock
+from captioner.formats.readers.clock import file_clock
 from captioner.formats.readers.cue_builder import LineError
 
 _TIME = r"-?\d{1,9}: ?\d{1,9}(?:[:.,;] ?\d{1,9}){0,3}"
@@ -27,15 +26,16 @@ class Block(NamedTuple):
     """Every line up to the next timing line, stripped. It ends with the next cue's counter or name."""
 
 
-def split_blocks(lines: Sequence[str]) -> tuple[list[str], list[Block]]:
+def split_blocks(text: str) -> tuple[list[str], list[Block]]:
     """The lines before the first cue, and the cues."""
     head: list[str] = []
     blocks, body = [], head
-    for number, raw in enumerate(lines, 1):
+    clock = file_clock(text)
+    for number, raw in enumerate(text.split("\n"), 1):
         line = raw.strip()
         if timing := TIMING.fullmatch(line):
             body = []
-            start_ms, end_ms = parse_clock(timing[1], number), parse_clock(timing[2], number)
+            start_ms, end_ms = clock(timing[1], number), clock(timing[2], number)
             blocks.append(Block(number, start_ms, end_ms, timing[3] or "", body))
         elif _DAMAGED.match(line) and not line.startswith(WORD_JOINER):
             raise damaged_timing(number, line)

@@ -32,6 +32,7 @@ class _PendingTag(NamedTuple):
     """How many pieces of text came before it."""
     raw: str
     style: TextStyle
+    speaker: str
 
 
 @dataclass(slots=True)
@@ -53,9 +54,11 @@ class CueBuilder:
             self.parts.append(text)
             self.size += count_nonspace(text)
 
-    def add_tag(self, raw: str, style: TextStyle | None = None) -> None:
+    def add_tag(self, raw: str, style: TextStyle | None = None, speaker: str = "") -> None:
         self.style = style or self.style
-        self._tags.append(_PendingTag(self.size, len(self.parts), raw, self.style))
+        self._tags.append(_PendingTag(self.size, len(self.parts), raw, self.style, speaker))
+        if speaker and not self.size:
+            self.source = replace(self.source, speaker=speaker)
 
     def add_timestamp(self, time_ms: int, effect: Effect | None = None) -> None:
         """Karaoke reaches this place at this time. A stamp that no text follows ends the text before it."""
@@ -112,7 +115,7 @@ class CueBuilder:
             backwards = tag.position == self.size or (touches_word and closes)
             word, offset = places[tag.position - backwards]
             place = max(place, (word, offset + backwards))
-            tags.append(Tag(*place, tag.raw, tag.style))
+            tags.append(Tag(*place, tag.raw, tag.style, tag.speaker))
         return tuple(tags)
 
 

@@ -1,13 +1,16 @@
 """The HTML-like tags that SRT and WebVTT share."""
 
 import re
-from dataclasses import replace
+from collections.abc import Mapping
+from dataclasses import asdict, replace
 
 from captioner.core.captions import TextStyle
 from captioner.formats.vtt import COLOR_CLASSES
 
 _NAME = re.compile(r"</?([a-z]*)")
 _COLOR = re.compile(r"""(?:color\s*=\s*["']?|\.)(#?\w+)""")
+_CLASS = re.compile(r"\.([\w-]+)")
+_CSS_COLOR = re.compile(r"(?<![\w-])color\s*:\s*([^;]*[^;\s])")
 _NAMED_COLORS = COLOR_CLASSES | {
     "aqua": "#00FFFF",
     "fuchsia": "#FF00FF",
@@ -25,6 +28,10 @@ _NAMED_COLORS = COLOR_CLASSES | {
 
 def find_color(name: str) -> str | None:
     """#RRGGBB from a CSS name or hexadecimal digits, which YouTube writes as a class: colorE5E5E5."""
+    if rgb := re.match(r"rgba?\(\s*(\d{1,3})[, ]+(\d{1,3})[, ]+(\d{1,3})", name):
+        return "#" + bytes(min(int(part), 255) for part in rgb.groups()).hex().upper()
+    if re.fullmatch(r"#[0-9a-f]{3}", name.lower()):
+        name = "".join(digit * 2 for digit in name[1:])
     digits = re.fullmatch(r"(?:#|color)?([0-9a-f]{6})(?:[0-9a-f]{2})?", name.lower())
     return f"#{digits[1].upper()}" if digits else _NAMED_COLORS.get(name.lower())
 
@@ -32,10 +39,13 @@ def find_color(name: str) -> str | None:
 class TagStack:
     """Follows one cue's tags. They may be left open or closed out of order."""
 
-    def __init__(self) -> None:
-        self._outer_colors: list[str | None] = []
+    def __init__(self, classes: Mapping[str, str] | None = None) -> None:
+        """`classes` has the CSS declarations of each class that the file defines."""
+        self._classes = classes or {}
+        self._outer_styles: list[tuple[TextStyle, TextStyle]] = []
 
     def apply(self, tag: str, style: TextStyle) -> TextStyle:
+        css = ";".join(self._classes.get(name, "") for name in _CLASS.findall(tag)).lower()
         tag = tag.lower()
         opens = not tag.startswith("</")
         match _NAME.findall(tag)[0]:
@@ -48,10 +58,22 @@ class TagStack:
             case "s":
                 return replace(style, strike=opens)
             case "font" | "c" if opens:
-                self._outer_colors.append(style.color)
-                color = next(filter(None, map(find_color, _COLOR.findall(tag))), None)
-                return replace(style, color=color) if color else style
-            case "font" | "c" if self._outer_colors:
-                color = self._outer_colors.pop()
-                return style if color == style.color else replace(style, color=color)
+                color = next(
+                    filter(None, map(find_color, _CSS_COLOR.findall(css) + _COLOR.findall(tag))), None
+                )
+                inner = replace(
+                    style,
+                    color=color or style.color,
+                    italic=style.italic or "italic" in css,
+                    bold=style.bold or "bold" in css,
+                    underline=style.underline or "underline" in css,
+                )
+                self._outer_styles.append((style, inner))
+                return inner
+            case "font" | "c" if self._outer_styles:
+                outer, inner = self._outer_styles.pop()
+                if outer != inner:
+                    return replace(
+                        style, **{k: v for k, v in asdict(outer).items() if v != getattr(inner, k)}
+                    )
         return style

@@ -2,9 +2,9 @@
 
 import re
 
-from captioner.core.captions import CueSource
+from captioner.core.captions import CueSource, FileHeader
 from captioner.formats.markup import WORD_JOINER
-from captioner.formats.readers.clock import parse_clock
+from captioner.formats.readers.clock import Clock, file_clock
 from captioner.formats.readers.cue_builder import CueBuilder, LineError, SubtitleFile
 
 LAST_LINE_MS = 5000
@@ -19,10 +19,11 @@ _METADATA = re.compile(r"\[([A-Za-z#]+):(.*)\]")
 
 def read(text: str) -> SubtitleFile:
     entries, skipped, metadata = [], [], {}
+    clock = file_clock(text)
     for number, raw in enumerate(text.split("\n"), 1):
         if line := _LINE.fullmatch(raw.strip()):
             # A chorus is written once, with all of its times.
-            times = [_parse(stamp, number) for stamp in _STAMP.findall(line[1])]
+            times = [_parse(stamp, number, clock) for stamp in _STAMP.findall(line[1])]
             if len(times) > MAX_REPEATS:
                 raise LineError(number, f"it has more times than the limit of {MAX_REPEATS}.")
             entries += [(time_ms, number, time_ms - times[0], line[2]) for time_ms in times]
@@ -40,7 +41,7 @@ def read(text: str) -> SubtitleFile:
         end_ms = dict(zip(times, [*times[1:], times[-1] + LAST_LINE_MS], strict=True))
     for start_ms, number, repeat_ms, line_text in entries:
         pieces = _STAMP.split(line_text.removeprefix(WORD_JOINER))
-        stamps = [_parse(stamp, number) + repeat_ms for stamp in pieces[1::2]]
+        stamps = [_parse(stamp, number, clock) + repeat_ms for stamp in pieces[1::2]]
         last_ms = end_ms[start_ms] if start_ms < times[-1] else max([end_ms[start_ms], *stamps])
         builder = CueBuilder(start_ms - advance_ms, last_ms - advance_ms, CueSource("lrc", number))
         builder.add_text(pieces[0])
@@ -48,9 +49,13 @@ def read(text: str) -> SubtitleFile:
             builder.add_timestamp(stamp_ms - advance_ms)
             builder.add_text(piece)
         builders += [builder] * bool(builder.size)
-    return SubtitleFile(builders, language=metadata.get("la", ""), skipped_lines=skipped)
+    # The offset is in the times now.
+    header = "".join(f"[{key}:{value}]\n" for key, value in metadata.items() if key != "offset")
+    return SubtitleFile(
+        builders, FileHeader("lrc", header) if header else None, metadata.get("la", ""), skipped
+    )
 
 
-def _parse(stamp: str, line: int) -> int:
+def _parse(stamp: str, line: int, clock: Clock) -> int:
     minutes, rest = stamp.split(":", 1)
-    return parse_clock(f"{minutes}:{rest.replace(':', '.')}", line)
+    return clock(f"{minutes}:{rest.replace(':', '.')}", line)

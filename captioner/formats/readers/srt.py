@@ -5,14 +5,16 @@ from dataclasses import replace
 from itertools import pairwise
 
 from captioner.core.captions import CueSource
+from captioner.formats.direction import EMBED, without_embeddings
 from captioner.formats.markup import WORD_JOINER
 from captioner.formats.readers.ass_text import apply_overrides
 from captioner.formats.readers.blocks import Block, damaged_timing, split_blocks
 from captioner.formats.readers.cue_builder import CueBuilder, SubtitleFile
 from captioner.formats.readers.html_text import TagStack
+from captioner.formats.readers.roll_up import unroll
 
 # Only what players agree on is markup, so "a < b > c" and "{laughs}" stay text.
-_MARKUP = re.compile(
+MARKUP = re.compile(
     rf"(</?(?:[bius]|font(?:\s[^<>\n]*)?|br ?/?)>|\{{\\(?!{WORD_JOINER})[^{{}}\n]*\}}"
     rf"|(?<=[<\\{{]){WORD_JOINER}|^{WORD_JOINER})",
     re.IGNORECASE | re.MULTILINE,
@@ -22,16 +24,15 @@ _TIME_LIKE = re.compile(r"\d+:\d\d:|\d\d:\d?\d?$|.*-->")
 
 
 def read(text: str) -> SubtitleFile:
-    head, blocks = split_blocks(text.split("\n"))
+    head, blocks = split_blocks(text)
     counter = _take_counter(head, 0) if blocks else None
     _refuse_lost_cue(head, 0, 1)
-    builders = []
     for block in blocks:
         expected = None if counter is None else counter + 1
         if block is not blocks[-1]:
             counter = _take_counter(block.body, expected)
         _refuse_lost_cue(block.body, block.line, expected)
-        builders.append(_make_builder(block))
+    builders = [_make_builder(block) for block in unroll(blocks) if block]
     return SubtitleFile(builders, skipped_lines=[number for number, line in enumerate(head, 1) if line])
 
 
@@ -63,8 +64,10 @@ def _refuse_lost_cue(body: list[str], first_line: int, expected: int | None) -> 
 
 def _make_builder(block: Block) -> CueBuilder:
     builder = CueBuilder(block.start_ms, block.end_ms, CueSource("srt", block.line, settings=block.settings))
-    stack = TagStack()
-    for index, piece in enumerate(_MARKUP.split("\n".join(block.body))):
+    stack, lines = TagStack(), without_embeddings(block.body)
+    if lines != block.body:
+        builder.add_tag(EMBED)
+    for index, piece in enumerate(MARKUP.split("\n".join(lines))):
         if index % 2 == 0:
             builder.add_text(piece)
         elif piece.lower().startswith("<br"):

@@ -1,4 +1,4 @@
-"""Reads TTML, IMSC, DFXP and iTT through ttconv: text, times, emphasis, and whether a cue is at the top.
+"""Reads TTML, IMSC, DFXP and iTT through ttconv: text, times, emphasis, speakers and each cue's place.
 
 It walks ttconv's model. ttconv's own snapshots of a document (ISDs) take quadratic time and lose karaoke.
 """
@@ -24,6 +24,7 @@ from captioner.core.errors import InputError
 from captioner.formats.markup import PLAIN
 from captioner.formats.readers import ttml_tree
 from captioner.formats.readers.cue_builder import CueBuilder, LineError, SubtitleFile
+from captioner.formats.readers.ttml_spans import labels
 from captioner.formats.readers.word_times import MAX_HOURS, MAX_TIME_MS
 from captioner.formats.timeline import list_some
 
@@ -47,6 +48,9 @@ class _Run(NamedTuple):
     region: Any = None
     paragraph: int | None = None
     timed_span: _Interval | None = None
+    speaker: str = ""
+    column: int = 1
+    """0, 1 or 2: text that is aligned left, in the centre or right."""
 
 
 def read(text: str) -> SubtitleFile:
@@ -57,7 +61,7 @@ def read(text: str) -> SubtitleFile:
         if (body := document.get_body()) is not None:
             for run in _runs(body, Fraction(0), _Run([(0, _OPEN_END_MS)])):
                 runs[run.paragraph].append(run)
-        has_regions, top_regions = any(True for _ in document.iter_regions()), _top_regions(document)
+        has_regions, rows = any(True for _ in document.iter_regions()), _region_rows(document)
     except (ArithmeticError, AttributeError, LookupError, RuntimeError, TypeError, ValueError) as error:
         raise InputError(f"not valid TTML ({error}).") from error
     builders = []
@@ -66,8 +70,13 @@ def read(text: str) -> SubtitleFile:
         visible = [run for run in runs[index] if run.region is not None or not has_regions]
         cues = list(_as_karaoke(visible) if paragraph.has_own_times else _as_displayed(visible))
         for (start_ms, end_ms), cue_runs in cues or [((0, 0), [])]:
-            is_top = any(run.region is not None and run.region.get_id() in top_regions for run in cue_runs)
-            source = CueSource("ttml", paragraph.line, placement=8 if is_top else None)
+            row = max(
+                (rows.get(run.region.get_id(), 0) for run in cue_runs if run.region is not None), default=0
+            )
+            place = 3 * row + 1 + (cue_runs[0].column if cue_runs else 1)
+            source = CueSource(
+                "ttml", paragraph.line, placement=None if place == 2 else place, speaker=paragraph.speaker
+            )
             builders.append(
                 _make_builder(start_ms, end_ms, source, cue_runs, karaoke=paragraph.has_own_times)
             )
@@ -84,20 +93,26 @@ def _runs(element: Any, origin: Fraction, outer: _Run) -> Iterator[_Run]:
         yield outer._replace(
             text=element.get_text() if keeps_space else element.get_text().replace("\n", " ")
         )
-    elif not isinstance(element, (model.Rt, model.Rtc, model.Rp)):
+    else:
         run = outer._replace(shown=_intersect(outer.shown, _display_intervals(element, origin)))
         if (region := element.get_region()) is not None and region is not outer.region:
             if outer.region is not None:
                 return
-            run = run._replace(
+            run = _styled(region, run)._replace(
                 region=region, shown=_intersect(run.shown, _display_intervals(region, Fraction(0)))
             )
         if isinstance(element, model.P):
             run = run._replace(paragraph=int(element.get_lang()))
         elif isinstance(element, model.Span) and run.shown and (element.get_begin() or element.get_end()):
             run = run._replace(timed_span=run.shown[0])
-        if isinstance(element, (model.P, model.Span)):  # The body's style is the file's whole look.
-            run = run._replace(style=_emphasis(element, run.style))
+        if isinstance(element, model.Span):
+            speaker, reading = labels(element.get_lang())
+            if speaker or reading:
+                style = replace(run.style, ruby=reading or run.style.ruby)
+                run = run._replace(speaker=speaker or run.speaker, style=style)
+        run = _styled(element, run)
+        if isinstance(element.parent(), model.Body):  # Bold for the whole file is its typeface.
+            run = run._replace(style=replace(run.style, bold=False))
         begin = origin + element.get_begin() if element.get_begin() else origin
         for child in element:
             yield from _runs(child, begin, run)
@@ -161,12 +176,15 @@ def _make_builder(
 ) -> CueBuilder:
     if start_ms > MAX_TIME_MS or MAX_TIME_MS < end_ms < _OPEN_END_MS:
         raise LineError(source.line, f"a time is past the limit of {MAX_HOURS} hours.")
-    builder, span = CueBuilder(start_ms, end_ms, source), None
+    builder, span, speaker = CueBuilder(start_ms, end_ms, source), None, source.speaker
     for run in runs:
         if karaoke and run.timed_span not in (None, span):
             span = run.timed_span
             builder.add_timestamp(run.shown[0][0])
-        if run.style != builder.style and run.text != "\n":
+        turn = run.speaker or source.speaker
+        if run.text.strip() and turn != speaker:
+            builder.add_tag("", run.style, speaker := turn)
+        elif run.style != builder.style and run.text != "\n":
             builder.add_tag("", run.style)
         builder.add_text(run.text)
     return builder
@@ -183,8 +201,8 @@ def _close_open_ends(builders: list[CueBuilder]) -> None:
         logger.warning("The TTML at line %s has no end time, so it ends 10 s after all else.", lines)
 
 
-def _top_regions(document: Any) -> set[str]:
-    """The ids of the regions whose text is near the top of the frame. This empties the document."""
+def _region_rows(document: Any) -> dict[str, int]:
+    """Each region's row: 0 at the bottom, 1 in the middle, 2 at the top. This empties the document."""
     document.set_body(None)
     for region in list(document.iter_regions()):
         region.set_begin(None)
@@ -192,12 +210,18 @@ def _top_regions(document: Any) -> set[str]:
         # ttconv skips an origin in cells, and the default would lift every such region to the top.
         if not region.has_style(Styles.Origin) and not region.has_style(Styles.Position):
             document.remove_region(region.get_id())
-    top = set()
+    rows = {}
     for region in ISD.from_model(document, 0).iter_regions():
         down = {"before": 0, "center": 0.5, "after": 1}[region.get_style(Styles.DisplayAlign).name]
-        if region.get_style(Styles.Origin).y.value + down * region.get_style(Styles.Extent).height.value < 30:
-            top.add(region.get_id())
-    return top
+        y = region.get_style(Styles.Origin).y.value + down * region.get_style(Styles.Extent).height.value
+        rows[region.get_id()] = (y < 30) + (y < 60)
+    return rows
+
+
+def _styled(element: Any, run: _Run) -> _Run:
+    align = element.get_style(Styles.TextAlign)
+    column = {"start": 0, "center": 1, "end": 2}[align.name] if align else run.column
+    return run._replace(style=_emphasis(element, run.style), column=column)
 
 
 def _emphasis(element: Any, style: TextStyle) -> TextStyle:

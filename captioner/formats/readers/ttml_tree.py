@@ -11,11 +11,14 @@ from ttconv.imsc import namespaces
 from captioner.formats.readers.clock import parse_clock
 from captioner.formats.readers.cue_builder import LineError
 from captioner.formats.readers.json_fields import MAX_NESTING
+from captioner.formats.readers.ttml_spans import flatten_spans, speaker_names
 from captioner.formats.readers.word_times import MAX_HOURS
+from captioner.text.languages import is_right_to_left
 
 OPEN_END_S = 1000 * MAX_HOURS * 3600
 """Stands for an end that the file does not give."""
 
+_AGENT, _ALIGN = f"{{{namespaces.TTS}}}agent", f"{{{namespaces.TTS}}}textAlign"
 _STANDARD_TIME = re.compile(
     r"\d{1,18}(\.\d{1,18})?(h|ms|m|s|f|t)|\d{2,9}:[0-5]\d:[0-5]\d(\.\d{1,18}|:\d{2,3})?"
 )
@@ -30,6 +33,7 @@ _APPLE_LYRICS_NAMESPACES = {
 class Paragraph(NamedTuple):
     line: int
     has_own_times: bool
+    speaker: str
 
 
 @dataclass(slots=True)
@@ -37,6 +41,7 @@ class _OpenElement:
     is_sequence: bool = False
     media_begin_ms: int = 0
     """Followed only where times count from the start of the media."""
+    agent: str = ""
 
 
 def parse(text: str) -> tuple[ElementTree, list[Paragraph]]:
@@ -46,7 +51,10 @@ def parse(text: str) -> tuple[ElementTree, list[Paragraph]]:
         builder.parser.Parse(text.lstrip(), True)
     except expat.ExpatError as error:
         raise LineError(error.lineno, f"not valid XML ({expat.ErrorString(error.code)}).") from error
-    return ElementTree(builder.tree.close()), builder.paragraphs
+    root = builder.tree.close()
+    names = speaker_names(root)
+    flatten_spans(root, names)
+    return ElementTree(root), [p._replace(speaker=names.get(p.speaker, "")) for p in builder.paragraphs]
 
 
 class _Builder:
@@ -54,7 +62,7 @@ class _Builder:
         self.tree = TreeBuilder()
         self.paragraphs: list[Paragraph] = []
         self._open = [_OpenElement()]
-        self._is_apple_lyrics = False
+        self._is_apple_lyrics = self._is_right_to_left = False
         self.parser = expat.ParserCreate()
         self.parser.buffer_text = True
         self.parser.StartElementHandler = self._start
@@ -76,14 +84,22 @@ class _Builder:
             if name != "tt":
                 raise self._error(f"this XML is <{name[:40]}>, not TTML. captioner reads no other XML.")
             self._is_apple_lyrics = not _APPLE_LYRICS_NAMESPACES.isdisjoint(attributes.values())
+            self._is_right_to_left = is_right_to_left(attributes.get("xml:lang", ""))
             # iTT's way of writing NTSC rates.
             attributes = {key: "1000 1001" if v == "999 1000" else v for key, v in attributes.items()}
         own = {_qualified(key, is_root): value for key, value in attributes.items()}
+        agent = own.get(_AGENT, self._open[-1].agent)
+        if self._is_right_to_left and own.get(_ALIGN) in (
+            "start",
+            "end",
+        ):  # ttconv makes these left and right.
+            own[_ALIGN] = "right" if own[_ALIGN] == "start" else "left"
         if name == "p":
             own[_qualified("xml:lang")] = str(len(self.paragraphs))
             has_times = not own.keys().isdisjoint(("begin", "end", "dur"))
-            self.paragraphs.append(Paragraph(self.parser.CurrentLineNumber, has_times))
+            self.paragraphs.append(Paragraph(self.parser.CurrentLineNumber, has_times, agent))
         self._open.append(self._standardise_times(own, self._open[-1]))
+        self._open[-1].agent = agent
         if name == "body":  # Some files put paragraphs straight into the body.
             self.tree.start(f"{{{namespaces.TTML}}}body", {})
             name = "div"

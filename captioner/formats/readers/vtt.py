@@ -5,14 +5,17 @@ from dataclasses import replace
 from html import unescape
 from itertools import groupby
 
-from captioner.core.captions import CueSource, FileHeader, NonTextEvent
+from captioner.core.captions import CueSource, FileHeader, NonTextEvent, Position
+from captioner.formats.direction import EMBED, without_embeddings
+from captioner.formats.markup import nearest_placement
 from captioner.formats.readers.blocks import Block, damaged_timing, split_blocks
 from captioner.formats.readers.clock import parse_clock
 from captioner.formats.readers.cue_builder import CueBuilder, SubtitleFile
 from captioner.formats.readers.html_text import TagStack
+from captioner.formats.readers.roll_up import unroll
 
 # Ruby text glosses the words and is not spoken, so it is kept whole as markup.
-_MARKUP = re.compile(
+MARKUP = re.compile(
     r"(<rt\b[^<>\n]*>.{0,300}?(?:</rt>|(?=</ruby>))"
     r"|</?(?:[biucv]|font|lang|ruby)(?:[. \t][^<>\n]*)?>|<\d+:[\d:.,]+>)",
     re.IGNORECASE,
@@ -20,19 +23,28 @@ _MARKUP = re.compile(
 _VOICE = re.compile(r"<v(?:\.\S*)?[ \t]+(.*)>")
 _NOT_CUE_TEXT = re.compile(r"NOTE(\s|$)|(STYLE|REGION)$|WEBVTT|X-TIMESTAMP-MAP")
 _TIME_LIKE = re.compile(r"\d+:\d\d[:.]\d|\d\d:\d?\d?$")
+_CLASS_RULE = re.compile(r"::cue\(c?\.([\w-]+)\)\s*\{([^{}]*)\}")
+_LOWEST_TOP = 80
 _LANGUAGE = re.compile(r"^Language: *(\S+)", re.MULTILINE | re.IGNORECASE)
 
 
 def read(text: str) -> SubtitleFile:
-    head, blocks = split_blocks(text.split("\n"))
+    head, blocks = split_blocks(text)
     name = _take_name(head) if blocks else ""
     _split_text(["", *head], -1)
     header = re.sub(r"\n{3,}", "\n\n", "WEBVTT" + "\n".join(head).strip()[len("WEBVTT") :])
-    builders = []
+    sources = []
     for block in blocks:
         next_name = _take_name(block.body) if block is not blocks[-1] else ""
-        builders.append(_make_builder(block, name))
+        block.body[:], notes = _split_text(block.body, block.line)
+        sources.append(_make_source(block, name, notes))
         name = next_name
+    classes = dict(_CLASS_RULE.findall(header))
+    builders = [
+        _make_builder(block, source, classes)
+        for block, source in zip(unroll(blocks), sources, strict=True)
+        if block
+    ]
     language = _LANGUAGE.search(header)
     return SubtitleFile(builders, FileHeader("vtt", header), language[1] if language else "")
 
@@ -59,35 +71,63 @@ def _split_text(body: list[str], first_line: int) -> tuple[list[str], list[NonTe
     return text, notes
 
 
-def _make_builder(block: Block, name: str) -> CueBuilder:
-    text, notes = _split_text(block.body, block.line)
-    source = CueSource(
+def _make_source(block: Block, name: str, notes: list[NonTextEvent]) -> CueSource:
+    position = _position(block.settings)
+    return CueSource(
         "vtt",
         block.line,
         identifier="" if "-->" in name else name,
         settings=block.settings,
-        placement=_placement(block.settings),
+        placement=nearest_placement(position.x, position.y) if position else _placement(block.settings),
         non_text_events=tuple(notes),
+        position=position,
     )
-    builder, stack = CueBuilder(block.start_ms, block.end_ms, source), TagStack()
-    for index, piece in enumerate(_MARKUP.split("\n".join(text))):
+
+
+def _make_builder(block: Block, source: CueSource, classes: dict[str, str]) -> CueBuilder:
+    builder, stack = CueBuilder(block.start_ms, block.end_ms, source), TagStack(classes)
+    lines = without_embeddings(block.body)
+    if lines != block.body:
+        builder.add_tag(EMBED)
+    pieces = MARKUP.split("\n".join(lines))
+    for index, piece in enumerate(pieces):
         if index % 2 == 0:
             builder.add_text(unescape(piece))
         elif piece[1].isdigit():
-            builder.add_timestamp(parse_clock(piece[1:-1], block.line + 1))
+            builder.add_timestamp(parse_clock(piece[1:-1], block.line + 1, digits=3))
         else:
-            builder.add_tag(piece, stack.apply(piece, builder.style))
-            if not builder.source.speaker and (voice := _VOICE.fullmatch(piece)):
-                builder.source = replace(builder.source, speaker=" ".join(unescape(voice[1]).split()))
+            voice = _VOICE.fullmatch(piece)
+            speaker = " ".join(unescape(voice[1]).split()) if voice else ""
+            style = stack.apply(piece, builder.style)
+            if piece.startswith(("<ruby", "<rt", "</ruby")):
+                style = replace(
+                    style, ruby="" if piece[1] == "/" else _next_reading(pieces[index + 2 : index + 12 : 2])
+                )
+            builder.add_tag(piece, style, speaker)
     return builder
+
+
+def _next_reading(tags: list[str]) -> str:
+    tag = next((tag for tag in tags if tag.startswith(("<rt", "</ruby"))), "")
+    return unescape(re.sub(r"<[^<>]*>", "", tag)).strip()
 
 
 def _placement(settings: str) -> int | None:
     """The nearest keypad position. `align:start` is left alone, since YouTube puts it on every cue."""
-    row = 0
+    y = 100.0
     if line := re.search(r"\bline:(-?\d{1,9}(?:\.\d+)?)(%?)", settings):
         # A frame holds about 15 lines, and negative ones count from its foot.
-        percent = float(line[1]) if line[2] else float(line[1]) * 100 / 15 % 100
-        row = (percent < 33) + (percent < 67)
-    column = 0 if "align:left" in settings else 2 if "align:right" in settings else 1
-    return None if (row, column) == (0, 1) else row * 3 + column + 1
+        y = float(line[1]) if line[2] else float(line[1]) * 100 / 15 % 100
+    place = nearest_placement(0 if "align:left" in settings else 100 if "align:right" in settings else 50, y)
+    return None if place == 2 else place
+
+
+def _position(settings: str) -> Position | None:
+    found = [re.search(rf"\b{key}:(\d\d?(?:\.\d+)?)%(?:,(\S+))?", settings) for key in ("position", "line")]
+    if not (found[0] and found[1]):
+        return None
+    x, y, row = float(found[0][1]), float(found[1][1]), {"end": 0, "center": 1}.get(found[1][2], 2)
+    side = found[0][2] or "".join(re.findall(r"\balign:(\w+)", settings))
+    column = 0 if side.endswith(("left", "start")) else 2 if side.endswith(("right", "end")) else 1
+    # A browser lifts text that would hang below the frame, and other renderers would cut it off.
+    return None if row == 2 and y > _LOWEST_TOP else Position(x, y, 3 * row + column + 1)

@@ -10,6 +10,7 @@ from captioner.core.timecode import parse_fps
 from captioner.core.types import Finding, FindingKind, MediaInfo, Word
 from captioner.formats.paths import without_folders
 from captioner.formats.readers.json_fields import Row, confidence, optional, rows, span, to_ms, word_text
+from captioner.formats.readers.saved_styling import read_header, read_source
 from captioner.formats.readers.word_times import remove_overlaps
 from captioner.formats.spacing import usually_spaced
 from captioner.formats.wordfile import VERSION
@@ -49,6 +50,7 @@ def read(document: Row, language: str) -> Transcript:
         {role: without_folders(name) for role, name in models.items()},
         _findings(rows(document, "findings", "the file"), models.get("recognizer", "")),
         cues,
+        read_header(document) if cues else None,
         cue_times="aligned" if is_aligned and cues else "authored",
         is_from_file=True,
     )
@@ -92,10 +94,12 @@ def _cues(table: list[Row], words: list[Word]) -> tuple[Cue, ...]:
         )
     cues, remaining = [], iter(words)
     for number, (row, line_counts) in enumerate(zip(table, counts, strict=True), 1):
-        kept = [[word for word in islice(remaining, count) if word.text] for count in line_counts]
+        written = [list(islice(remaining, count)) for count in line_counts]
+        kept = [[word for word in line if word.text] for line in written]
         ordered = iter(remove_overlaps([word for line in kept for word in line]))
         if lines := tuple(tuple(islice(ordered, len(line))) for line in kept if line):
-            cues.append(Cue(*span(row, f"cue {number}"), lines))
+            source = read_source(row, [word for line in written for word in line], f"cue {number}")
+            cues.append(Cue(*span(row, f"cue {number}"), lines, source))
     return tuple(sorted(cues, key=lambda cue: cue.start_ms))
 
 
