@@ -6,6 +6,7 @@ from collections.abc import Iterable, Mapping
 from contextlib import suppress
 from dataclasses import asdict, fields, replace
 from pathlib import Path
+from types import UnionType
 from typing import Any
 
 from captioner.core.errors import OutputError
@@ -60,6 +61,13 @@ def with_earlier_figures(report: FileReport, earlier: Mapping[str, FileReport]) 
 def _file_report(entry: dict[str, Any]) -> FileReport:
     entry = {field.name: entry[field.name] for field in fields(FileReport) if field.name in entry}
     entry |= {key: tuple(entry[key]) for key in ("outputs", "notices", "warnings")}
-    entry["findings"] = tuple(Finding(**finding) for finding in entry["findings"])
+    entry["findings"] = tuple(
+        Finding(**finding | {"kind": str(finding["kind"])}) for finding in entry["findings"]
+    )
     entry["review_score"] = float(entry["review_score"])
+    for field in fields(FileReport):
+        if isinstance(field.type, type | UnionType) and not isinstance(
+            entry.get(field.name, field.default), field.type
+        ):
+            raise TypeError(field.name)
     return FileReport(**entry)
