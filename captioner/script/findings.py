@@ -3,11 +3,15 @@
 from collections.abc import Iterator, Sequence
 from itertools import groupby
 
+from captioner.core.context import get_logger
 from captioner.core.types import Finding, Word
 from captioner.script.plan import AlignedWord
 from captioner.text.words import join_words
 
+log = get_logger(__name__)
+
 _QUOTED = 60
+_LISTED = 12
 
 
 def unspoken_lines(entries: Sequence[AlignedWord], verdict: str) -> Iterator[Finding]:
@@ -36,6 +40,39 @@ def ad_lib_finding(line: int | None, words: Sequence[Word]) -> Finding:
     return Finding(
         "ad-lib", words[0].start_ms, words[-1].end_ms, f"Not in the script: {quote(words)}", line or 1
     )
+
+
+def announce_notes(entries: Sequence[AlignedWord]) -> None:
+    """One notice for the notes that were left out. Those that may be speech come first, and times last."""
+    runs = []
+    for key, group in groupby(
+        entries, lambda e: e.role == "note" and e.source and (e.source.line, e.source.margin)
+    ):
+        run = list(group)
+        if key and any(entry.source and entry.source.key for entry in run):
+            is_sure = not any(entry.source and entry.source.may_be_prose for entry in run)
+            runs.append(((key[1] == "lead", is_sure), [entry.word for entry in run]))
+    if runs:
+        listed = _listed([words for _, words in sorted(runs, key=lambda run: run[0])])
+        log.info("Left out labels, times and directions that are not spoken: %s.", listed)
+
+
+def announce_dropped(entries: Sequence[AlignedWord], kept: Sequence[Word]) -> None:
+    """One notice for the heard words that neither the script nor an ad-lib stands for."""
+    shown = set(kept)
+    groups = groupby(entries, key=lambda entry: entry.source is None and entry.word not in shown)
+    if runs := [[entry.word for entry in group] for is_dropped, group in groups if is_dropped]:
+        count = sum(map(len, runs))
+        log.info(
+            "Left out %s that the script lacks: %s.",
+            f"{count} heard words" if count > 1 else "a heard word",
+            _listed(sorted(runs, key=len, reverse=True)),
+        )
+
+
+def _listed(runs: Sequence[Sequence[Word]]) -> str:
+    quotes = list(dict.fromkeys(map(quote, runs)))
+    return ", ".join(quotes[:_LISTED]) + (f" and {len(quotes) - _LISTED} more" if quotes[_LISTED:] else "")
 
 
 def quote(words: Sequence[Word]) -> str:

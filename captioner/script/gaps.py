@@ -11,6 +11,7 @@ from rapidfuzz.distance import LCSseq
 from captioner.core.types import Span, middle_ms
 from captioner.script.anchors import PAUSE_MS, RecognizedText
 from captioner.script.text import ScriptWord
+from captioner.text.sentences import ends_sentence
 
 Role = Literal["same", "changed", "unspoken", "note", "ad-lib", "filler"]
 """same      A script word that was heard as it is written.
@@ -64,8 +65,7 @@ class _Piece(NamedTuple):
 class Gaps:
     recognized: RecognizedText
     duration_ms: int
-    finder: LineFinder | None
-    """None takes the author's word: whatever was heard in a gap is the script's text for it."""
+    finder: LineFinder
 
     def explain(
         self, words: Sequence[ScriptWord], heard: range, before: ScriptWord | None, after: ScriptWord | None
@@ -105,8 +105,11 @@ class Gaps:
     def _likenesses(self, piece: _Piece, heard: range) -> Iterator[tuple[range, float]]:
         """Above 0, more letters agree than unrelated words of that length would have in common."""
         recognized, size = self.recognized, len(piece.key)
+        doubt = 0.0 if piece.is_certain else 4 + piece.is_note
+        if piece.words[0].margin and not piece.words[0].may_be_prose:
+            doubt += size / 2  # Among a thousand times and names, some resemble an ad-lib.
         for start in range(heard.start, heard.stop + 1):
-            letters, cost = "", (0 if piece.is_certain else 4 + piece.is_note) - recognized.breaks[start]
+            letters, cost = "", doubt - recognized.breaks[start]
             for stop in range(start, heard.stop + 1):
                 touches = (piece.follows and start == heard.start) or (piece.leads and stop == heard.stop)
                 if piece.is_certain and not touches and not piece.leads:
@@ -159,9 +162,9 @@ class Gaps:
         asked = [i for i, p in enumerate(pieces) if not p.is_note or (heard and p.words[0].may_be_prose)]
         letters = sum(len(pieces[index].key) for index in asked)
         spans: Sequence[Span | None]
-        if not asked or (self.finder is None and not heard):
-            spans = [None] * len(asked)
-        elif self.finder is None or (heard and letters < _FEW and self._comparable(letters, heard)):
+        if not asked:
+            spans = []
+        elif heard and letters < _FEW and self._comparable(letters, heard):
             words = self.recognized.words
             spans = [Span(words[heard.start].start_ms, words[heard.stop - 1].end_ms)] * len(asked)
         else:
@@ -191,6 +194,8 @@ class Gaps:
             return
         recognized = self.recognized
         alone = min(recognized.pause_ms(heard.start), recognized.pause_ms(heard.stop)) >= PAUSE_MS
+        edges = (recognized.words[index].text for index in (heard.start - 1, heard.stop - 1) if index >= 0)
+        alone = alone or all(map(ends_sentence, edges))
         if inside or not (recognized.breaks[heard.start] and recognized.breaks[heard.stop]):
             counts = recognized.letters(heard) >= _LEAST_IN_SENTENCE and len(heard) >= _FEWEST_IN_SENTENCE
         else:
@@ -228,7 +233,7 @@ def _pieces(words: Sequence[ScriptWord], before: ScriptWord | None, after: Scrip
     for word in words:
         if word.may_be_prose and (word.sentence, word.line) in spoken_notes:
             word = word._replace(is_note=False)
-        if not runs or runs[-1][-1].is_note != word.is_note or not _together(runs[-1][-1], word):
+        if not runs or _kind(runs[-1][-1]) != _kind(word) or not _together(runs[-1][-1], word):
             runs.append([])
         runs[-1].append(word)
     runs = [part for run in runs for part in _even_parts(run)]
@@ -242,6 +247,10 @@ def _pieces(words: Sequence[ScriptWord], before: ScriptWord | None, after: Scrip
         )
         for run in runs
     ]
+
+
+def _kind(word: ScriptWord) -> tuple[bool, bool]:
+    return word.is_note, word.is_note and word.may_be_prose
 
 
 def _even_parts(run: list[ScriptWord]) -> list[list[ScriptWord]]:

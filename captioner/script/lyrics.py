@@ -63,7 +63,7 @@ class LyricsTimer:
         entries = self._timed(match_script(words, anchors, gaps), missed)
         if missed.reject_unsung(entries):
             entries = self._timed(match_script(words, anchors, gaps), missed)
-        return [entry for entry in entries if entry.role != "filler"]
+        return entries
 
     def _timed(self, entries: list[AlignedWord], missed: "_MissedLines") -> list[AlignedWord]:
         places = [place for place, entry in enumerate(entries) if entry.role in (*SPOKEN, "ad-lib")]

@@ -22,7 +22,6 @@ _LEAST_LETTERS = 12  # A recogniser may miss fewer than this, and may make them 
 class Retimed:
     pairs: list[tuple[Cue, Cue]]
     """Each cue as it was, and as it is now."""
-    ad_libs: list[tuple[int | None, list[Word]]]
     findings: list[Finding]
 
 
@@ -44,7 +43,7 @@ def retime_cues(
     heard = [each for each, flag in zip(cue_parts, is_heard, strict=True) if flag]
     findings = [] if keep_all else [f for each in heard for f in _cut_words(each, entries)]
     entries = _with_every_word_timed(entries, heard, end_ms)
-    moved = [_with_words(each.cue, [entries[place].word for place in each.places]) for each in heard]
+    moved = [with_words(each.cue, [entries[place].word for place in each.places]) for each in heard]
     clock = _Clock(heard, moved, len(cues))
     extras = [entry.word for entry in entries if entry.source is None]
     pairs = [
@@ -59,7 +58,7 @@ def retime_cues(
         if not span or not (keep_all or all(entry.role == "note" for entry in own)):
             findings.append(_unheard_finding(each.cue, span, own[0].word))
     pairs.sort(key=lambda pair: pair[1].start_ms)
-    return Retimed(pairs, _outside(entries, [cue for _, cue in pairs]), findings)
+    return Retimed(pairs, findings)
 
 
 def _cue_parts(cues: Sequence[Cue], entries: Sequence[AlignedWord]) -> Iterator[_CuePart]:
@@ -68,9 +67,9 @@ def _cue_parts(cues: Sequence[Cue], entries: Sequence[AlignedWord]) -> Iterator[
     for index, group in groupby(numbers, key=lambda place: bisect_right(firsts, numbers[place]) - 1):
         places, cue = list(group), cues[index]
         cuts, last_ms = [0], None
+        longest_ms = max(cue.end_ms - cue.start_ms, 0) + _LONGEST_PAUSE_MS
         for step, place in enumerate(places):
             role, word, _ = entries[place]
-            longest_ms = cue.end_ms - cue.start_ms + _LONGEST_PAUSE_MS
             is_late = role in SPOKEN and last_ms is not None and word.start_ms - last_ms > longest_ms
             if step and (is_late or numbers[place] != numbers[places[step - 1]] + 1):
                 cuts.append(step)
@@ -114,7 +113,7 @@ def _with_every_word_timed(
     return fit_in(entries, untimed, end_ms)
 
 
-def _with_words(cue: Cue, words: Sequence[Word]) -> Cue:
+def with_words(cue: Cue, words: Sequence[Word]) -> Cue:
     bounds = pairwise(accumulate(map(len, cue.lines), initial=0))
     return Cue(words[0].start_ms, words[-1].end_ms, tuple(tuple(words[a:b]) for a, b in bounds), cue.source)
 
@@ -126,7 +125,7 @@ def _shifted(cue: Cue, span: Span) -> Cue:
         )
 
     words = [replace(w, start_ms=at(w.start_ms), end_ms=at(w.end_ms), timed_by=ESTIMATED) for w in cue.words]
-    return replace(_with_words(cue, words), start_ms=span.start_ms, end_ms=span.end_ms)
+    return replace(with_words(cue, words), start_ms=span.start_ms, end_ms=span.end_ms)
 
 
 class _Clock:
@@ -253,20 +252,21 @@ def _line(cue: Cue) -> int | None:
     return cue.source.line if cue.source else None
 
 
-def _outside(entries: Sequence[AlignedWord], cues: Sequence[Cue]) -> list[tuple[int | None, list[Word]]]:
-    """The ad-libs that no cue covers."""
+def uncovered_ad_libs(
+    entries: Sequence[AlignedWord], cues: Sequence[Cue]
+) -> list[tuple[int | None, list[Word]]]:
+    """Each with the line before it. The cues are in time order."""
     starts, ends = [cue.start_ms for cue in cues], list(accumulate((cue.end_ms for cue in cues), max))
 
     def is_covered(word: Word) -> bool:
         place = bisect_right(starts, middle_ms(word))
         return place > 0 and ends[place - 1] > middle_ms(word)
 
-    runs = (
-        (line, list(run))
-        for line, words in ad_libs(entries)
-        for hidden, run in groupby(words, is_covered)
-        if not hidden
-    )
-    return [
-        (line, run) for line, run in runs if sum(len(word.text.encode()) for word in run) >= _LEAST_LETTERS
-    ]
+    found = []
+    for line, words in ad_libs(entries):
+        runs = [list(run) for hidden, run in groupby(words, is_covered) if not hidden]
+        # A scrap at the edge of a cue belongs to what the cue condensed, unless it is most of what was said.
+        long = [run for run in runs if sum(len(word.text.encode()) for word in run) >= _LEAST_LETTERS]
+        is_apart = len(runs) == 1 and 2 * len(runs[0]) >= len(words) and not is_covered(words[-1])
+        found += [(line, run) for run in long or ([words] if is_apart else [])]
+    return found

@@ -3,29 +3,23 @@
 import re
 from collections import Counter
 from collections.abc import Iterable, Sequence
-from itertools import accumulate, groupby
-from typing import NamedTuple
+from itertools import accumulate, groupby, pairwise
+from typing import Literal, NamedTuple
 
 from captioner.core.captions import Cue
 from captioner.core.types import Token, Word
 from captioner.script.keys import phonetic_keys
+from captioner.script.labels import BRACKETED, CLOCK, Margin, find_margins
 from captioner.text.sentences import ends_sentence
-from captioner.text.words import split_words
+from captioner.text.words import join_words, split_words
 
-_BRACKETED = (
-    r"\[[^\[\]]{0,500}\] | \([^()]{0,500}\) | （[^（）]{0,200}） | 【[^【】]{0,200}】 | \{[^{}]{0,500}\}"
-)
-_CLOCK = r"\d{1,2}:\d\d(?::\d\d)?(?:[.,]\d+)?"
-_NAME = r"[^\W\d_][\w.'’#-]{0,24} (?:[ ][\w.'’#&-]{1,24}){0,3}"
 _NOTES = re.compile(
-    rf"""
-      ^ [-–—>* ]{{0,4}} (?:[\[(]?{_CLOCK}[\])]?[ ])? {_NAME} (?:[ ]?(?:{_BRACKETED}))? \W?(?::(?![\d/])|：)
-    | ^ (?:{_NAME}[ ])? {_CLOCK} $
-    | ^ (?:INT|EXT)\b\. .* | ^ \#{{1,6}}[ ] .*
-    | {_BRACKETED} | \*[^*\n]{{1,100}}\* | <[^<>\n]{{1,100}}>
-    """,
-    re.VERBOSE | re.MULTILINE,
+    rf"^(?:INT|EXT)\b\..*|^\d{{1,4}}$|\#{CLOCK}-\d\#|{BRACKETED}|\*[^*\n]{{1,100}}\*|<[^<>\n]{{1,100}}>",
+    re.MULTILINE,
 )
+_CLINGING_NOTE = re.compile(r"(?<=[.,;!?…])(?=\[)|(?<=\w\w\])(?=\w)")
+_BARE_TIME = re.compile(rf"(?<!\S){CLOCK}(?!\S)")
+_SURELY_NOTE = re.compile(rf"[\[\]【】]|{CLOCK}")
 _SONG_PART = (
     r"(?:(?:pre-?)?chorus|verse|bridge|intro|outro|hook|refrain|instrumental|solo|repeat|[x×] ?\d|\d ?[x×])"
 )
@@ -50,6 +44,10 @@ class ScriptWord(NamedTuple):
     """It looks like a speaker label, a sound cue or a direction, so it counts only if it is heard."""
     may_be_prose: bool = False
     """A note that could be ordinary text, such as an aside in round brackets, or words before a colon."""
+    margin: Literal["", "lead", "label"] = ""
+    """Whether it is in the time or number that opens its line, or in the speaker's label."""
+    speaker: str = ""
+    """The name in the last label, as it is written there. A label's own words have it too."""
 
     def at(self, start_ms: int, end_ms: int, timed_by: str, confidence: float | None = None) -> Word:
         return Word(self.text, start_ms, end_ms, self.space_after, confidence, timed_by, self.ends_line)
@@ -60,24 +58,79 @@ class _Line(NamedTuple):
     tokens: Sequence[Token | Word]
     runs_on: bool
     """Its last sentence may go on in the next line."""
+    margin: Margin
+    lead: int
+    """How many tokens are in the margin's lead."""
+    body: int
+    """The first token after the margin."""
+    speaker: str
+    asides: Sequence[bool] = ()
+    """For each token, whether the formatting set it apart."""
+    cell_ends: frozenset[int] = frozenset()
+    """The tokens that a tab follows. A table's columns do not run on into each other."""
 
 
-def words_of_text(text: str, language: str, *, sung: bool = False) -> list[ScriptWord]:
-    rows = [split_words(row, language) for row in text.split("\n")]
-    if sung:
-        return _describe([_Line(i + 1, row, False) for i, row in enumerate(rows) if row], language, sung)
-    inner_ends = [any(ends_sentence(token.text) for token in row[:-1]) for row in [*rows, []]]
+def words_of_text(
+    text: str, language: str, *, sung: bool = False, asides: Sequence[range] = ()
+) -> list[ScriptWord]:
+    rows = text.split("\n")
+    aside = bytearray(len(text))
+    for part in asides:
+        aside[part.start : part.stop] = b"\1" * len(part)
+    offsets = accumulate((len(row) + 1 for row in rows), initial=0)
+    lines, speaker = {}, ""
+    for number, (row, margin, at) in enumerate(
+        zip(rows, find_margins(rows, any_style=not sung), offsets, strict=False), 1
+    ):
+        if row.strip():
+            speaker = margin.name or speaker
+            lines[number] = _line(number, row, margin, speaker, aside[at : at + len(row)], language)
     # Sentences that end in the middle of lines show that the text was wrapped, not broken on purpose.
-    lines = (_Line(i + 1, row, inner_ends[i] or inner_ends[i + 1]) for i, row in enumerate(rows) if row)
-    return _describe(list(lines), language)
+    wrapped = {
+        n for n, line in lines.items() if any(ends_sentence(t.text) for t in line.tokens[line.body : -1])
+    }
+    for number, line in lines.items() if not sung else ():
+        starts_turn = number + 1 in lines and lines[number + 1].margin.name
+        if (number in wrapped or number + 1 in wrapped) and not starts_turn:
+            lines[number] = line._replace(runs_on=True)
+    return _describe(list(lines.values()), language, sung)
+
+
+def _line(number: int, row: str, margin: Margin, speaker: str, aside: bytearray, language: str) -> _Line:
+    """The margin and notes are split apart from the rest, so that none of their marks clings to a word."""
+    tokens: list[Token] = []
+    bounds = []
+    cuts = (match.start() for match in _CLINGING_NOTE.finditer(row, margin.label_end + 1))
+    for start, end in pairwise((0, margin.lead_end, margin.label_end, *cuts, len(row))):
+        tokens += split_words(row[start:end], language) if end > start else ()
+        if tokens and 0 < end < len(row) and not row[end - 1].isspace():
+            tokens[-1] = Token(tokens[-1].text, False)
+        bounds.append(len(tokens))
+    line = _Line(number, tokens, False, margin, bounds[0], bounds[1], speaker)
+    if not any(aside) and "\t" not in row:
+        return line
+    places = [place for place, char in enumerate(row) if not char.isspace()]
+    ends = accumulate((len("".join(token.text.split())) for token in tokens), initial=0)
+    spans = [places[first:last] for first, last in pairwise(ends)]
+    return line._replace(
+        asides=[all(aside[place] for place in span if row[place].isalnum()) for span in spans],
+        cell_ends=frozenset(
+            i for i, s in enumerate(spans) if i >= line.body and row.startswith("\t", s[-1] + 1)
+        ),
+    )
 
 
 def words_of_cues(cues: Iterable[Cue], language: str) -> list[ScriptWord]:
-    lines = [
-        _Line(cue.source.line if cue.source else 0, line, index + 1 < len(cue.lines))
-        for cue in cues
-        for index, line in enumerate(cue.lines)
-    ]
+    rows = [(cue, index, words) for cue in cues for index, words in enumerate(cue.lines)]
+    margins = find_margins([join_words(words) for *_, words in rows], any_style=False)
+    lines, speaker = [], ""
+    for (cue, index, words), margin in zip(rows, margins, strict=True):
+        number, voice = (cue.source.line, cue.source.speaker) if cue.source else (0, "")
+        speaker = margin.name or (voice if not index else "") or speaker
+        # Subtitles have their times apart, so a time or number at the start of a line is speech.
+        ends = accumulate(len(word.text) + word.space_after for word in words) if margin.name else ()
+        body = sum(end <= margin.label_end + 1 for end in ends)
+        lines.append(_Line(number, words, index + 1 < len(cue.lines), margin, 0, body, speaker))
     return _describe(lines, language)
 
 
@@ -91,26 +144,43 @@ def _describe(lines: Sequence[_Line], language: str, sung: bool = False) -> list
     words: list[ScriptWord] = []
     sentence = 0
     for line in lines:
-        for left, token in zip(range(len(line.tokens) - 1, -1, -1), line.tokens, strict=True):
+        for place, token in enumerate(line.tokens):
             text, number = token.text, len(words)
-            key, last = keys[number], not left
+            key, last = keys[number], place + 1 == len(line.tokens)
             is_note = notes[number] or not key
-            words.append(
-                ScriptWord(text, token.space_after, key, number, line.number, last, sentence, is_note)
+            word = ScriptWord(
+                text,
+                token.space_after,
+                key,
+                number,
+                line.number,
+                last,
+                sentence,
+                is_note,
+                speaker=line.speaker,
             )
-            sentence += (last and not line.runs_on) or ends_sentence(text)
+            if place < line.body:
+                word = word._replace(
+                    is_note=True,
+                    may_be_prose=line.margin.may_be_prose and bool(key),
+                    margin="lead" if place < line.lead else "label",
+                )
+            elif line.asides and line.asides[place] and not is_note:
+                word = word._replace(is_note=True, may_be_prose=True)
+            words.append(word)
+            sentence += (last and not line.runs_on) or ends_sentence(text) or place in line.cell_ends
     return _with_prose_marked(words)
 
 
 def _with_prose_marked(words: list[ScriptWord]) -> list[ScriptWord]:
-    """Labels and directions come in square brackets or in capitals, or come again."""
-    groups = groupby(words, key=lambda word: word.is_note and word.line)
+    """Directions come in square brackets, or come again."""
+    groups = groupby(words, key=lambda word: word.is_note and not word.margin and word.line)
     runs = [
         (" ".join(word.text for word in run), run) for line, group in groups if line for run in [list(group)]
     ]
     counts = Counter(text for text, _ in runs)
     for text, run in runs:
-        if counts[text] == 1 and not re.search(r"[\[\]【】]", text) and not (text.isupper() and ":" in text):
+        if counts[text] == 1 and not _SURELY_NOTE.search(text):
             for word in run:
                 words[word.number] = word._replace(may_be_prose=bool(word.key))
     return words
@@ -125,6 +195,8 @@ def _find_notes(lines: Sequence[_Line], sung: bool) -> list[bool]:
     # In lyrics, round brackets hold backing vocals, unless they name a part of the song.
     marked = re.sub("[()（）]", "'", _SONG_PARTS.sub(_blank, text)) if sung else text
     blanked = _NOTES.sub(_blank, marked)
+    if _has_running_times(text):
+        blanked = _BARE_TIME.sub(_blank, blanked)
     if not text.isupper():
         rows = zip(blanked.split("\n"), spelled, strict=False)
         blanked = "\n".join(" " * len(row) if _is_heading(row, len(words)) else row for row, words in rows)
@@ -133,6 +205,14 @@ def _find_notes(lines: Sequence[_Line], sung: bool) -> list[bool]:
         blanked[end - len(part) : end] != part and not any(map(str.isalnum, blanked[end - len(part) : end]))
         for part, end in zip(parts, ends, strict=True)
     ]
+
+
+def _has_running_times(text: str) -> bool:
+    """Whether times rise through the text from its start, as when a transcript was pasted as one line."""
+    if not _BARE_TIME.match(text):
+        return False
+    times = [[int(part) for part in re.findall(r"\d+", time)] for time in _BARE_TIME.findall(text)]
+    return len(times) > 2 and all((len(a), a) <= (len(b), b) for a, b in pairwise(times))
 
 
 def _blank(match: re.Match[str]) -> str:

@@ -3,36 +3,30 @@
 The recogniser's words anchor the text. The aligner then times the phrases in which the two differ.
 """
 
-from bisect import bisect_left
 from collections.abc import Sequence
 from dataclasses import replace
 
 from captioner.alignment.timing import time_words
-from captioner.config.presets import load_preset
 from captioner.core.activity import Recording
-from captioner.core.captions import Cue, Transcript
-from captioner.core.context import get_logger
+from captioner.core.captions import Transcript
 from captioner.core.errors import InputError
 from captioner.core.progress import Step
 from captioner.core.roles import Inference
-from captioner.core.types import Finding, Token, Word, middle_ms
-from captioner.cues.build import build_cues
+from captioner.core.types import Finding, Token, Word
 from captioner.script import findings
-from captioner.script.anchors import RecognizedText, find_anchors
+from captioner.script.anchors import RecognizedText
 from captioner.script.gaps import Gaps
 from captioner.script.lyrics import LyricsTimer
+from captioner.script.matching import LEAST_MATCH, anchor_script
 from captioner.script.missing_lines import MissingLineFinder
-from captioner.script.order import performed_order
 from captioner.script.passages import Passage, find_passages
 from captioner.script.plan import ABSENT, SPOKEN, AlignedWord, keep_every_word, match_script, matched_share
-from captioner.script.reading import LEAST_MATCH, Script
-from captioner.script.subtitles import retime_cues
-from captioner.script.text import ScriptWord, letter_count
+from captioner.script.reading import Script
+from captioner.script.result import with_script
+from captioner.script.text import letter_count
 from captioner.speech.windows import read_clip
 from captioner.text.language_id import guess_language
 from captioner.text.languages import UNDETERMINED, base_language, language_name
-
-log = get_logger(__name__)
 
 _HOPELESS_MATCH = 0.03
 _ALWAYS_SEARCHED_MS = 300_000  # Searching this much for missing lines is cheap, however poor the match.
@@ -43,10 +37,9 @@ def time_script(
 ) -> Transcript:
     """The script's words that are spoken, and the ad-libs. The findings tell where the two differ."""
     timer = _ScriptTimer(inference, recording, recognized, script, singing)
-    entries = timer.time()
-    if script.is_exact:
-        return timer.transcript([entry.word for entry in entries if entry.source], timer.guesses)
-    return _with_cues(timer, script.subtitles, entries) if script.subtitles else _with_text(timer, entries)
+    script, entries = timer.time()
+    heard = replace(recognized, language=timer.tag)
+    return with_script(heard, script, entries, recording.audio.duration_ms, timer.guesses)
 
 
 class _ScriptTimer:
@@ -73,15 +66,10 @@ class _ScriptTimer:
         self.guesses: list[Finding] = []
         """The words that had to be timed although they were not heard."""
 
-    def time(self) -> list[AlignedWord]:
+    def time(self) -> tuple[Script, list[AlignedWord]]:
+        """The script as it was matched, and its words among those that were heard."""
         recognized = RecognizedText.of(self._recognized.words, self._language)
-        words: Sequence[ScriptWord] = self._script.words(self._language, sung=self._singing)
-        if self._script.is_exact:
-            words = [word._replace(is_note=not word.key) for word in words]
-            anchors = find_anchors(words, recognized)
-        else:
-            repeats = self._singing and not self._script.subtitles
-            words, anchors = performed_order(words, recognized, repeats=repeats)
+        script, words, anchors = anchor_script(self._script, recognized, self._language, sung=self._singing)
         if self._end_ms > _ALWAYS_SEARCHED_MS and matched_share(words, anchors, recognized) < _HOPELESS_MATCH:
             raise self._mismatch()
         finder = MissingLineFinder(
@@ -100,20 +88,7 @@ class _ScriptTimer:
         if self._script.is_exact:
             self.guesses = list(findings.unspoken_lines(entries, "Not heard, so the times are a guess"))
             entries = keep_every_word(entries, self._end_ms)
-        return entries if attention else self._refine(entries)
-
-    def transcript(self, words: Sequence[Word], found: Sequence[Finding]) -> Transcript:
-        """Speech that the recogniser could not write is still reported, unless the script has it."""
-        middles = sorted(map(middle_ms, words))
-        unsettled = [
-            finding
-            for finding in self._recognized.findings
-            if finding.kind == "untranscribed"
-            and bisect_left(middles, finding.start_ms) == bisect_left(middles, finding.end_ms)
-        ]
-        return Transcript(
-            self.tag, tuple(words), models=self._recognized.models, findings=(*unsettled, *found)
-        )
+        return script, entries if attention else self._refine(entries)
 
     def _mismatch(self) -> InputError:
         script, name = self._script.name, self.recording.name
@@ -150,34 +125,3 @@ class _ScriptTimer:
             )
         timed = iter(present)
         return [entry if entry.role in ABSENT else next(timed) for entry in entries]
-
-
-def _with_text(timer: _ScriptTimer, entries: Sequence[AlignedWord]) -> Transcript:
-    if notes := [
-        entry.word for entry in entries if entry.role == "note" and entry.source and entry.source.key
-    ]:
-        log.info("Left out labels and directions that are not spoken, such as %s.", findings.quote(notes[:4]))
-    words: list[Word] = []
-    was_ad_lib = False
-    for role, word, _ in entries:
-        is_shown = role in SPOKEN or role == "ad-lib"
-        # A line ends where the author ended it, even if its last words are left out, and after an ad-lib.
-        if words and ((role in ABSENT and word.ends_line) or (was_ad_lib and role in SPOKEN)):
-            words[-1] = replace(words[-1], ends_line=True, space_after=True)
-        if is_shown:
-            words.append(word)
-            was_ad_lib = role == "ad-lib"
-    found = [findings.ad_lib_finding(*run) for run in findings.ad_libs(entries)]
-    return timer.transcript(words, [*findings.unspoken_lines(entries, "Not spoken"), *found])
-
-
-def _with_cues(timer: _ScriptTimer, subtitles: Transcript, entries: Sequence[AlignedWord]) -> Transcript:
-    retimed = retime_cues(subtitles.cues, entries, timer.recording.audio.duration_ms, keep_all=False)
-    cues, preset = [cue for _, cue in retimed.pairs], load_preset(timer.tag)
-    for _, words in retimed.ad_libs:
-        built = build_cues(Transcript(timer.tag, tuple(words)), preset)
-        cues += [Cue(cue.words[0].start_ms, cue.words[-1].end_ms, cue.lines) for cue in built]
-    cues.sort(key=lambda cue: cue.start_ms)
-    found = [*retimed.findings, *(findings.ad_lib_finding(*run) for run in retimed.ad_libs)]
-    transcript = timer.transcript([word for cue in cues for word in cue.words], found)
-    return replace(transcript, cues=tuple(cues), cue_times="aligned", file_header=subtitles.file_header)

@@ -5,6 +5,7 @@ import pytest
 
 from captioner.core.captions import Transcript
 from captioner.core.errors import InputError
+from captioner.core.timecode import format_clock
 from captioner.core.types import ESTIMATED
 from captioner.script import reading
 from captioner.script.edits import carry_over
@@ -20,7 +21,7 @@ def carried(tmp_path):
     def carry(text, *lines, language="en", encoding="utf-8"):
         (tmp_path / "script").write_bytes(text.encode(encoding))
         saved = Transcript(language, tuple(heard(*lines, language=language)), models={"aligner": "ctc"})
-        return carry_over(saved, tmp_path / "script")
+        return carry_over(saved, reading.read_script(tmp_path / "script", None, language))
 
     return carry
 
@@ -117,3 +118,83 @@ def test_carrying_over_loads_no_numpy(tmp_path):
     )
     subprocess.run([sys.executable, "-c", code], cwd=tmp_path, check=True)
     assert "John Smyth." in (tmp_path / "out.srt").read_text()
+
+
+def kinds(transcript):
+    return [(finding.kind, finding.message.partition(":")[0]) for finding in transcript.findings]
+
+
+def as_srt(rows):
+    return "\n".join(f"{format_clock(a, ',')} --> {format_clock(b, ',')}\n{text}\n" for (a, b), text in rows)
+
+
+@pytest.mark.parametrize("text", ["\n".join(LINES[:2]), SRT.format(*LINES[:2])])
+def test_speech_that_the_script_lacks_is_kept_and_reported(carried, text):
+    result = carried(text, LINES[0], f"{LINES[1]} Thank you.")
+    assert result.text == f"{LINES[0]} {LINES[1]} Thank you."
+    assert kinds(result) == [("ad-lib", "Not in the script")]
+
+
+def test_labels_and_stray_words_are_left_out_and_each_is_named_once(carried, caplog):
+    caplog.set_level("INFO", "captioner")
+    script = "\n".join(f"{name}: {line}" for name, line in zip(["TOM", "ANNA"] * 3, LINES, strict=True))
+    result = carried(script, LINES[0].replace("left", "um left"), *LINES[1:])
+    assert result.text == " ".join(LINES)
+    assert caplog.messages == [
+        'Left out labels, times and directions that are not spoken: "TOM:", "ANNA:".',
+        'Left out a heard word that the script lacks: "um".',
+    ]
+
+
+def test_a_line_with_no_time_to_be_spoken_is_left_out_and_reported(carried):
+    result = carried("\n".join(["A Journey North", *LINES[:3]]), 5000, LINES[0], LINES[2])
+    assert result.text == f"{LINES[0]} {LINES[2]}"
+    assert [(finding.kind, finding.line) for finding in result.findings] == [("unspoken", 1), ("unspoken", 3)]
+
+
+@pytest.mark.parametrize("saved", [4000, "Ooh la pizzicato, zigzag buzz quiz up juju."])
+def test_a_line_that_was_missed_or_garbled_is_timed_and_reported(carried, saved):
+    result = carried("\n".join(LINES[:3]), LINES[0], saved, LINES[2])
+    assert result.text == " ".join(LINES[:3])
+    assert 4000 <= result.words[10].start_ms <= 5200
+    assert kinds(result) == [("unspoken", "Not among the saved words, so the times are a guess")]
+
+
+def test_exact_text_keeps_every_word_and_no_other():
+    text = f"ANNA: {LINES[0]} [whistle]"
+    result = carry_over(Transcript("en", tuple(heard(LINES[0], "Thank you."))), reading.exact_text(text))
+    assert result.text == text
+
+
+@pytest.mark.parametrize("form", [SRT, "{}\n{}"])
+def test_a_translation_is_refused_though_its_names_match(carried, form):
+    text = form.format("Angela Merkel met Barack Obama in Berlin.", "They talked about the weather all day.")
+    said = "Angela Merkel traf Barack Obama in Berlin.", "Sie sprachen den ganzen Tag über Regen und Schnee."
+    with pytest.raises(InputError, match="is in English, and the speech is in German"):
+        carried(text, *said, language="de")
+
+
+HOUR = 3_600_000
+
+
+@pytest.mark.parametrize("shift_ms", [0, 60_000])
+@pytest.mark.parametrize("place", range(4))
+@pytest.mark.parametrize(
+    "slips", [(HOUR, 0), (0, HOUR), (HOUR, HOUR), (-HOUR, 0), (0, -HOUR), (-HOUR, -HOUR)]
+)
+def test_a_cue_with_a_wild_time_stays_whole_on_its_words(carried, slips, place, shift_ms):
+    lines = [LINES[0], "Not yet, Tom.", LINES[1], "Go on then."]
+    spans = [(21_000, 24_000), (24_600, 25_500), (26_100, 29_100), (29_700, 30_600)]
+    written = [tuple(ms + shift_ms for ms in span) for span in spans]
+    written[place] = tuple(max(ms + slip, 0) for ms, slip in zip(written[place], slips, strict=True))
+    result = carried(as_srt(zip(written, lines, strict=True)), 20_000, *lines)
+    assert [cue.text for cue in result.cues] == lines
+    assert [(cue.words[0].start_ms, cue.words[-1].end_ms) for cue in result.cues] == spans
+    assert [(cue.start_ms, cue.end_ms) for cue in result.cues] == spans
+    assert result.findings == ()
+
+
+def test_a_long_sign_at_the_end_of_the_file_keeps_its_times(carried):
+    rows = [((1000, 4000), LINES[0]), ((4600, 7600), LINES[1]), ((500, 40_000), "SOMEWHERE NORTH")]
+    result = carried(as_srt(rows), *LINES[:2])
+    assert sorted(((cue.start_ms, cue.end_ms), cue.text) for cue in result.cues) == sorted(rows)

@@ -1,6 +1,8 @@
+from types import SimpleNamespace
+
 from captioner.core.timecode import format_clock
 from captioner.formats.reading import parse_transcript
-from captioner.script.subtitles import retime_cues
+from captioner.script.subtitles import retime_cues, uncovered_ad_libs
 from captioner.script.text import words_of_cues
 from captioner.text.words import join_words
 from tests.script.recognized import LINES, heard, lay
@@ -15,8 +17,13 @@ def retimed(rows, words, shift_ms=60_000):
         for (a, b), text in rows
     )
     cues = parse_transcript("\n".join(blocks).encode(), "in.srt", language="en").cues
-    result = retime_cues(cues, lay(words_of_cues(cues, "en"), words), words[-1].end_ms + 1000, keep_all=False)
-    return [((cue.start_ms, cue.end_ms), join_words(cue.words)) for _, cue in result.pairs], result
+    entries = lay(words_of_cues(cues, "en"), words)
+    result = retime_cues(cues, entries, words[-1].end_ms + 1000, keep_all=False)
+    moved = [cue for _, cue in result.pairs]
+    whole = SimpleNamespace(
+        pairs=result.pairs, findings=result.findings, ad_libs=uncovered_ad_libs(entries, moved)
+    )
+    return [((cue.start_ms, cue.end_ms), join_words(cue.words)) for cue in moved], whole
 
 
 def test_cues_keep_their_lines_and_styling():
