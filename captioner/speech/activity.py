@@ -38,6 +38,9 @@ def measure(audio: Audio, detector: SpeechDetector, block: Span) -> Activity:
     lead = _WARM_UP_FRAMES if block.start_ms else 0
     end_ms = block.end_ms + -block.duration_ms % SPEECH_FRAME_MS
     samples = audio.read(block.start_ms - lead * SPEECH_FRAME_MS, end_ms)
+    if not samples.any():  # A hole in the timestamps can last for hours.
+        speech = np.zeros(len(samples) // _FRAME - lead, np.float32)
+        return Activity(speech, np.full_like(speech, SILENCE_DB))
     return Activity(detector.detect(levelled(samples))[lead:], _levels_db(samples)[lead:])
 
 

@@ -1,10 +1,13 @@
 import random
+from unittest.mock import Mock
 
 import pytest
 
 from captioner.core.errors import InputError
+from captioner.core.types import Span
 from captioner.media.audio import open_audio
 from captioner.media.clock import Run, place
+from captioner.speech.activity import measure
 from tests.media.measures import assert_speech, level_db
 
 DELAYED = "-i v.mp4 -itsoffset 4 -i s.wav"
@@ -164,3 +167,13 @@ def test_a_timestamp_beyond_the_limit_is_refused(make, output):
 def test_a_recording_of_days_is_read_at_its_far_end(make):
     with open_audio(make(f"-i s.wav {HOLE.format(99 * 3600)} -c:a flac o.mkv")) as audio:
         assert_speech(audio, 99 * 3_600_000, sentences=(3,))
+
+
+def test_a_hole_costs_no_speech_detection(make, detector):
+    path = make("-i s.wav -af \"asetpts='PTS+gte(T,6.3)*600/TB'\" -c:a flac o.mka")
+    counting = Mock(wraps=detector)
+    with open_audio(path) as audio:
+        parts = [measure(audio, counting, Span(start, start + 32_000)) for start in range(0, 640_000, 32_000)]
+    assert counting.detect.call_count == 3
+    assert [len(part.speech) for part in parts] == [1000] * 20
+    assert [number for number, part in enumerate(parts) if part.speech.max() > 0.5] == [0, 18, 19]
