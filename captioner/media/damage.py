@@ -12,7 +12,7 @@ from captioner.media.clock import origin, packet_span, packets
 from captioner.media.decode import SoundRun
 from captioner.media.probe import declared_duration
 from captioner.media.source import MediaFile, open_container
-from captioner.media.truncation import cut_short, declared_size, declares_duration
+from captioner.media.truncation import cut_short, declared_size, declares_duration, ends_mid_element
 
 _DAMAGED = "The audio is damaged here and was treated as silence."
 _MISSING = "The audio track has a gap here, which was treated as silence."
@@ -41,7 +41,7 @@ def find_damage(
     for run, start in zip(runs, starts, strict=True):
         is_first, is_join = run is runs[0], abs(start - run.start - shift) > 0.001
         # A recording that was cut from a stream begins mid-packet, and taggers leave junk after an MP3.
-        is_edge = is_first or (not run.blocks and container.format.name == "mp3")
+        is_edge = is_first or (not run.blocks and not run.is_cut and container.format.name == "mp3")
         if run.follows_damage and (not is_edge or start - end > _END_TOLERANCE_S):
             note(end, start, _DAMAGED if run.blocks else _BROKEN_OFF)
         elif not is_edge and not is_join and start - end > _SHORTEST_GAP_S:
@@ -58,6 +58,12 @@ def find_damage(
             if reached < declared - 1:  # Every byte is there, but the last of them cannot be read.
                 note(end, declared, _BROKEN_OFF)
     if format_name == "mpegts" and all(file.path.stat().st_size % size for size in _TS_PACKET_SIZES):
+        note(end, end, _BROKEN_OFF)
+    if (
+        format_name.startswith("matroska")
+        and declared_size(file.path) is None
+        and ends_mid_element(file.path)
+    ):
         note(end, end, _BROKEN_OFF)
     return tuple(findings)
 

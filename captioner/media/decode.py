@@ -2,6 +2,7 @@
 
 import gc
 import itertools
+from collections import deque
 from collections.abc import Callable, Iterator
 from contextlib import suppress
 from dataclasses import dataclass, field
@@ -16,6 +17,7 @@ from numpy.typing import NDArray
 from captioner.core.types import SAMPLE_RATE
 from captioner.media.clock import Run, packet_span, packets_and_failures
 from captioner.media.spool import Block, Spool
+from captioner.media.truncation import ends_mid_packet
 
 _BLOCK_S = 2
 _PIECE_S = 0.25  # Converted at once. Single frames would be slower, and whole blocks need large buffers.
@@ -40,6 +42,8 @@ _large_graphs = itertools.count(1)
 class SoundRun(Run):
     blocks: list[Block] = field(default_factory=list)
     follows_damage: bool = False
+    is_cut: bool = False
+    """It marks the end of a stream whose last packet is incomplete."""
 
 
 def decode(
@@ -50,7 +54,8 @@ def decode(
     resampler: _Resampler | None = None
     is_damaged, drifting, done = False, 0, 0.0
     expected = float((stream.start_time or 0) * (stream.time_base or 0))
-    for time, frame in _frames(container, stream):
+    last: deque[av.Packet[av.stream.Stream]] = deque(maxlen=2)
+    for time, frame in _frames(container, stream, last):
         if frame is None:
             is_damaged, expected = True, expected if time is None else time
             continue
@@ -72,15 +77,19 @@ def decode(
             report(done)
     if resampler is not None:
         resampler.finish()
-        if is_damaged:
-            runs.append(SoundRun(max(expected, runs[-1].end), follows_damage=True))
+        is_cut = len(last) == 2 and ends_mid_packet(container.format.name, *last)
+        if is_damaged or is_cut:
+            runs.append(SoundRun(max(expected, runs[-1].end), follows_damage=True, is_cut=is_cut))
     return runs
 
 
 def _frames(
-    container: InputContainer, stream: av.AudioStream
+    container: InputContainer, stream: av.AudioStream, last: "deque[av.Packet[av.stream.Stream]]"
 ) -> Iterator[tuple[float | None, av.AudioFrame | None]]:
-    """Each frame with its timestamp, or no frame and the time at which a damaged packet ends."""
+    """Each frame with its timestamp, or no frame and the time at which a damaged packet ends.
+
+    Each packet that is read is added to `last`.
+    """
     decoder, unit = stream.codec_context, float(stream.time_base or 0)
     decoder.thread_count = 1
     if decoder.name in _CHECKSUMMED:
@@ -96,6 +105,7 @@ def _frames(
         if packet is None:
             yield None, None
             continue
+        last.append(packet)
         try:
             frames = decoder.decode(packet)
         except av.FFmpegError:

@@ -1,8 +1,12 @@
 """Tells a file that was cut short from a whole one. FFmpeg reads either without complaint."""
 
 import re
+from contextlib import suppress
 from pathlib import Path
 from typing import BinaryIO, Literal
+
+import av
+from av.stream import Stream
 
 from captioner.core.errors import InputError
 
@@ -15,6 +19,8 @@ _LONGEST_OGG_PAGE = 65_307
 
 # Formats whose header gives a length in time and none in bytes. Elsewhere FFmpeg may only estimate one.
 _TIMED_FORMATS = {"ape", "flac", "flv", "mxf", "tta", "wv"}
+# Formats that are a series of frames, each of which gives its own size.
+_FRAMED_FORMATS = {"aac", "ac3", "dts", "eac3", "loas", "mp3", "mpeg", "mpegts"}
 
 
 def cut_short(name: str, reason: str) -> InputError:
@@ -73,6 +79,19 @@ def declares_duration(path: Path, format_name: str) -> bool:
     return header is not None and rest < int.from_bytes(header[1] or header[2])
 
 
+def ends_mid_packet(format_name: str, before: "av.Packet[Stream]", last: "av.Packet[Stream]") -> bool:
+    """Whether the last frame is shorter than its own header says. Decoders pad it and say nothing."""
+    whole, tail, decoder = bytes(before), bytes(last), last.stream.codec_context
+    # What does not open with the sync word is a tag or junk.
+    if format_name not in _FRAMED_FORMATS or decoder is None or not whole.startswith(tail[:2]):
+        return False
+    with suppress(av.FFmpegError, ValueError):  # Not every codec has a parser.
+        # Given more bytes, the parser takes those that the frame lacks.
+        frames = av.CodecContext.create(decoder.name, "r").parse(tail + whole * 3)
+        return bool(frames) and frames[0].size > len(tail)
+    return False
+
+
 def _chunk_end(field: bytes, order: Literal["little", "big"], start: int = 8) -> int | None:
     size = int.from_bytes(field, order)
     # A writer that cannot seek back leaves zero, or nearly the largest signed or unsigned number.
@@ -92,14 +111,35 @@ def _riff_end(file: BinaryIO) -> int | None:
     return end
 
 
+def ends_mid_element(path: Path) -> bool:
+    """Whether a Matroska file that states no size, as a live recording's, stops inside a cluster or block."""
+    size, position = path.stat().st_size, 0
+    with path.open("rb") as file:
+        while position < size:
+            file.seek(position)
+            head = file.read(12).ljust(12, b"\x80")
+            id_width = 9 - head[0].bit_length()
+            if id_width > 4 or not head[id_width]:
+                return False  # Padding or damage, which the decoder reports.
+            width, length = _element_size(head[id_width:])
+            position += id_width + width + (length or 0)  # An element of unknown size is entered.
+    return position > size
+
+
 def _matroska_end(head: bytes) -> int | None:
     before, _, after = head.partition(_MATROSKA_SEGMENT)
     if not after or not after[0]:
         return None
-    width = 9 - after[0].bit_length()
+    width, size = _element_size(after)
+    return None if size is None else len(before) + len(_MATROSKA_SEGMENT) + width + size
+
+
+def _element_size(field: bytes) -> tuple[int, int | None]:
+    """The width of a Matroska size field, and its value if that is known."""
+    width = 9 - field[0].bit_length()
     unknown = (1 << 7 * width) - 1
-    size = int.from_bytes(after[:width]) & unknown
-    return None if size == unknown else len(before) + len(_MATROSKA_SEGMENT) + width + size
+    size = int.from_bytes(field[:width]) & unknown
+    return width, None if size == unknown else size
 
 
 def _mp4_end(file: BinaryIO, size: int) -> int:

@@ -135,6 +135,19 @@ def test_a_cut_transport_stream_has_no_declared_length_but_is_reported(make):
         assert "cut short" in audio.findings[-1].message
 
 
+@pytest.mark.parametrize(
+    "output", ["o.ac3", "o.eac3", "o.mp2", "-write_xing 0 o.mp3", "o.aac", "-c:a flac -live 1 o.mkv"]
+)
+def test_a_cut_packet_is_reported_in_a_stream_that_declares_no_length(make, output):
+    path = make(f"-i s.wav -t 4 -ar 44100 {output}")
+    with open_audio(path) as audio:
+        assert audio.findings == ()
+    path.write_bytes(path.read_bytes()[:-20])
+    with open_audio(path) as audio:
+        assert "cut short" in audio.findings[-1].message
+        assert audio.findings[-1].end_ms == pytest.approx(audio.duration_ms, abs=50)
+
+
 def test_a_download_whose_end_was_never_filled_in_is_reported(make):
     path = make("-i s.wav -c:a flac o.mkv")
     data = path.read_bytes()
