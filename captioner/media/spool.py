@@ -34,12 +34,12 @@ class Block:
     count: int
     stored: tuple[tuple[int, float], ...]
     """Each channel's offset in the file, and its scale, which is 0 for silence."""
-    products: NDArray[np.float32]
+    products: NDArray[np.float64]
     """The mean product of each pair of channels."""
 
     @property
     def powers(self) -> list[float]:
-        return list(map(float, self.products.diagonal()))
+        return list(self.products.diagonal().tolist())
 
     def power(self, weights: Weights) -> float:
         gains = np.asarray(weights, np.float64).reshape(len(self.stored), -1)
@@ -69,14 +69,20 @@ class Spool:
         """Store sound of the shape (channels, samples)."""
         if not np.abs(signals).max() < 1e10:  # Damaged floating-point samples.
             signals = np.where(np.abs(signals) < 1e10, signals, np.float32(0))
-        signals = np.stack([_centred(signal) for signal in signals])
-        products = np.einsum("it,jt->ij", signals, signals) / np.float32(signals.shape[1])
-        stored: list[tuple[int, float]] = []
-        for index, signal in enumerate(signals):
-            sums = products.diagonal()[:index] + products[index, index]
-            twins = np.flatnonzero(sums - 2 * products[index, :index] <= _SAME * sums)
-            stored.append(stored[twins[0]] if len(twins) else self._write(signal))
-        return Block(signals.shape[1], tuple(stored), products)
+        channels, count = [_centred(signal) for signal in signals], signals.shape[1]
+        products, stored = np.zeros((len(channels), len(channels))), list[tuple[int, float]]()
+        for index, signal in enumerate(channels):
+            power = products[index, index] = _mean_product(signal, signal)
+            twin = None
+            for other in range(index):
+                product = products[index, other] = products[other, index] = _mean_product(
+                    signal, channels[other]
+                )
+                both = power + products[other, other]
+                if twin is None and both - 2 * product <= _SAME * both:
+                    twin = stored[other]
+            stored.append(twin or self._write(signal))
+        return Block(count, tuple(stored), products)
 
     def read(self, block: Block, weights: Weights, start: int = 0, stop: int | None = None) -> Samples:
         count = (block.count if stop is None else stop) - start
@@ -108,8 +114,11 @@ class Spool:
         return offset, scale
 
 
+def _mean_product(a: Samples, b: Samples) -> float:
+    return float(np.einsum("i,i", a, b)) / len(a)  # Not np.dot, which may wake BLAS threads.
+
+
 def _centred(signal: Samples) -> Samples:
     """Without a DC offset large enough to pass for the sound's level."""
     mean = float(signal.mean())
-    power = float(np.einsum("i,i", signal, signal)) / len(signal)  # Not np.dot, which may wake BLAS threads.
-    return signal - np.float32(mean) if mean * mean > 0.1 * power else signal
+    return signal - np.float32(mean) if mean * mean > 0.1 * _mean_product(signal, signal) else signal
