@@ -12,7 +12,7 @@ from captioner.core.files import check_readable
 from captioner.core.job import DEFAULTS, Options
 from captioner.core.options import TranscribeOptions
 from captioner.core.preset import Preset
-from captioner.core.timecode import parse_fps
+from captioner.core.timecode import caption_rate, parse_fps
 from captioner.core.types import MediaInfo
 from captioner.formats.reading import read_text
 from captioner.text.languages import parse_language
@@ -45,7 +45,11 @@ def asks_for_styling(options: Options, preset: Preset) -> bool:
 
 
 def frame_rate(options: Options, media: MediaInfo) -> Fraction | None:
-    return media.fps if options.fps is None else parse_fps(str(options.fps))
+    if options.fps is not None:
+        return parse_fps(str(options.fps))
+    # A timecode that names a frame within its second counts the picture's own frames.
+    label = start_timecode(options, media)
+    return media.fps if label and not label.endswith("00") else caption_rate(media.fps)
 
 
 def start_timecode(options: Options, media: MediaInfo) -> str | None:

@@ -2,10 +2,13 @@
 
 import re
 from fractions import Fraction
+from math import ceil
 
 from captioner.core.errors import OptionError
 
 MAX_FPS = 1000
+SLOWEST_FPS = Fraction(24000, 1001)
+"""Of the rates for which rules in frames were written."""
 
 _RATE = re.compile(r"\d{1,9}(?:\.\d{1,20}|/[1-9]\d{0,8})?")
 _LABEL = re.compile(r"(\d{1,2})[:;.](\d\d)[:;.](\d\d)([:;.,])(\d{2,3})")
@@ -20,6 +23,11 @@ def parse_fps(text: str) -> Fraction:
             f"'{text}' is not a frame rate from 1 to {MAX_FPS}. Write it like 25, 29.97 or 30000/1001."
         )
     return next((exact for exact in _NTSC_RATES if abs(exact - rate) < 0.005), rate)
+
+
+def caption_rate(fps: Fraction | None) -> Fraction | None:
+    """The rate that captions keep to over a picture. A slow one's frames are divided, or cues would wait."""
+    return fps and fps * ceil(SLOWEST_FPS / fps)
 
 
 def is_drop_frame(label: str) -> bool:

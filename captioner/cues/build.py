@@ -9,6 +9,7 @@ from numbers import Integral
 from captioner.core.captions import Cue, Transcript, slice_source
 from captioner.core.errors import InputError
 from captioner.core.preset import Layout, Preset
+from captioner.core.timecode import caption_rate
 from captioner.core.types import Word
 from captioner.cues.house_style import finish_line, punctuate
 from captioner.cues.search import find_cues
@@ -26,7 +27,7 @@ def build_cues(transcript: Transcript, preset: Preset, fps: Fraction | None = No
     New cues never overlap. An author's cues (`transcript.cues`) keep their lines unless the preset asks to
     refit them, and their times unless it asks to retime them or the words were timed from sound.
     """
-    fps = fps or transcript.media.fps
+    fps = fps or caption_rate(transcript.media.fps)
     shots_ms = sorted(transcript.media.shot_changes_ms) if preset.timing.snap_to_shots else []
     breaker = _LineBreaker(preset, shots_ms)
     transcript = punctuate(unify_script(transcript, preset.text), preset.text)

@@ -5,10 +5,9 @@ from fractions import Fraction
 from math import ceil
 
 from captioner.core.preset import Timing
-from captioner.core.timecode import frame_at, frame_start_ms
+from captioner.core.timecode import SLOWEST_FPS, frame_at, frame_start_ms
 
 _MILLISECONDS = Fraction(1000)
-_SLOWEST_FPS = Fraction(24000, 1001)
 
 
 @dataclass(frozen=True, slots=True)
@@ -24,7 +23,7 @@ class FrameGrid:
         if fps is None:
             # The gap then holds at whatever rate the captions are played.
             return cls(
-                _MILLISECONDS, max(timing.min_gap_ms, ceil(timing.min_gap_frames * 1000 / _SLOWEST_FPS))
+                _MILLISECONDS, max(timing.min_gap_ms, ceil(timing.min_gap_frames * 1000 / SLOWEST_FPS))
             )
         return cls(fps, max(timing.min_gap_frames, ceil(timing.min_gap_ms * fps / 1000)))
 

@@ -82,7 +82,30 @@ class _Rules:
                 return shot - self._window
             if can_wait:
                 return shot
-        return start
+        return self._clear_of_shot(start, speech_end, previous) if previous else start
+
+    def _clear_of_shot(self, start: int, speech_end: int, previous: Cue) -> int:
+        """Where speech runs across a cut, change cue on it or well past it, whichever is nearer."""
+        grid, last_word = self.grid, previous.lines[-1][-1]
+        index = bisect_left(self._shots, start)
+        if not index or (index < len(self._shots) and self._shots[index] == start):
+            return start
+        shot = self._shots[index - 1]
+        clear = shot + self._window + grid.gap  # The earlier cue's end must keep its distance too.
+        if start >= clear or grid.ceil(last_word.end_ms) <= shot:
+            return start
+        options, end = [], shot - grid.gap
+        # The earlier cue may lose only the tail of its last word, and must stay long enough.
+        shortest_end = grid.floor(previous.start_ms) + grid.ceil(self._timing.min_duration_ms)
+        if end >= max(
+            grid.ceil(last_word.start_ms) + 1,
+            grid.ceil(last_word.end_ms) - self._window * 2 / 3,
+            shortest_end,
+        ):
+            options.append(shot)
+        if speech_end - clear >= self._window and not self._find_shots_near(clear):
+            options.append(clear)
+        return min(options, key=lambda frame: abs(frame - start), default=start)
 
     def find_end(self, cue: Cue, start: int, following: int) -> int:
         grid, timing = self.grid, self._timing

@@ -171,8 +171,8 @@ def test_an_empty_name_is_not_the_working_folder(run):
 
 
 def test_check_takes_the_frame_rate_from_the_media(run):
-    Path("a.srt").write_text("1\n0:00:01,000 --> 0:00:03,000\nOne.\n\n2\n0:00:03,200 --> 0:00:05,000\nTwo.\n")
-    ffmpeg("-f", "lavfi", "-i", "color=s=64x64:r=5:d=6", "-f", "lavfi", "-i", "sine=d=6", "v.mp4")
+    Path("a.srt").write_text("1\n0:00:01,000 --> 0:00:03,000\nOne.\n\n2\n0:00:03,070 --> 0:00:05,000\nTwo.\n")
+    ffmpeg("-f", "lavfi", "-i", "color=s=64x64:r=24:d=6", "-f", "lavfi", "-i", "sine=d=6", "v.mp4")
     run("check", "a.srt", "--preset", "netflix")
     assert "gap" in run("check", "a.srt", "--preset", "netflix", "--media", "v.mp4", code=1).stdout
 

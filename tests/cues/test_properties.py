@@ -8,7 +8,7 @@ import pytest
 
 from captioner.config.presets import load_preset
 from captioner.core.captions import Transcript
-from captioner.core.timecode import frame_at, frame_start_ms
+from captioner.core.timecode import caption_rate, frame_at, frame_start_ms
 from captioner.core.types import MediaInfo, Word
 from captioner.cues.build import build_cues
 from captioner.cues.check import check_cues
@@ -53,7 +53,7 @@ def test_cues_are_whole_ordered_and_within_limits(presets, untidy):
         transcript = make_transcript(rng, untidy)
         layout = rng.choice([{}, {}, {"max_lines": 1}, {"max_lines": 3, "max_chars": 18}, {"max_words": 2}])
         preset = load_preset(transcript.language, presets, {"layout": layout})
-        fps = transcript.media.fps
+        fps = caption_rate(transcript.media.fps)
         cues = build_cues(transcript, preset)
 
         assert letters_of(word for cue in cues for word in cue.words) == letters_of(transcript.words), seed

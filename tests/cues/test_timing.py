@@ -47,8 +47,21 @@ def test_ends_near_a_shot_change(spoken, end):
     assert frames_of([(30, spoken)], shots=[100])[0][1] == end
 
 
-def test_a_shot_change_never_hides_the_previous_speech():
-    assert frames_of([(40, 108), (108, 160)], shots=[100]) == [(40, 106), (108, 172)]
+@pytest.mark.parametrize(("join", "start"), [(102, 100), (106, 100), (108, 114), (112, 114), (114, 114)])
+def test_speech_across_a_cut_changes_cue_on_it_or_well_after(join, start):
+    assert frames_of([(40, join), (join, 160)], shots=[100]) == [(40, start - 2), (start, 172)]
+
+
+def test_a_shot_change_never_hides_a_whole_word():
+    assert frames_of([(100, 105), (105, 160)], shots=[100]) == [(100, 112), (114, 172)]
+
+
+@pytest.mark.parametrize("fps", ["1/30", "1", "5", "12.5"])
+def test_cues_follow_the_sound_over_a_slow_picture(fps):
+    words = speak("Yes. |700| This is the second thing that I said. |2000| And that is all. " * 3)
+    for cue in cues_of(words, media=MediaInfo(fps=Fraction(fps))):
+        assert 0 <= cue.words[0].start_ms - cue.start_ms < 42
+        assert cue.end_ms > cue.words[-1].end_ms - 130
 
 
 def test_frames_are_exact_after_ten_hours():
