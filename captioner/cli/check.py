@@ -26,7 +26,7 @@ if TYPE_CHECKING:
     "--media",
     type=options.PATH,
     metavar="VIDEO",
-    help="Take the frame rate and shot changes from it.",
+    help="Take the length, frame rate and shot changes from it.",
 )
 @options.flag("General", "--json", "as_json", is_flag=True, help="Print the report as JSON.")
 @options.flag("General", "--strict", is_flag=True, help="Exit with 1 on warnings too.")
@@ -35,8 +35,8 @@ if TYPE_CHECKING:
 def command(ctx: click.Context, /, file: str, as_json: bool, strict: bool, **flags: Any) -> None:
     """Report where a subtitle file breaks a preset's limits. "-" reads standard input.
 
-    Errors (line length, line and word count, order, overlap, gap) give exit status 1. DecoderPass speed,
-    duration, chaining, shot changes and marks at a line's edge give warnings.
+    Errors (line length, line and word count, order, overlap, gap, a cue past the recording's end) give exit
+    status 1. Reading speed, duration, chaining, shot changes and marks at a line's edge give warnings.
 
     \b
       captioner check film.srt --preset netflix --media film.mp4

@@ -3,15 +3,17 @@
 from bisect import bisect_left, bisect_right
 from collections import Counter
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from fractions import Fraction
 
 from captioner.core.captions import Breach, Cue
 from captioner.core.preset import Preset, Timing
+from captioner.core.timecode import format_clock
 from captioner.cues.frames import FrameGrid
 from captioner.text.width import measure
 from captioner.text.words import is_unspaced, join_words
 
-ERRORS = frozenset({"length", "lines", "words", "order", "overlap", "gap"})
+ERRORS = frozenset({"length", "lines", "words", "order", "overlap", "gap", "past-end"})
 """The other rules, which speech itself can force a cue to break, give warnings."""
 
 _LONGEST_WORD = 30
@@ -40,6 +42,25 @@ def check_cues(
         if latest is None or cue.end_ms >= latest[1].end_ms:
             latest = number, cue
     return tuple(breaches)
+
+
+def past_the_end(cues: Sequence[Cue], duration_ms: int) -> tuple[Breach, ...]:
+    """The cues that no player will reach. A duration of 0 is unknown."""
+    message = f"starts after the recording ends, at {format_clock(duration_ms)}"
+    return tuple(
+        Breach(number, cue.start_ms, "past-end", message, True)
+        for number, cue in enumerate(cues, 1)
+        if 0 < duration_ms <= cue.start_ms
+    )
+
+
+def as_advice(breaches: Sequence[Breach]) -> tuple[Breach, ...]:
+    """For an author's cues under limits that nobody chose: no errors, and no house rules on gaps."""
+    return tuple(
+        replace(breach, is_error=breach.rule == "order")
+        for breach in breaches
+        if breach.rule not in ("gap", "chain")
+    )
 
 
 def summarize(breaches: Sequence[Breach]) -> str:

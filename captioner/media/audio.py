@@ -19,7 +19,7 @@ from captioner.media import clock
 from captioner.media.channels import ChannelSpeechScorer, choose_mix
 from captioner.media.damage import find_damage
 from captioner.media.decode import SoundRun, decode
-from captioner.media.probe import declared_duration, describe, picture
+from captioner.media.probe import GUESSED_LENGTHS, declared_duration, describe, picture
 from captioner.media.source import MediaFile, Source, local_file, open_container
 from captioner.media.spool import SILENT, Block, Mix, Spool, solo
 from captioner.media.tracks import Track, rank_tracks
@@ -95,7 +95,7 @@ def open_audio(
     """
     with ExitStack() as spools:
         with local_file(source) as file, _open_with_audio(file) as container:
-            if container.format.name not in ("aac", "mp3"):  # Their lengths may be wild estimates.
+            if container.format.name not in GUESSED_LENGTHS:
                 clock.check_duration(declared_duration(container), file.name)
             groups = rank_tracks(container, file.name, track, language)
             sound = _choose(file, container, groups, detector, progress, spools)

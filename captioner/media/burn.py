@@ -1,34 +1,35 @@
 """Draws captions into a video's picture, with ffmpeg and libass."""
 
 from contextlib import ExitStack
-from dataclasses import replace
 from pathlib import Path
 
 import av
 from av.container import InputContainer
-from av.video.reformatter import ColorTrc
 
 from captioner.core.context import get_logger
 from captioner.core.progress import Progress, Step, no_progress
 from captioner.core.scratch import temporary_folder
+from captioner.core.timecode import caption_rate
 from captioner.core.types import MediaInfo
 from captioner.media import clock
 from captioner.media.containers import TEXT_CODECS, Container, codec_name, find_container, fits, warn_left_out
+from captioner.media.cover import Cover, find_covers, tag_mov
 from captioner.media.fonts import check_fonts
+from captioner.media.hdr import is_hdr, x265_parameters
 from captioner.media.location import location_streams, location_tags
-from captioner.media.probe import declared_duration, describe, picture
+from captioner.media.probe import declared_duration, describe, measure_streams, picture
 from captioner.media.program import find_ffmpeg, run_ffmpeg
-from captioner.media.source import Source, file_url, local_file, open_container, temporary_space
+from captioner.media.source import MediaFile, Source, file_url, local_file, open_container, temporary_space
 
 log = get_logger(__name__)
 
 _ENCODER_OPTIONS = {
     "libx264": "-crf 18 -preset veryfast",
-    "libx265": "-crf 20 -preset veryfast -x265-params log-level=error",
+    "libx265": "-crf 20 -preset veryfast",
     "libvpx-vp9": "-crf 28 -b:v 0 -deadline good -cpu-used 4 -row-mt 1",
 }
-_LOWEST_RATE = 10  # A slide show needs more frames than it has, or captions would change late.
 _DEFAULT_RATE = 30
+_SHORTEST_HOLD_S = 0.1
 
 
 def check_burn(source: Source, container: str) -> None:
@@ -48,30 +49,35 @@ def burn(source: Source, target: Path, ass: str, *, container: str, progress: Pr
             folder = stack.enter_context(temporary_folder())
         info, program = describe(file, media), find_ffmpeg(_encoder(media, kind))
         check_fonts(program, ass, folder)
-        if not info.width:  # The length in an audio file's header may be a guess.
-            ends = (
-                run.end for runs in clock.packet_runs(media, media.streams.audio).values() for run in runs
-            )
-            info = replace(info, duration_ms=round((max(ends, default=0) - clock.origin(media)) * 1000))
+        covers = find_covers(file, media, kind)
+        shown, end = measure_streams(file)
+        is_held = bool(info.width) and max(shown.start, end - shown.end) > _SHORTEST_HOLD_S
         # Under a fixed name in ffmpeg's working folder, no path of the user's enters the filter graph.
         with temporary_space():
             (folder / "captions.ass").write_bytes(ass.encode())
+            for cover in covers if kind.muxer == "matroska" else ():
+                (folder / f"cover{cover.index}").write_bytes(cover.data)
         arguments = [
             *("-v", "error", "-protocol_whitelist", "file", *_clock_arguments(media)),
+            # A graph that is built again for a new frame size would hold the picture at each change.
+            *(["-reinit_filter:v", "0"] if is_held else []),
             *("-f", media.format.name.partition(",")[0], "-i", file.url),
-            *_picture_arguments(media, info, kind),
-            *_other_arguments(media, kind, container, location_streams(file)),
+            *_picture_arguments(media, info, end, is_held),
+            *_encoder_arguments(file, media, kind),
+            *_other_arguments(media, kind, container, location_streams(file), covers),
             *_location_arguments(media),
             *(["-movflags", "+faststart"] if kind.is_mp4 else []),
             *("-max_muxing_queue_size", "9999", "-f", kind.muxer, file_url(target)),
         ]
-        label, total_ms = f"Burning captions into {file.name}", info.duration_ms or 1
+        label, total_ms = f"Burning captions into {file.name}", round(end * 1000) or 1
         run_ffmpeg(
             program,
             arguments,
             folder,
             lambda ms: progress(Step(label, min(ms, total_ms - 1), total_ms, "ms", "burn")),
         )
+        if covers and kind.muxer == "mov":
+            tag_mov(target, covers)
         progress(Step(label, total_ms, total_ms, "ms", "burn"))
 
 
@@ -81,36 +87,43 @@ def _clock_arguments(media: InputContainer) -> list[str]:
     return ["-copyts", "-itsoffset", f"{-clock.origin(media):.6f}"]
 
 
-def _is_hdr(media: InputContainer) -> bool:
-    video = picture(media)
-    return video is not None and video.codec_context.color_trc in (ColorTrc.SMPTE2084, ColorTrc.ARIB_STD_B67)
-
-
 def _encoder(media: InputContainer, kind: Container) -> str:
-    return "libvpx-vp9" if kind.muxer == "webm" else "libx265" if _is_hdr(media) else "libx264"
+    return "libvpx-vp9" if kind.muxer == "webm" else "libx265" if is_hdr(media) else "libx264"
 
 
-def _picture_arguments(media: InputContainer, info: MediaInfo, kind: Container) -> list[str]:
-    video, encoder = picture(media), _encoder(media, kind)
+def _picture_arguments(media: InputContainer, info: MediaInfo, end: float, is_held: bool) -> list[str]:
+    """`is_held` repeats the first and last frames over the sound that plays before and after them."""
+    video = picture(media)
     if video is None or not info.width or not info.height:
         log.info("There is no picture, so the captions are drawn on black.")
-        canvas = f"color=black:s=1280x720:r={_DEFAULT_RATE}:d={info.duration_ms / 1000}"
+        canvas = f"color=black:s=1280x720:r={_DEFAULT_RATE}:d={end:.3f}"
         arguments = ["-f", "lavfi", "-i", canvas, "-map", "1:0"]
         filters = []
     else:
         arguments = ["-map", f"0:{video.index}"]
+        rate = f"fps={caption_rate(info.fps) or _DEFAULT_RATE}"
+        held = [f"{rate}:start_time=0", "tpad=stop=-1:stop_mode=clone", f"trim=end={end:.3f}"]
         # ffmpeg turns the picture upright first. Pixels are made square, or the text would be stretched.
         filters = [
+            *(["scale=iw:ih"] if is_held else []),  # Gives the later filters one size throughout.
             "yadif=deint=interlaced",
-            f"fps={info.fps if info.fps and info.fps >= _LOWEST_RATE else _DEFAULT_RATE}",
+            *(held if is_held else [rate]),
             f"scale={info.width + info.width % 2}:{info.height + info.height % 2}",
             "setsar=1",
         ]
-    filters += [f"format={'yuv420p10le' if _is_hdr(media) else 'yuv420p'}", "ass=captions.ass"]
-    arguments += ["-vf", ",".join(filters), "-c:v", encoder, *_ENCODER_OPTIONS[encoder].split()]
-    if encoder == "libx265" and kind.is_mp4:
-        arguments += ["-tag:v", "hvc1"]  # Apple's players refuse the default tag.
+    filters += [f"format={'yuv420p10le' if is_hdr(media) else 'yuv420p'}", "ass=captions.ass"]
+    arguments += ["-filter:v:0", ",".join(filters)]
     return arguments + (["-timecode", info.timecode] if info.timecode else [])
+
+
+def _encoder_arguments(file: MediaFile, media: InputContainer, kind: Container) -> list[str]:
+    encoder = _encoder(media, kind)
+    arguments = ["-c:v:0", encoder, *_ENCODER_OPTIONS[encoder].split()]
+    if encoder == "libx265":
+        arguments += ["-x265-params", ":".join(["log-level=error", *x265_parameters(file)])]
+        if kind.is_mp4:
+            arguments += ["-tag:v:0", "hvc1"]  # Apple's players refuse the default tag.
+    return arguments
 
 
 def _location_arguments(media: InputContainer) -> list[str]:
@@ -122,13 +135,13 @@ def _location_arguments(media: InputContainer) -> list[str]:
 
 
 def _other_arguments(
-    media: InputContainer, kind: Container, extension: str, positions: set[int]
+    media: InputContainer, kind: Container, extension: str, positions: set[int], covers: list[Cover]
 ) -> list[str]:
     arguments: list[str] = []
     main, count = picture(media), 1
     for stream in media.streams:
         name = codec_name(stream)
-        if stream is main:
+        if stream is main or any(stream.index == cover.index for cover in covers):
             continue
         if stream.index in positions:
             log.info("Stream %d records where the video was made, so it is left out.", stream.index)
@@ -155,4 +168,11 @@ def _other_arguments(
         for option, value in options.items():
             arguments += [f"-{option}:{count}", value]
         count += 1
+    for number, cover in enumerate(covers, count):
+        if kind.muxer == "mp4":
+            arguments += ["-map", f"0:{cover.index}", f"-c:{number}", "copy"]
+            arguments += [f"-disposition:{number}", "attached_pic"]
+        elif kind.muxer == "matroska":
+            arguments += ["-attach", f"cover{cover.index}", f"-metadata:s:{number}", f"filename={cover.name}"]
+            arguments += [f"-metadata:s:{number}", f"mimetype={cover.mimetype}"]
     return arguments

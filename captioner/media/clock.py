@@ -86,6 +86,17 @@ def packet_runs(container: InputContainer, streams: Sequence[Stream]) -> dict[in
     return runs
 
 
+def placed_runs(container: InputContainer) -> dict[int, list[tuple[Run, float]]]:
+    """The runs of each picture and sound stream, with where each starts on the player's clock."""
+    streams = container.streams
+    runs, placed = packet_runs(container, [*streams.video, *streams.audio]), {}
+    for index, own in runs.items():
+        others = [runs[i] for i in runs if streams[i].type != streams[index].type]
+        starts = place(own, origin(container), is_broadcast(container), (others[0] if others else []).copy)
+        placed[index] = list(zip(own, starts, strict=True))
+    return placed
+
+
 def packet_span(packet: "av.Packet[Stream]") -> tuple[float, float] | None:
     """A packet's timestamp and length."""
     unit = float(packet.time_base)

@@ -6,7 +6,7 @@ from typing import Literal
 
 import av
 from av.container import InputContainer, OutputContainer
-from av.stream import Stream
+from av.stream import Disposition, Stream
 
 from captioner.core.context import get_logger
 from captioner.core.errors import OptionError
@@ -56,6 +56,10 @@ def codec_name(stream: Stream) -> str:
     return "unknown" if stream.codec_context is None else stream.codec_context.codec.canonical_name
 
 
+def is_cover(stream: Stream) -> bool:
+    return bool(stream.disposition & Disposition.attached_pic)
+
+
 def copy_stream(stream: Stream, output: OutputContainer) -> Stream:
     """Add a stream that takes this one's packets as they are."""
     copy: Stream = output.add_stream_from_template(stream, opaque=True)
@@ -83,6 +87,5 @@ def warn_left_out(stream: Stream, source: InputContainer, extension: str) -> Non
     # Timecode and chapter tracks are written afresh, from the tags and the list of chapters.
     if stream.type == "data" and ("timecode" in stream.metadata or source.chapters()):
         return
-    log.warning(
-        "The .%s file cannot hold stream %d (%s), so it is left out.", extension, stream.index, stream.type
-    )
+    what = "cover art" if is_cover(stream) else stream.type
+    log.warning("The .%s file cannot hold stream %d (%s), so it is left out.", extension, stream.index, what)

@@ -6,8 +6,9 @@ import re
 from collections import deque
 from collections.abc import Callable, Iterator
 from fractions import Fraction
+from itertools import pairwise
 from pathlib import Path
-from typing import TypeAlias
+from typing import Any, TypeAlias
 
 import av
 from av.container import InputContainer, OutputContainer
@@ -27,8 +28,10 @@ from captioner.media.containers import (
     copy_stream,
     find_container,
     fits,
+    is_cover,
     warn_left_out,
 )
+from captioner.media.cover import Cover, find_covers, tag_mov
 from captioner.media.probe import declared_duration, picture
 from captioner.media.source import MediaFile, Source, file_url, local_file, open_container
 from captioner.media.tags import repair_tags
@@ -89,14 +92,17 @@ def mux(
     with local_file(source) as file, open_container(file) as media:
         _check_fit(file, media, kind, container)
         label, total_ms = f"Adding subtitles to {file.name}", declared_duration(media) * 1000 or 1
+        covers = find_covers(file, media, kind)
         options = {"movflags": "+faststart", "strict": "unofficial"} if kind.is_mp4 else {}
         try:
             with (
                 av.open(io.BytesIO(subtitles.encode()), "r", format=_DEMUXERS[form]) as text,
                 av.open(file_url(target), "w", format=kind.muxer, container_options=options) as output,
             ):
-                routes = _add_streams(media, output, kind, container)
+                routes = _add_streams(media, output, kind, container, covers)
                 cues = deque(_add_track(text, output, kind, language))
+                for cover in covers if kind.muxer == "matroska" else ():
+                    output.add_attachment(cover.name, cover.mimetype, cover.data)
                 output.start_encoding()
                 reported = 0.0
                 for time, packet in _on_the_clock(file, media, list(routes)):
@@ -113,6 +119,8 @@ def mux(
             ) from error
         progress(Step(label, total_ms, total_ms, "ms", "mux"))
     if kind.muxer == "mov":
+        if covers:
+            tag_mov(target, covers)
         with open_container(MediaFile(target, target.name)) as result:
             if any(not track.language for track in result.streams.subtitles[-1:]):
                 log.warning(
@@ -131,7 +139,7 @@ def _check_fit(file: MediaFile, media: InputContainer, kind: Container, extensio
 
 
 def _add_streams(
-    media: InputContainer, output: OutputContainer, kind: Container, extension: str
+    media: InputContainer, output: OutputContainer, kind: Container, extension: str, covers: list[Cover]
 ) -> dict[int, Callable[[Packet], list[Packet]]]:
     """For each stream that is kept, a function from one of its packets to those to write."""
     zero = clock.origin(media)
@@ -146,7 +154,10 @@ def _add_streams(
     for stream in media.streams:
         if "timecode" in stream.metadata:
             output.metadata.setdefault("timecode", stream.metadata["timecode"])
-        if fits(stream, kind):
+        if is_cover(stream) and kind.muxer != "mp4":  # As a stream, it would be a second video track.
+            if not any(stream.index == cover.index for cover in covers):
+                warn_left_out(stream, media, extension)
+        elif fits(stream, kind):
             routes[stream.index] = _copier(stream, output, kind)
         elif isinstance(stream, SubtitleStream) and codec_name(stream) in TEXT_CODECS:
             routes[stream.index] = _converter(stream, output, kind)
@@ -195,7 +206,8 @@ def _converter(
         lines = [
             event.dialogue.decode(errors="replace") for event in events if isinstance(event, AssSubtitle)
         ]
-        return [_text_packet("\n".join(lines), packet, track, kind)] if any(lines) else []
+        span = packet.pts or 0, packet.duration or 0
+        return [_text_packet("\n".join(lines), *span, packet.time_base, track, kind)] if any(lines) else []
 
     return route
 
@@ -207,8 +219,7 @@ def _add_track(text: InputContainer, output: OutputContainer, kind: Container, l
         other.disposition &= ~Disposition.default
     if kind.is_mp4:
         track = _text_track(output, kind)
-        plain = (html.unescape(re.sub(r"<[^>]*>", "", bytes(cue).decode())) for cue in cues)
-        cues = [_text_packet(words, cue, track, kind) for words, cue in zip(plain, cues, strict=True)]
+        cues = [_text_packet(*part, stream.time_base, track, kind) for part in _one_at_a_time(cues)]
     else:
         track = copy_stream(stream, output)
         for cue in cues:
@@ -219,6 +230,18 @@ def _add_track(text: InputContainer, output: OutputContainer, kind: Container, l
     return cues
 
 
+def _one_at_a_time(cues: list[Packet]) -> Iterator[tuple[str, int, int]]:
+    """Plain text with its start and duration. Timed text cannot overlap, so cues that do are shown as one."""
+    waiting = deque((cue.pts or 0, (cue.pts or 0) + (cue.duration or 0), bytes(cue).decode()) for cue in cues)
+    showing: list[tuple[int, int, str]] = []
+    for start, end in pairwise(sorted({time for cue in waiting for time in cue[:2]})):
+        while waiting and waiting[0][0] <= start:
+            showing.append(waiting.popleft())
+        if showing := [cue for cue in showing if cue[1] > start]:
+            text = "\n".join(cue[2] for cue in showing)
+            yield html.unescape(re.sub(r"<[^>]*>", "", text)), start, end - start
+
+
 def _text_track(output: OutputContainer, kind: Container) -> Stream:
     track = output.add_stream(kind.text_codec, time_base=Fraction(1, 1000))
     assert isinstance(track, SubtitleStream)
@@ -226,13 +249,13 @@ def _text_track(output: OutputContainer, kind: Container) -> Stream:
     return track
 
 
-def _text_packet(text: str, timing: Packet, track: Stream, kind: Container) -> Packet:
+def _text_packet(text: str, start: int, duration: int, unit: Any, track: Stream, kind: Container) -> Packet:
     data = (html.escape(text, quote=False) if kind.muxer == "webm" else text).encode()
     if kind.is_mp4:  # 3GPP timed text: a 16-bit length, then the text itself, with no escapes.
         data = len(data[:0xFFFF]).to_bytes(2) + data[:0xFFFF]
     packet: Packet = av.Packet(data)
-    packet.stream, packet.time_base, packet.is_keyframe = track, timing.time_base, True
-    packet.pts, packet.dts, packet.duration = timing.pts, timing.pts, timing.duration
+    packet.stream, packet.time_base, packet.is_keyframe = track, unit, True
+    packet.pts, packet.dts, packet.duration = start, start, duration
     return packet
 
 
@@ -260,10 +283,5 @@ def _on_the_clock(
 def _join_shifts(file: MediaFile) -> dict[int, list[float]]:
     """For each picture and sound stream, how far each of its runs must move."""
     with open_container(file) as media:
-        runs = clock.packet_runs(media, [*media.streams.video, *media.streams.audio])
-        shifts = {}
-        for index, own in runs.items():
-            others = [runs[i] for i in runs if media.streams[i].type != media.streams[index].type]
-            starts = clock.place(own, clock.origin(media), True, (others[0] if others else []).copy)
-            shifts[index] = [start - run.start for start, run in zip(starts, own, strict=True)]
-        return shifts
+        placed = clock.placed_runs(media)
+    return {index: [start - run.start for run, start in runs] for index, runs in placed.items()}

@@ -1,6 +1,7 @@
 """What a file says about its length and its picture."""
 
 from contextlib import suppress
+from dataclasses import replace
 from fractions import Fraction
 from itertools import islice
 
@@ -9,17 +10,41 @@ from av.container import InputContainer
 from av.stream import Disposition
 
 from captioner.core.types import MediaInfo
-from captioner.media.clock import origin, packets
+from captioner.media.clock import Run, origin, packets, placed_runs
 from captioner.media.source import MediaFile, Source, local_file, open_container
 
+GUESSED_LENGTHS = ("aac", "mp3")
+"""Formats whose length may be a wild estimate."""
 _STANDARD_RATES = [Fraction(rate) for rate in (12, 15, 24, 25, 30, 48, 50, 60, 100, 120)] + [
     Fraction(rate * 1000, 1001) for rate in (24, 30, 48, 60, 120)
 ]
 
 
-def probe(source: Source) -> MediaInfo:
+def probe(source: Source, needed_ms: int = 0) -> MediaInfo:
+    """The length is measured if the header's falls short of `needed_ms`, or may be a guess."""
     with local_file(source) as file, open_container(file) as container:
-        return describe(file, container)
+        info = describe(file, container)
+        if needed_ms > info.duration_ms or (needed_ms and container.format.name in GUESSED_LENGTHS):
+            return replace(info, duration_ms=round(measure_streams(file)[1] * 1000))
+        return info
+
+
+def measure_streams(file: MediaFile) -> tuple[Run, float]:
+    """When the picture plays, and when the recording ends, by their packets and on the player's clock."""
+    with open_container(file) as container:
+        spans = {
+            index: Run(runs[0][1], max(start + run.length for run, start in runs) - runs[0][1])
+            for index, runs in placed_runs(container).items()
+            if runs
+        }
+        end, video = max((span.end for span in spans.values()), default=0.0), picture(container)
+        if video is None:
+            return Run(0), end
+        if video.index in spans:
+            return spans[video.index], end
+        # AVI and bare streams may give their pictures no times.
+        length = float((video.duration or 0) * (video.time_base or 0))
+        return Run(0, length or end), max(end, length)
 
 
 def describe(file: MediaFile, container: InputContainer) -> MediaInfo:
@@ -67,15 +92,18 @@ def _frame_rate(video: av.VideoStream) -> Fraction | None:
 def _is_turned(file: MediaFile, container: InputContainer) -> bool:
     if not container.format.name.startswith(("mov", "matroska")):
         return False
-    # PyAV shows the display matrix only on a decoded frame.
-    with open_container(file) as second, suppress(av.FFmpegError):
-        video = picture(second)
+    frame = first_frame(file)  # PyAV shows the display matrix only on a decoded frame.
+    return frame is not None and round(frame.rotation / 90) % 2 == 1
+
+
+def first_frame(file: MediaFile) -> av.VideoFrame | None:
+    """For its side data. The picture is not fully decoded."""
+    with open_container(file) as container, suppress(av.FFmpegError):
+        video = picture(container)
         assert video is not None
         video.codec_context.thread_count = 1
         video.codec_context.options = {"skip_loop_filter": "all", "skip_idct": "all"}
-        for packet in islice(packets(second, [video]), 300):
+        for packet in islice(packets(container, [video]), 300):
             if packet.is_keyframe:
-                for frame in video.decode(packet) or video.decode(None):
-                    return round(frame.rotation / 90) % 2 == 1
-                break
-    return False
+                return next(iter(video.decode(packet) or video.decode(None)), None)
+    return None

@@ -4,7 +4,7 @@ from dataclasses import replace
 from pathlib import Path
 
 from captioner import registry
-from captioner.core.captions import Captions
+from captioner.core.captions import Captions, Cue
 from captioner.core.context import get_logger
 from captioner.core.job import MUX, Output
 from captioner.core.progress import Progress
@@ -26,7 +26,8 @@ def check_video(source: MediaFile, output: Output) -> None:
 def write_video(
     source: Path, captions: Captions, output: Output, progress: Progress, *, is_styled: bool
 ) -> None:
-    captions = replace(captions, start_timecode=None)  # A player's clock starts at zero.
+    # A player's clock starts at zero.
+    captions = replace(captions, cues=_within_recording(captions), start_timecode=None)
     container, language = _container(output), captions.transcript.language
     styled = captions.karaoke or is_styled
     format = mux.subtitle_format(container, styled) if output.format == MUX else "ass"
@@ -47,6 +48,13 @@ def write_video(
             mux.mux(source, temporary, text, container=container, language=language, progress=progress)
         else:
             burn.burn(source, temporary, text, container=container, progress=progress)
+
+
+def _within_recording(captions: Captions) -> tuple[Cue, ...]:
+    """A later cue would make the video longer, with nothing to see or hear."""
+    if not (end_ms := captions.transcript.media.duration_ms):
+        return captions.cues
+    return tuple(replace(c, end_ms=min(c.end_ms, end_ms)) for c in captions.cues if c.start_ms < end_ms)
 
 
 def _container(output: Output) -> str:

@@ -4,14 +4,18 @@ from dataclasses import replace
 from pathlib import Path
 
 from captioner.config.options import asked_style_keys, frame_rate, language_of, preset_for, start_timecode
-from captioner.core.captions import Captions, Cue, Transcript
+from captioner.core.captions import Breach, Captions, Cue, Transcript
+from captioner.core.context import get_logger
 from captioner.core.errors import InputError
-from captioner.core.job import Options, Place
+from captioner.core.job import DEFAULTS, Options, Place
+from captioner.core.timecode import format_clock
 from captioner.cues.build import build_cues, with_edited_words
-from captioner.cues.check import check_cues
+from captioner.cues.check import as_advice, check_cues, past_the_end
 from captioner.cues.writing_system import unify_script, warn_of_other_alphabet
 from captioner.formats.reading import MAX_BYTES, EmptyFileError, parse_transcript, read_transcript
 from captioner.text.languages import UNDETERMINED
+
+_log = get_logger(__name__)
 
 
 def read(source: Place | Transcript, options: Options) -> Transcript:
@@ -31,7 +35,8 @@ def read(source: Place | Transcript, options: Options) -> Transcript:
     media, shots = Path(options.media), transcript.media.shot_changes_ms
     if not shots and preset_for(options).timing.snap_to_shots:
         shots = find_shot_changes(media)
-    return replace(transcript, media=replace(probe(media), shot_changes_ms=shots))
+    last_ms = max((item.end_ms for item in transcript.cues or transcript.words), default=0)
+    return replace(transcript, media=replace(probe(media, last_ms), shot_changes_ms=shots))
 
 
 def make_captions(transcript: Transcript, options: Options) -> Captions:
@@ -65,7 +70,31 @@ def check(subtitles: Place | Transcript, options: Options) -> Captions:
         transcript = Transcript(language_of(options) or UNDETERMINED, ())
     if transcript.words and not transcript.cues:
         raise InputError("A word file has no cues to check. Make subtitles from it first.")
-    return _with_cues(_without_cues(transcript, options), transcript.cues)
+    captions = _without_cues(transcript, options)
+    late = past_the_end(transcript.cues, transcript.media.duration_ms if options.media else 0)
+    breaches = sorted(_breaches(captions, transcript.cues) + late, key=lambda breach: breach.cue_number)
+    return _with_cues(captions, transcript.cues, tuple(breaches))
+
+
+def check_within_recording(captions: Captions, name: str, *, must_show: bool) -> None:
+    """Warn of cues that start after the recording ends. If none is left to show, that may be an error."""
+    duration_ms, count = captions.transcript.media.duration_ms, len(captions.cues)
+    if not (late := past_the_end(captions.cues, duration_ms)):
+        return
+    cause = f"{name} ends at {format_clock(duration_ms)}, and "
+    if len(late) < count:
+        _log.warning(
+            "%s%d of the %d cues start after that, so they cannot be shown.", cause, len(late), count
+        )
+        return
+    cause += (
+        f"the first cue starts at {format_clock(late[0].start_ms)}, so none can be shown. The times may "
+        "count from a start timecode, or belong to another recording. To time the text to this one, give "
+        "the recording as the input and the text with --script."
+    )
+    if must_show:
+        raise InputError(cause)
+    _log.warning("%s", cause)
 
 
 def _without_cues(transcript: Transcript, options: Options) -> Captions:
@@ -79,10 +108,20 @@ def _without_cues(transcript: Transcript, options: Options) -> Captions:
 def _cut(captions: Captions) -> Captions:
     captions = replace(captions, transcript=unify_script(captions.transcript, captions.preset.text))
     warn_of_other_alphabet(captions.transcript)
-    return _with_cues(captions, build_cues(captions.transcript, captions.preset, captions.fps))
+    preset = captions.preset
+    cues = build_cues(captions.transcript, preset, captions.fps)
+    breaches = _breaches(captions, cues)
+    if captions.transcript.cues:
+        usual = preset_for(DEFAULTS, preset.language)
+        if (preset.layout, preset.timing) == (usual.layout, usual.timing):
+            breaches = as_advice(breaches)
+    return _with_cues(captions, cues, breaches)
 
 
-def _with_cues(captions: Captions, cues: tuple[Cue, ...]) -> Captions:
-    breaches = check_cues(cues, captions.preset, captions.fps, captions.transcript.media.shot_changes_ms)
+def _breaches(captions: Captions, cues: tuple[Cue, ...]) -> tuple[Breach, ...]:
+    return check_cues(cues, captions.preset, captions.fps, captions.transcript.media.shot_changes_ms)
+
+
+def _with_cues(captions: Captions, cues: tuple[Cue, ...], breaches: tuple[Breach, ...]) -> Captions:
     built = replace(captions, cues=cues, breaches=breaches, as_built=None)
     return replace(built, as_built=built)

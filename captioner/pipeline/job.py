@@ -18,7 +18,7 @@ from captioner.core.options import ModelOptions
 from captioner.core.scratch import clear_leftovers
 from captioner.formats import sources, traits
 from captioner.output import checks, writing
-from captioner.pipeline.captions import make_captions, read, up_to_date
+from captioner.pipeline.captions import check_within_recording, make_captions, read, up_to_date
 from captioner.pipeline.checkpoint import checkpoint_path
 from captioner.text.languages import UNDETERMINED
 
@@ -76,6 +76,10 @@ class JobRunner:
                     media or recording, wanted, job, checkpoint, _script(options)
                 )
             captions = make_captions(transcript, options)
+            if options.media is not None:
+                check_within_recording(
+                    captions, str(options.media), must_show=any(map(checks.is_video, outputs))
+                )
             if any(output.language_suffix for output in outputs):
                 outputs = checks.named_for(outputs, transcript.language)
                 checks.check_before_work(outputs, inputs)

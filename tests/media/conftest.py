@@ -36,3 +36,11 @@ def make(ingredients, tmp_path):
         return tmp_path / arguments[-1]
 
     return run
+
+
+@pytest.fixture
+def with_cover(make):
+    """A short video with cover art, and the image's bytes."""
+    image = make("-f lavfi -i testsrc=s=32x32 -frames:v 1 c.png").read_bytes()
+    make("-i v.mp4 -i s.wav -t 2.5 -c:v copy -metadata title=Film short.mp4")
+    return make("-i short.mp4 -i c.png -map 0 -map 1 -c copy -disposition:v:1 attached_pic o.mp4"), image

@@ -4,6 +4,7 @@ import json
 import struct
 import subprocess
 
+import av
 import numpy as np
 
 from captioner.core.types import SAMPLES_PER_MS
@@ -40,6 +41,14 @@ def ffprobe(path, *options):
     return json.loads(
         subprocess.run([*command, *options, f"file:{path}"], capture_output=True, check=True).stdout
     )
+
+
+def covers(path):
+    """The bytes of each cover, and the number of other video streams."""
+    with av.open(str(path)) as media:
+        streams = [s for s in media.streams.video if s.disposition & av.stream.Disposition.attached_pic]
+        images = [bytes(packet) for packet in media.demux(streams) if packet.size] if streams else []
+        return images, len(media.streams.video) - len(streams)
 
 
 def turn(path):

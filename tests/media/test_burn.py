@@ -12,7 +12,7 @@ from captioner.media import fonts
 from captioner.media.audio import open_audio
 from captioner.media.burn import burn, check_burn
 from captioner.media.probe import probe
-from tests.media.measures import assert_speech, ffprobe, turn
+from tests.media.measures import assert_speech, covers, ffprobe, turn
 from tests.speech import SAMPLE
 
 SHORT = "-i v.mp4 -i s.wav -t 3.5 -s 160x96 -aspect 5:3"
@@ -91,6 +91,53 @@ def test_high_dynamic_range_is_kept(make):
     source = make(f"{SHORT} -t 0.4 -pix_fmt yuv420p10le -c:v ffv1 {tags} o.mkv")
     video = ffprobe(burned(source))["streams"][0]
     assert (video["pix_fmt"], video["color_transfer"]) == ("yuv420p10le", "arib-std-b67")
+
+
+def test_hdr10_keeps_its_mastering_display_and_light_levels(make):
+    tags = "-color_trc smpte2084 -color_primaries bt2020 -colorspace bt2020nc -pix_fmt yuv420p10le"
+    display = "G(13250,34500)B(7500,3000)R(34000,16000)WP(15635,16450)L(10000000,50)"
+    source = make(
+        f"{SHORT} -t 0.2 {tags} -c:v libx265 -x265-params master-display={display}:max-cll=900,400 o.mp4"
+    )
+
+    def metadata(path):
+        items = ffprobe(path, "-select_streams", "v", "-show_frames")["frames"][0]["side_data_list"]
+        return [item for item in items if {"max_luminance", "max_content"} & item.keys()]
+
+    assert len(metadata(source)) == 2
+    assert metadata(burned(source)) == metadata(source)
+
+
+@pytest.mark.parametrize("extension", ["mp4", "mov", "mkv"])
+def test_cover_art_is_kept(with_cover, extension):
+    source, image = with_cover
+    assert covers(burned(source, extension)) == ([image], 1)
+
+
+@pytest.mark.parametrize(
+    ("picture", "output"),
+    [
+        ("-t 0.4", "o.mp4"),
+        ("-t 0.04", "o.mkv"),
+        ("-t 0.4", "-c:v libx264 o.avi"),
+        ("-t 0.4", "-c:v mpeg2video o.ts"),
+        ("-t 1 -itsoffset 2.4", "-fps_mode passthrough o.mkv"),
+    ],
+)
+def test_the_picture_is_held_over_the_sound_before_and_after_it(make, picture, output):
+    target = burned(make(f"{picture} -i v.mp4 -t 3.5 -i s.wav -s 160x96 -aspect 5:3 {output}"))
+    assert_karaoke(target)
+    assert probe(target).duration_ms == pytest.approx(3500, abs=200)
+
+
+def test_a_held_picture_may_change_its_size(make, tmp_path):
+    first = make("-f lavfi -i color=black:s=160x96:r=25:d=0.4 a.h264").read_bytes()
+    second = make("-f lavfi -i color=0x000040:s=320x200:r=25:d=0.4 b.h264").read_bytes()
+    (tmp_path / "both.h264").write_bytes(first + second)
+    make("-r 25 -i both.h264 -t 3 -i s.wav -c:v copy o.mp4")
+    target = burned(tmp_path / "o.mp4")
+    assert_karaoke(target)
+    assert [round(pictures(target)[frame][0, 0, 2] / 64) for frame in (5, 15, 60)] == [0, 1, 1]
 
 
 def test_piped_audio_is_given_a_black_picture_and_reports_progress(make, tmp_path):

@@ -8,7 +8,7 @@ from captioner.core.errors import OptionError, OutputError
 from captioner.media.audio import open_audio
 from captioner.media.mux import check_mux, mux, subtitle_format
 from captioner.media.probe import probe
-from tests.media.measures import assert_speech, ffprobe, turn
+from tests.media.measures import assert_speech, covers, ffprobe, turn
 from tests.speech import SAMPLE, ffmpeg
 
 SUBTITLES = {
@@ -88,6 +88,27 @@ def test_text_stays_text_in_mp4(make):
     text = "WEBVTT\n\n00:01.000 --> 00:02.000\nC:\\new\\ {x} <00:01.500><c>&lt;b&gt;</c> &amp; --&gt;\n"
     with av.open(add(make("-i v.mp4 -c copy o.mp4"), "mp4", text)) as result:
         assert b"C:\\new\\ {x} <b> & -->" in [bytes(packet)[2:] for packet in result.demux(subtitles=0)]
+
+
+def test_cues_that_overlap_are_all_shown_in_mp4(make):
+    text = "WEBVTT\n\n00:01.000 --> 00:05.000\nSIGN\n\n00:01.000 --> 00:02.000\nOne\n\n"
+    text += "00:04.000 --> 00:06.000\nTwo\n"
+    cues = pysubs2.SSAFile.from_string(read_back(add(make("-i v.mp4 -c copy o.mp4"), "mp4", text)))
+    assert [(cue.start, cue.end, sorted(cue.plaintext.split())) for cue in cues] == [
+        (1000, 2000, ["One", "SIGN"]),
+        (2000, 4000, ["SIGN"]),
+        (4000, 5000, ["SIGN", "Two"]),
+        (5000, 6000, ["Two"]),
+    ]
+
+
+@pytest.mark.parametrize("extensions", [("mkv", "mov"), ("mov", "mp4"), ("mp4", "mkv")])
+def test_cover_art_stays_cover_art(with_cover, extensions):
+    path, image = with_cover
+    for extension in extensions:
+        path = add(path, extension).rename(path.with_name(f"copy.{extension}"))
+        assert covers(path) == ([image], 1)
+        assert ffprobe(path)["format"]["tags"]["title"] == "Film"
 
 
 def test_karaoke_tags_survive_in_matroska(make, tmp_path):
