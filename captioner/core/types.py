@@ -41,7 +41,7 @@ class Word:
     end_ms: int
     space_after: bool = True
     confidence: float | None = None
-    """From 0 to 1: how well the sound supports this word at this time."""
+    """From 0 to 1: how likely the word is to be right, and at this time."""
     timed_by: str = ""
     """The aligner's name, or ESTIMATED when the time was inferred from the neighbours."""
     ends_line: bool = False

@@ -3,11 +3,11 @@
 from captioner.core.captions import Transcript
 from captioner.core.types import ESTIMATED, Word
 
-LOW_CONFIDENCE = 0.4
+LOW_CONFIDENCE = 0.5  # More likely wrong than right.
 
 
 def words_to_check(transcript: Transcript) -> list[Word]:
-    """Words that the sound supports poorly, or whose times are guesses among measured ones.
+    """Words that are probably wrong, or whose times are guesses among measured ones.
 
     Subtitles with no karaoke have only estimated word times, so there that singles out no word.
     """

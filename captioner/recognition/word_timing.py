@@ -8,6 +8,7 @@ from captioner.core.activity import Activity
 from captioner.core.clip import Recognition
 from captioner.core.roles import DecodedClip, Roles
 from captioner.core.types import Word
+from captioner.recognition.confidence import with_confidence
 from captioner.recognition.hallucinations import without_hallucinations
 from captioner.recognition.language_id import EncodedWindow
 from captioner.text.words import split_words
@@ -29,4 +30,6 @@ def timed_words(
     envelope = Envelope(part.clip.samples)
     aligners = roles.aligners(language, DecodedClip(part.encoding, result, envelope.loudness))
     words = time_words(part.clip, tokens, language, aligners, own_times, envelope)
-    return without_hallucinations(words, part.clip, part.encoding, language, activity, roles)
+    # This check goes by the aligner's confidence alone, since a recogniser is sure of its hallucinations.
+    kept = set(without_hallucinations(words, part.clip, part.encoding, language, activity, roles))
+    return [new for old, new in zip(words, with_confidence(words, result), strict=True) if old in kept]
