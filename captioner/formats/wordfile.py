@@ -2,6 +2,7 @@
 
 import json
 import math
+import re
 from dataclasses import asdict
 
 from captioner.core.captions import Captions, Cue, CueSource
@@ -11,6 +12,7 @@ from captioner.formats.spacing import usually_spaced
 VERSION = 1
 """Raised only for a change that older releases would misread. They ignore keys that they do not know."""
 
+_GUARDED = re.compile(r"[<{\\]")
 _encode = json.JSONEncoder(ensure_ascii=False, allow_nan=False).encode
 
 
@@ -85,7 +87,9 @@ def _source(source: CueSource, words: tuple[Word, ...]) -> dict[str, object]:
             for event in source.non_text_events
         ],
     )
-    return styling and {"format": source.dialect, "line": source.line} | styling
+    # SRT guards other text against being read as tags, but writes its own as the author did.
+    is_verbatim = source.dialect == "srt" and any(_GUARDED.search(word.text) for word in words)
+    return {"format": source.dialect, "line": source.line} | styling if styling or is_verbatim else {}
 
 
 def _stated(**values: object) -> dict[str, object]:

@@ -9,6 +9,7 @@ from typing import Any
 
 from captioner.core.context import get_logger
 from captioner.text.languages import find_language
+from captioner.text.marker_words import is_cantonese, relative_by_words
 from captioner.text.words import HAN, KANA, has_script
 
 log = get_logger(__name__)
@@ -34,7 +35,9 @@ def guess_language(text: str) -> str | None:
     if 2 * len(han) > len(letters) and sum(has_script(KANA, char) for char in letters) < _KANA_SHARE * len(
         han
     ):
-        return "ja" if _is_kanji(han) else "yue" if best == "yue" else "zh"
+        return "yue" if best == "yue" or is_cantonese(han) else "ja" if _is_kanji(han) else "zh"
+    if relative := relative_by_words(text[:_SAMPLE_CHARS], probabilities):
+        return relative
     least = _SURE_OF_A_WORD - (_SURE_OF_A_WORD - _SURE_OF_LONG_TEXT) * min(len(text) / _LONG_TEXT_CHARS, 1)
     return find_language(_DIALECTS.get(best, best)) if probabilities.get(best, 0) >= least else None
 

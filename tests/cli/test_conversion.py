@@ -102,6 +102,12 @@ def test_an_alphabet_that_cannot_be_written_is_named(caplog):
     [
         ("東京駅前 学校 国会 体育館", "ja"),
         ("我们明天去东京看一部叫做となり的电影，你要不要跟我们一起去看看呢，听说很好看", "zh"),
+        ("我哋今日去邊度食飯", "yue"),
+        ("Дякую.", "uk"),
+        ("Здравей, как си?", "bg"),
+        ("Hvorfor kan du ikke bare si det til meg?", "no"),
+        ("Hvorfor kan du ikke bare sige det til mig?", "da"),
+        ("Non sei que facer mañá pola noite.", "gl"),
         ("Ми підемо завтра до школи разом.", "uk"),
         ("ما فردا با هم به مدرسه می‌رویم.", "fa"),
         ("ہم کل ایک ساتھ اسکول جائیں گے۔", "ur"),

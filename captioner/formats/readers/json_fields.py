@@ -37,10 +37,16 @@ def parse_json(text: str) -> Any:
     return document
 
 
+def as_whole_number(value: Any) -> Any:
+    """2 for 2.0 or "2", as other tools save it. Anything else stays as it is."""
+    is_whole = type(value) in (float, str) and re.fullmatch(r"\d{1,9}(\.0)?", str(value))
+    return int(float(value)) if is_whole else value
+
+
 def optional(row: Row, key: str, kind: type[T], where: str) -> T | None:
     value: Any = row.get(key)
-    if kind is int and type(value) in (float, str) and re.fullmatch(r"\d{1,9}(\.0)?", str(value)):
-        value = int(float(value))
+    if kind is int:
+        value = as_whole_number(value)
     if value is not None and type(value) is not kind:
         raise InputError(f"'{key}' in {where} must be {_KINDS[kind]}, not {json.dumps(value)[:40]}.")
     if isinstance(value, str) and not value.isascii() and _SURROGATE.search(value):

@@ -4,13 +4,21 @@ import re
 from itertools import islice, pairwise
 from typing import get_args
 
-from captioner.core.captions import Cue, Transcript
+from captioner.core.captions import Cue, FileHeader, Transcript
 from captioner.core.errors import InputError, OptionError
 from captioner.core.timecode import parse_fps
 from captioner.core.types import Finding, FindingKind, MediaInfo, Word
 from captioner.formats.paths import without_folders
-from captioner.formats.readers.json_fields import Row, confidence, optional, rows, span, to_ms, word_text
-from captioner.formats.readers.saved_styling import read_header, read_source
+from captioner.formats.readers.json_fields import (
+    Row,
+    as_whole_number,
+    confidence,
+    optional,
+    rows,
+    span,
+    to_ms,
+    word_text,
+)
 from captioner.formats.readers.word_times import remove_overlaps
 from captioner.formats.spacing import usually_spaced
 from captioner.formats.wordfile import VERSION
@@ -30,7 +38,7 @@ def read(document: Row, language: str) -> Transcript:
     if "words" not in document:
         raise InputError("it has no 'words'.")
     words = _words(rows(document, "words", "the file"))
-    cues = _cues(rows(document, "cues", "the file"), words)
+    cues, header = _cues(document, words) if document.get("cues") is not None else ((), None)
     if cues:
         ordered = [word for cue in cues for word in cue.words]
     else:
@@ -50,7 +58,7 @@ def read(document: Row, language: str) -> Transcript:
         {role: without_folders(name) for role, name in models.items()},
         _findings(rows(document, "findings", "the file"), models.get("recognizer", "")),
         cues,
-        read_header(document) if cues else None,
+        header,
         cue_times="aligned" if is_aligned and cues else "authored",
         is_from_file=True,
     )
@@ -84,8 +92,15 @@ def _words(table: list[Row]) -> list[Word]:
     return words
 
 
-def _cues(table: list[Row], words: list[Word]) -> tuple[Cue, ...]:
-    counts = [optional(row, "lines", list, f"cue {number}") or [] for number, row in enumerate(table, 1)]
+def _cues(document: Row, words: list[Word]) -> tuple[tuple[Cue, ...], FileHeader | None]:
+    # It loads the subtitle readers, which a recogniser's words do not need.
+    from captioner.formats.readers.saved_styling import read_header, read_source
+
+    table = rows(document, "cues", "the file")
+    counts = [
+        list(map(as_whole_number, optional(row, "lines", list, f"cue {number}") or []))
+        for number, row in enumerate(table, 1)
+    ]
     flat = [count for lines in counts for count in lines]
     if table and not (all(type(count) is int and count > 0 for count in flat) and sum(flat) == len(words)):
         raise InputError(
@@ -100,7 +115,7 @@ def _cues(table: list[Row], words: list[Word]) -> tuple[Cue, ...]:
         if lines := tuple(tuple(islice(ordered, len(line))) for line in kept if line):
             source = read_source(row, [word for line in written for word in line], f"cue {number}")
             cues.append(Cue(*span(row, f"cue {number}"), lines, source))
-    return tuple(sorted(cues, key=lambda cue: cue.start_ms))
+    return tuple(sorted(cues, key=lambda cue: cue.start_ms)), read_header(document) if cues else None
 
 
 def _media(row: Row) -> MediaInfo:
