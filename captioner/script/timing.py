@@ -13,6 +13,7 @@ from captioner.core.errors import InputError
 from captioner.core.progress import Step
 from captioner.core.roles import Inference
 from captioner.core.types import Finding, Token, Word
+from captioner.recognition.confidence import corroborated
 from captioner.script import findings
 from captioner.script.anchors import RecognizedText
 from captioner.script.gaps import Gaps
@@ -101,7 +102,11 @@ class _ScriptTimer:
 
     def _refine(self, entries: Sequence[AlignedWord]) -> list[AlignedWord]:
         """With the aligner's times wherever it has not yet seen the right words."""
-        present = [entry for entry in entries if entry.role not in ABSENT]
+        present = [
+            entry._replace(word=corroborated(entry.word)) if entry.role == "same" else entry
+            for entry in entries
+            if entry.role not in ABSENT
+        ]
         inference, recognizer = self._inference, self._recognized.models["recognizer"]
 
         def is_stale(entry: AlignedWord) -> bool:

@@ -130,3 +130,10 @@ def test_a_long_text_is_timed_exactly_as_given(tiny, tmp_path):
 def test_a_text_over_silence_is_an_error(tiny, tmp_path):
     with pytest.raises(InputError, match="is silent"):
         tiny.align(write_wav(tmp_path / "a.wav", silence(2)), "Hello.", ENGLISH)
+
+
+def test_words_that_the_script_confirms_are_less_in_doubt(tiny, script):
+    recording = speech_file(LINES[0])
+    heard = tiny.transcribe(recording, ENGLISH).words
+    timed = time_script(tiny, recording, script(join_words(heard)), ENGLISH).words
+    assert sum(1 - word.confidence for word in timed) < sum(1 - word.confidence for word in heard) / 5
