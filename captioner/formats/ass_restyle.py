@@ -42,8 +42,13 @@ def restyle(captions: Captions, keys: Collection[str]) -> Transcript:
     main = find_style(document, used.most_common(1)[0][0]).copy()
     sung = [find_style(document, name) for name in {s.style_name for s in sources if s.syllables}]
     changes = list(_changes(captions, document, keys, main.fontsize))
+    if not {"outline", "shadow"}.isdisjoint(keys):  # Or else they would count the video's pixels.
+        document.info["ScaledBorderAndShadow"] = "yes"
     for style in document.styles.values():
+        is_elsewhere = style.alignment != main.alignment
         for attribute, value in changes:
+            if attribute.startswith("margin") and is_elsewhere:
+                continue
             if attribute == "fontsize":
                 style.fontsize = round(style.fontsize * value / (main.fontsize or 1), 1)
             # What sets a style apart from the dialogue's, such as a colour, stays.

@@ -215,6 +215,7 @@ def test_a_new_colour_leaves_the_styles_that_have_their_own():
 
 def test_a_whole_look_keeps_signs_and_drawings():
     written = convert(SIGNS, "ass", presets=["shorts"])
+    assert "ScaledBorderAndShadow: yes" in written and ",8,10,10,10,1" in written
     assert r"\pos(960,108)" in written and dialogues(written)[-1] == r"{\p1}m 0 0 l 100 0 100 100{\p0}"
 
 
