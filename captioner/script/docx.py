@@ -12,8 +12,8 @@ from captioner.core.errors import InputError
 from captioner.script.document import Document, DocumentBuilder, after_bold_start
 
 MAX_XML_BYTES = 30_000_000
-MAX_XML_NODES = 1_000_000
-"""Tags and attributes. Each takes up to a kilobyte while the document is read."""
+MAX_XML_NODES = 500_000
+"""Tags and attributes. Each takes over a kilobyte while the document is read."""
 
 _HEADING = re.compile(r"heading|title|subtitle|toc ", re.IGNORECASE)
 

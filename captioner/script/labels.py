@@ -44,6 +44,7 @@ _STYLES = {
     }.items()
 }
 _PLAIN_STYLES = ("time", "colon")
+_ANY_CASE = ("colon", "tab", "dash")
 _MOST_WORDS = 4  # In a name that is not capitalised as one.
 _MOST_UNCASED = 20  # Characters in a name, in a script without capitals.
 
@@ -74,7 +75,7 @@ def find_margins(rows: Sequence[str], *, any_style: bool) -> list[Margin]:
         row, start = rows[index], margins[index].lead_end
         for style in styles:
             match = _STYLES[style].match(row, start)
-            if match and (_is_name(match["name"]) or (style == "colon" and _is_short(match["name"]))):
+            if match and (_is_name(match["name"]) or (style in _ANY_CASE and _is_short(match["name"]))):
                 found[style].append(_Label(index, match["name"], match.end()))
         if any_style and (label := _in_capitals(index, row, start)):
             found["capitals"].append(label)
@@ -108,6 +109,9 @@ def _judge(
     style: str, labels: Sequence[_Label], rows: Sequence[str], total: int
 ) -> Iterator[tuple[_Label, bool]]:
     """The labels that may be names, and whether each surely is one."""
+    if style != "colon":  # A name in small letters is one word, in a script where some name comes again.
+        recurs = len({label.name.lower() for label in labels}) < len(labels)
+        labels = [label for label in labels if _is_name(label.name) or (recurs and " " not in label.name)]
     uses = Counter(label.name for label in labels)
     names = [label.name for label in labels if _is_name(label.name)]
     take_turns = 2 <= len(uses) <= 2 * len(labels) / 3
@@ -118,7 +122,7 @@ def _judge(
             if not rest[:1].islower() or len(labels) > 1:
                 yield label, True
         elif style == "colon":
-            among_names = len(names) > 1 and _is_name(label.name)
+            among_names = len(names) > max(1, total / 10) and _is_name(label.name)
             yield label, label.name.isupper() or uses[label.name] > 1 or among_names
         elif style in ("dash", "brackets", "spaces") or stands_out:
             recurs = len(uses) < len(labels) and 5 * len(labels) >= total

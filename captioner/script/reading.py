@@ -10,6 +10,7 @@ from captioner.core.errors import InputError
 from captioner.formats.reading import MAX_BYTES, parse_transcript, read_text, timed_format
 from captioner.script.document import Document
 from captioner.script.markdown import read_markdown
+from captioner.script.spreadsheet import with_tabs
 from captioner.script.text import ScriptWord, words_of_cues, words_of_text
 from captioner.text.words import join_words
 
@@ -70,7 +71,7 @@ def read_script(path: Path, encoding: str | None, language: str | None) -> Scrip
     # In a transcript, [00:01:02] is a minute in. LRC would take it for a second.
     if kind is None or (kind == "lrc" and suffix != ".lrc" and _HOURS_IN_BRACKETS.search(text)):
         Script(name, text)  # Its checks come before the work of parsing.
-        document = read_markdown(text, suffix)
+        document = read_markdown(with_tabs(text, suffix), suffix)
         return Script(name, document.text, asides=document.asides)
     timed = parse_transcript(text.encode(), name, "utf-8", language)
     return Script(name, join_words(timed.words), timed if timed.cues else None)
@@ -83,18 +84,16 @@ def _read_document(path: Path) -> Document | None:
             return None
         with path.open("rb") as file:
             start = file.read(8)
-            data = start + file.read(MAX_BYTES) if start.startswith(_ZIP) else b""
+        for signature, kind in _UNREAD_DOCUMENTS.items():
+            if start.startswith(signature):
+                raise InputError(f"{path} is {kind}. Save it as plain text or .docx.")
+        if not start.startswith(_ZIP):
+            return None
+        if path.stat().st_size > MAX_BYTES:
+            raise InputError(f"{path} is over the limit of {MAX_BYTES // 10**6} MB. Save it as plain text.")
+        data = path.read_bytes()
     except OSError as error:
         raise InputError(f"Cannot read {path}: {error.strerror}.") from error
-    for signature, kind in _UNREAD_DOCUMENTS.items():
-        if start.startswith(signature):
-            raise InputError(f"{path} is {kind}. Save it as plain text or .docx.")
-    if not data:
-        return None
-    if len(data) > MAX_BYTES:
-        raise InputError(
-            f"{path} is larger than the limit of {MAX_BYTES // 10**6} MB. Save it as plain text."
-        )
     from captioner.script.docx import read_docx
 
     return read_docx(data, str(path))

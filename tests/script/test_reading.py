@@ -96,6 +96,9 @@ def test_a_transcript_pasted_as_one_line(read):
         "{name}—{text}",
         "{NAME}.- {text}",
         "{name} | {text}",
+        "{NAME};{text}",
+        '{name},"{text}"',
+        '"0:{s:02}"\t"{name}"\t"{text}"',
         "{name} (quietly) - {text}",
         "{NAME}. {text}",
         "{name}. {text}",
@@ -134,6 +137,7 @@ def test_names_are_left_out_and_kept_with_their_words(read, form):
         ("Q. Where were you?\nA. At home.", "en", ["Q", "A"]),
         ("MR. LEE. Sit down.\nMRS. LEE. No, thanks.", "en", ["MR. LEE", "MRS. LEE"]),
         ("Speaker 1 - Hello.\nJean-Luc O'Neil - Hi.", "en", ["Speaker 1", "Jean-Luc O'Neil"]),
+        ("anna - hello\nbob - hi\nanna - bye", "en", ["anna", "bob", "anna"]),
         ("SPEAKER_00: Hello.\nSPEAKER_01: Hi.", "en", ["SPEAKER_00", "SPEAKER_01"]),
     ],
 )
@@ -193,6 +197,12 @@ def test_a_markdown_table(read):
     assert_only_speech(read("| Who | Says |\n|---|---|\n" + filled("| {name} | {text} |"), "script.md"))
 
 
+def test_a_spreadsheet(read):
+    script = read(filled("{n},00:00:{s:02},{name},{text}"), "script.csv")
+    assert_only_speech(script)
+    assert speakers(script) == NAMES
+
+
 def test_a_heading_that_is_spoken_is_captioned_without_its_marks(read):
     assert_only_speech(read("\n".join(["## Chapter One ##", *SAID])), ["Chapter One", *SAID])
 
@@ -229,7 +239,7 @@ def test_a_word_document(read):
 ENTITIES = "".join(f'<!ENTITY e{n + 1} "{f"&e{n};" * 10}">' for n in range(9))
 UNREADABLE = {
     "bytes": (lambda: docx(document_xml(" " * MAX_XML_BYTES)), "limit of 30 MB"),
-    "tags": (lambda: docx(document_xml("<a/>" * MAX_XML_NODES)), "1,000,000 tags"),
+    "tags": (lambda: docx(document_xml("<a/>" * MAX_XML_NODES)), "500,000 tags"),
     "entities": (lambda: docx(f'<!DOCTYPE a [<!ENTITY e0 "ha">{ENTITIES}]>{document_xml("&e9;")}'), "DTD"),
     "bzip2": (lambda: docx(document_xml(), zipfile.ZIP_BZIP2), "compress"),
     "deep": (lambda: docx(document_xml("<w:ins>" * 5000, "</w:ins>" * 5000)), "damaged"),
