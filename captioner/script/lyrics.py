@@ -19,6 +19,7 @@ from captioner.core.roles import AttentionAligner, DecodedClip, Inference, Token
 from captioner.core.types import FASTEST_LETTER_MS, Span, Token, Word, middle_ms
 from captioner.script import song
 from captioner.script.anchors import Anchor, RecognizedText
+from captioner.script.findings import announce_dropped
 from captioner.script.gaps import Gaps, LineFinder
 from captioner.script.keys import phonetic_keys
 from captioner.script.plan import SPOKEN, AlignedWord, match_script
@@ -63,7 +64,9 @@ class LyricsTimer:
         entries = self._timed(match_script(words, anchors, gaps), missed)
         if missed.reject_unsung(entries):
             entries = self._timed(match_script(words, anchors, gaps), missed)
-        return entries
+        announce_dropped(entries, [entry.word for entry in entries if entry.role == "ad-lib"])
+        # Fillers keep the recogniser's times, which are out of order with the song's.
+        return [entry for entry in entries if entry.role != "filler"]
 
     def _timed(self, entries: list[AlignedWord], missed: "_MissedLines") -> list[AlignedWord]:
         places = [place for place, entry in enumerate(entries) if entry.role in (*SPOKEN, "ad-lib")]
