@@ -114,15 +114,11 @@ def _media(
 
 
 def _read(source: Place | Transcript, options: Options, needs_waveform: bool) -> Transcript:
-    if options.text is not None:
-        raise OptionError(
-            "--text needs a recording. To correct saved words, give the new text with --script."
-        )
     transcript = read(source, options)
-    if options.script is not None:
+    if script := _script(options, transcript.language):
         from captioner.script.edits import carry_over
 
-        transcript = carry_over(transcript, Path(options.script), options.encoding)
+        transcript = carry_over(transcript, script)
     if options.media is None or not needs_waveform:
         return transcript
     from captioner.media.audio import open_audio
@@ -132,14 +128,14 @@ def _read(source: Place | Transcript, options: Options, needs_waveform: bool) ->
         return replace(transcript, media=replace(transcript.media, waveform=waveform(audio)))
 
 
-def _script(options: Options) -> Script | None:
+def _script(options: Options, language: str | None = None) -> Script | None:
     if options.script is None and options.text is None:
         return None
     from captioner.script.reading import exact_text, read_script
 
     if options.script is None:
         return exact_text(str(options.text))
-    return read_script(Path(options.script), options.encoding, language_of(options))
+    return read_script(Path(options.script), options.encoding, language or language_of(options))
 
 
 def _try_writers(outputs: Sequence[Output], options: Options, media: Path | None) -> None:

@@ -3,7 +3,6 @@
 from bisect import bisect_left
 from collections.abc import Sequence
 from dataclasses import replace
-from pathlib import Path
 
 from rapidfuzz import fuzz, utils
 
@@ -15,7 +14,7 @@ from captioner.script.findings import unspoken_lines
 from captioner.script.gaps import Gaps
 from captioner.script.matching import LEAST_MATCH, anchor_script
 from captioner.script.plan import LETTER_MS, SPOKEN, AlignedWord, keep_every_word, match_script, matched_share
-from captioner.script.reading import Script, read_script
+from captioner.script.reading import Script
 from captioner.script.result import with_script
 from captioner.script.subtitles import Retimed, retime_cues
 from captioner.script.text import ScriptWord, letter_count
@@ -27,10 +26,8 @@ _LAST_WORDS_MS = 5000  # Room for words added at the end, when the recording's l
 _GUESS = "Not among the saved words, so the times are a guess"
 
 
-def carry_over(transcript: Transcript, script: Script | Path, encoding: str | None = None) -> Transcript:
+def carry_over(transcript: Transcript, script: Script) -> Transcript:
     """As for a recording, with the saved words in place of a recogniser's. New words get estimated times."""
-    if isinstance(script, Path):
-        script = read_script(script, encoding, transcript.language)
     language = base_language(transcript.language)
     mismatch = InputError(
         f"{script.name} does not match the saved words, so their times cannot be carried over. "

@@ -136,7 +136,7 @@ def test_karaoke_in_a_format_without_it_is_pointed_out(run):
         ("a.mp4 --script s.txt -o s.txt", "s.txt is an input"),
         ("a.mp4 --vocabulary s.txt -o s.txt", "s.txt is an input"),
         ("a.mp4 --media a.mp4", "--media goes with"),
-        ("w.json --text hello", "--text needs a recording"),
+        ("w.json --text goodbye", "does not match the saved words"),
         ("w.json --burn out.mp4", "--media"),
         ("real.mp4 --start-timecode soon", "soon"),
         ("real.mp4 --start-timecode auto", "states no timecode"),
