@@ -1,6 +1,7 @@
 """Draws captions into a video's picture, with ffmpeg and libass."""
 
 from contextlib import ExitStack
+from fractions import Fraction
 from pathlib import Path
 
 import av
@@ -28,7 +29,7 @@ _ENCODER_OPTIONS = {
     "libx265": "-crf 20 -preset veryfast",
     "libvpx-vp9": "-crf 28 -b:v 0 -deadline good -cpu-used 4 -row-mt 1",
 }
-_DEFAULT_RATE = 30
+_DEFAULT_RATE = Fraction(30)
 _SHORTEST_HOLD_S = 0.1
 
 
@@ -81,6 +82,11 @@ def burn(source: Source, target: Path, ass: str, *, container: str, progress: Pr
         progress(Step(label, total_ms, total_ms, "ms", "burn"))
 
 
+def frame_rate(info: MediaInfo) -> Fraction:
+    """That of the burnt copy."""
+    return caption_rate(info.fps) or _DEFAULT_RATE
+
+
 def _clock_arguments(media: InputContainer) -> list[str]:
     if clock.is_broadcast(media):  # ffmpeg closes up the joins, which it would not do under -copyts.
         return ["-dts_delta_threshold", str(clock.LONGEST_DROPOUT)]
@@ -96,12 +102,12 @@ def _picture_arguments(media: InputContainer, info: MediaInfo, end: float, is_he
     video = picture(media)
     if video is None or not info.width or not info.height:
         log.info("There is no picture, so the captions are drawn on black.")
-        canvas = f"color=black:s=1280x720:r={_DEFAULT_RATE}:d={end:.3f}"
+        canvas = f"color=black:s=1280x720:r={frame_rate(info)}:d={end:.3f}"
         arguments = ["-f", "lavfi", "-i", canvas, "-map", "1:0"]
         filters = []
     else:
         arguments = ["-map", f"0:{video.index}"]
-        rate = f"fps={caption_rate(info.fps) or _DEFAULT_RATE}"
+        rate = f"fps={frame_rate(info)}"
         held = [f"{rate}:start_time=0", "tpad=stop=-1:stop_mode=clone", f"trim=end={end:.3f}"]
         # ffmpeg turns the picture upright first. Pixels are made square, or the text would be stretched.
         filters = [
@@ -123,6 +129,8 @@ def _encoder_arguments(file: MediaFile, media: InputContainer, kind: Container) 
         arguments += ["-x265-params", ":".join(["log-level=error", *x265_parameters(file)])]
         if kind.is_mp4:
             arguments += ["-tag:v:0", "hvc1"]  # Apple's players refuse the default tag.
+    elif is_hdr(media) and x265_parameters(file):
+        log.warning("VP9 may lose the HDR mastering display and light levels. Burn to .mp4 to keep them.")
     return arguments
 
 

@@ -8,6 +8,8 @@ from captioner.core.captions import Captions, Cue
 from captioner.core.context import get_logger
 from captioner.core.job import MUX, Output
 from captioner.core.progress import Progress
+from captioner.cues.frames import FrameGrid
+from captioner.formats.timeline import list_some, name_cue
 from captioner.media import burn, mux
 from captioner.media.containers import find_container
 from captioner.media.location import location_tags
@@ -37,6 +39,8 @@ def write_video(
         )
     if output.format == MUX and language == UNDETERMINED and captions.cues:
         _log.info("The subtitle track has no language. Give one with --language.")
+    if output.format != MUX:
+        _warn_of_cues_between_frames(captions)
     text = registry.load("writers", format)(captions)
     with local_file(source) as file, open_container(file) as media:
         origin, tags = written.fingerprint(file.path), [media.metadata, *(s.metadata for s in media.streams)]
@@ -55,6 +59,17 @@ def _within_recording(captions: Captions) -> tuple[Cue, ...]:
     if not (end_ms := captions.transcript.media.duration_ms):
         return captions.cues
     return tuple(replace(c, end_ms=min(c.end_ms, end_ms)) for c in captions.cues if c.start_ms < end_ms)
+
+
+def _warn_of_cues_between_frames(captions: Captions) -> None:
+    grid = FrameGrid(burn.frame_rate(captions.transcript.media), gap=0)
+    missed = [
+        name_cue(number, cue)
+        for number, cue in enumerate(captions.cues, 1)
+        if cue.start_ms < cue.end_ms and grid.ceil(cue.start_ms) == grid.ceil(cue.end_ms)
+    ]
+    if missed:
+        _log.warning("Too short to fall on any frame, and so not drawn: %s.", list_some(missed))
 
 
 def _container(output: Output) -> str:

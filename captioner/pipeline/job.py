@@ -76,10 +76,9 @@ class JobRunner:
                     media or recording, wanted, job, checkpoint, _script(options)
                 )
             captions = make_captions(transcript, options)
-            if options.media is not None:
-                check_within_recording(
-                    captions, str(options.media), must_show=any(map(checks.is_video, outputs))
-                )
+            must_show = any(map(checks.is_video, outputs))
+            if must_show or options.media is not None:
+                check_within_recording(captions, str(options.media or "The recording"), must_show=must_show)
             if any(output.language_suffix for output in outputs):
                 outputs = checks.named_for(outputs, transcript.language)
                 checks.check_before_work(outputs, inputs)

@@ -5,7 +5,7 @@ from click.testing import CliRunner
 
 from captioner.cli.main import main
 from captioner.media.probe import probe
-from tests.speech import SAMPLE
+from tests.speech import SAMPLE, ffmpeg
 
 
 def run(*arguments):
@@ -30,6 +30,14 @@ def test_late_cues_are_named_and_do_not_lengthen_the_video(tmp_path):
     result = run(path, "--media", SAMPLE, "--mux", tmp_path / "o.mkv")
     assert result.exit_code == 0 and "1 of the 3 cues start after that" in result.output
     assert probe(tmp_path / "o.mkv").duration_ms == pytest.approx(probe(SAMPLE).duration_ms, abs=100)
+
+
+def test_a_cue_between_two_frames_is_named(tmp_path):
+    ffmpeg("-f", "lavfi", "-i", "color=s=64x64:r=25:d=1", tmp_path / "v.mp4")
+    path = tmp_path / "in.srt"
+    path.write_text("1\n00:00:00,190 --> 00:00:00,210\nSeen\n\n2\n00:00:00,410 --> 00:00:00,430\nLost\n")
+    result = run(path, "--media", tmp_path / "v.mp4", "--burn", tmp_path / "o.mp4")
+    assert "not drawn: cue 2 (00:00:00.410" in result.output
 
 
 def test_check_fails_a_cue_past_the_end(tmp_path):
