@@ -35,7 +35,7 @@ from captioner.media.cover import Cover, find_covers, tag_mov
 from captioner.media.probe import declared_duration, picture
 from captioner.media.source import MediaFile, Source, file_url, local_file, open_container
 from captioner.media.tags import repair_tags
-from captioner.text.languages import language_name, three_letter_code
+from captioner.text.languages import UNDETERMINED, language_name, three_letter_code
 
 log = get_logger(__name__)
 
@@ -122,7 +122,9 @@ def mux(
         if covers:
             tag_mov(target, covers)
         with open_container(MediaFile(target, target.name)) as result:
-            if any(not track.language for track in result.streams.subtitles[-1:]):
+            if language != UNDETERMINED and any(
+                not track.language for track in result.streams.subtitles[-1:]
+            ):
                 log.warning(
                     "MOV has no tag for %s, so the track has none. MP4 does.", language_name(language)
                 )
