@@ -9,7 +9,7 @@ import numpy as np
 
 from captioner.core.activity import PAUSE, Activity, frames
 from captioner.core.protocols import SPEECH_FRAME_MS
-from captioner.core.types import Span, Word, middle_ms
+from captioner.core.types import Finding, Span, Word, middle_ms
 from captioner.text.sentences import ends_sentence
 
 _SPEECH = 0.6
@@ -37,6 +37,10 @@ def gaps(words: Sequence[Word], extent: Span) -> list[Span]:
 
 def is_omission(pieces: Sequence[Span], activity: Activity) -> bool:
     return sum(speech_ms(piece, activity) for piece in pieces) >= _SHORTEST_OMISSION_MS
+
+
+def untranscribed(span: Span) -> Finding:
+    return Finding("untranscribed", span.start_ms, span.end_ms, "Speech was detected, but no words")
 
 
 def speech_ms(span: Span, activity: Activity) -> int:

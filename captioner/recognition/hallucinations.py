@@ -7,6 +7,7 @@ import numpy as np
 from captioner.core.activity import Activity, frames
 from captioner.core.clip import Clip
 from captioner.core.context import get_logger
+from captioner.core.protocols import SPEECH_FRAME_MS
 from captioner.core.roles import Encoding, Roles
 from captioner.core.types import Word
 from captioner.recognition.coverage import phrases
@@ -16,9 +17,13 @@ log = get_logger(__name__)
 
 _SURE_SPEECH = 0.8
 _SURE_SHARE = 0.4
-_SURE_WORDS = 0.8
 _FAINT_TO_CLEAR = (0.1, 0.5)
 _EVIDENCE = (12.0, 4.0)  # Text over music stays under the first, and a sung line is far above it.
+# A whale's call or a squeak can half convince both VAD and the model of one word, but not of a sentence.
+_SOME_SPEECH_MS = 480
+_SURE_SHARE_ALONE = 0.6
+_EVIDENCE_ALONE = 8.0
+_SCREENER_DISCOUNT = 0.4  # It is a weak model, and barely hears a murmured reply.
 
 
 def without_hallucinations(
@@ -26,14 +31,17 @@ def without_hallucinations(
 ) -> list[Word]:
     """`encoding` is the recogniser's."""
     parts = phrases(words)
-    needed = {
-        i: nats for i, part in enumerate(parts) if (nats := evidence_needed(part, activity)) is not None
-    }
+    sure_ms = SPEECH_FRAME_MS * sum(
+        int(np.sum(activity.speech[frames(p)] >= _SURE_SPEECH)) for p in clip.pieces
+    )
+    is_alone = sure_ms < _SOME_SPEECH_MS
+    asked = (evidence_needed(part, activity, is_alone=is_alone) for part in parts)
+    needed = {index: nats for index, nats in enumerate(asked) if nats is not None}
     verifier = roles.verifier
-    if verifier is None:  # The screener is the weaker model, so it judges only what nothing else supports.
-        needed = {index: nats for index, nats in needed.items() if is_unsupported(parts[index], activity)}
-        if needed and (verifier := roles.speech_screener):
-            (encoding,) = verifier.encode([clip])
+    if verifier is None and needed and (verifier := roles.speech_screener):
+        (encoding,) = verifier.encode([clip])
+        if not is_alone:
+            needed = {index: nats * _SCREENER_DISCOUNT for index, nats in needed.items()}
     if verifier is None or not needed:
         return words
     texts = [join_words(part) for part in parts]
@@ -44,19 +52,25 @@ def without_hallucinations(
     return [word for part in parts for word in part]
 
 
-def evidence_needed(phrase: Sequence[Word], activity: Activity) -> float | None:
-    """In nats: more, the less VAD hears. None if the words lie on clear speech and fit in it."""
+def evidence_needed(phrase: Sequence[Word], activity: Activity, *, is_alone: bool = False) -> float | None:
+    """In nats: more, the less VAD hears. None if the words lie on clear speech and fit in it.
+
+    `is_alone` tells that the clip has hardly any clear speech.
+    """
     speech = _speech_under(phrase, activity)
     sure = int(np.sum(speech >= _SURE_SPEECH))
-    if sure >= _SURE_SHARE * len(speech) and sure >= 2 * len(phrase):
+    if sure >= (_SURE_SHARE_ALONE if is_alone else _SURE_SHARE) * len(speech) and sure >= 2 * len(phrase):
         return None
-    return float(np.interp(speech.mean(), _FAINT_TO_CLEAR, _EVIDENCE))
+    nats = float(np.interp(speech.mean(), _FAINT_TO_CLEAR, _EVIDENCE))
+    return max(nats, _EVIDENCE_ALONE) if is_alone else nats
 
 
-def is_unsupported(phrase: Sequence[Word], activity: Activity) -> bool:
-    """Whether VAD hears no speech under these words, and the model is unsure of them too."""
-    confidence = sum(word.confidence or 0 for word in phrase) / len(phrase)
-    return bool(_speech_under(phrase, activity).mean() < _FAINT_TO_CLEAR[0]) and confidence < _SURE_WORDS
+def is_heard(words: Sequence[Word], clip: Clip, language: str, roles: Roles) -> bool:
+    """Whether the sound supports a clip's whole text, whatever VAD says of it."""
+    if (verifier := roles.verifier or roles.speech_screener) is None:
+        return True
+    (encoding,) = verifier.encode([clip])
+    return verifier.evidence(encoding, [join_words(words)], [0], language)[0] >= _EVIDENCE[1]
 
 
 def _speech_under(phrase: Sequence[Word], activity: Activity) -> np.ndarray:

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from captioner.core.context import get_logger
 from captioner.core.types import Finding, Span, WindowResult
 from captioner.recognition import coverage
+from captioner.recognition.lone_words import with_lone_words
 from captioner.recognition.screening import holds_words
 from captioner.recognition.window import SHORTEST_TO_HALVE_MS, WindowTranscriber, merged
 from captioner.speech.windows import Window, duration_ms, extent, within
@@ -22,6 +23,7 @@ class RecoveringTranscriber:
 
     async def transcribe(self, window: Window) -> WindowResult:
         result, tried = await self.transcriber.transcribe(window), set[Window]()
+        result = await with_lone_words(self.transcriber, window, result)
         for _ in range(_ROUNDS):
             for part in _wordless(window, result):
                 if part not in tried and part in _wordless(window, result):
@@ -29,11 +31,7 @@ class RecoveringTranscriber:
                     if self._lacks_words(part, result) or await self._may_be_sung(part):
                         result = await self._recover(result, window, extent(part))
         missing = [extent(part) for part in _wordless(window, result) if self._lacks_words(part, result)]
-        findings = [
-            Finding("untranscribed", s.start_ms, s.end_ms, "Speech was detected, but no words")
-            for s in missing
-        ]
-        return merged([result, WindowResult([], findings)])
+        return merged([result, WindowResult([], list(map(coverage.untranscribed, missing)))])
 
     def _lacks_words(self, part: Window, result: WindowResult) -> bool:
         """Whether a stretch with no words holds speech that no finding already explains."""

@@ -1,0 +1,115 @@
+"""Checks a word or two that stand alone between pauses.
+
+A window leaves its pauses out, so such a word lies right against the next sentence. A recogniser often
+skips it there, and the aligner then fills its sound with a word of that sentence. Heard apart, neither can
+take the other's words.
+"""
+
+from collections.abc import Sequence
+
+from rapidfuzz.utils import default_process
+
+from captioner.core.activity import Activity
+from captioner.core.context import get_logger
+from captioner.core.types import Span, WindowResult, Word, middle_ms
+from captioner.recognition.coverage import speech_ms, untranscribed
+from captioner.recognition.hallucinations import is_heard
+from captioner.recognition.window import WindowTranscriber
+from captioner.speech.windows import Window, read_clip
+from captioner.text.sentences import ends_sentence
+
+log = get_logger(__name__)
+
+_LONGEST_PIECE_MS = 2200
+_SYLLABLE_MS = 160
+_WORD_MS = 320
+_MOST_MOVED_WORDS = 5
+
+
+async def with_lone_words(
+    transcriber: WindowTranscriber, window: Window, result: WindowResult
+) -> WindowResult:
+    """The result, with each short piece of the window holding its own words."""
+    activity, findings = transcriber.recording.activity, list(result.findings)
+    if len(window) == 1:
+        return result
+    words = [[w for w in result.words if p.start_ms <= middle_ms(w) < p.end_ms] for p in window]
+    for index, piece in enumerate(window):
+        is_listed = any(f.start_ms < piece.end_ms and piece.start_ms < f.end_ms for f in result.findings)
+        if (
+            piece.duration_ms > _LONGEST_PIECE_MS
+            or is_listed
+            or not _is_suspect(window, words, index, activity)
+        ):
+            continue
+        log.debug("Decoding %s alone.", piece)
+        await _hear_apart(transcriber, window, words, index)
+        if not words[index] and speech_ms(piece, activity) >= _WORD_MS:
+            findings.append(untranscribed(piece))
+    return WindowResult([word for each in words for word in each], findings)
+
+
+def _sides(window: Window, index: int) -> list[int]:
+    """-1 for the piece before, and 1 for the piece after. Slicing by a side starts at the near edge."""
+    return [side for side in (-1, 1) if 0 <= index + side < len(window)]
+
+
+def _is_suspect(window: Window, words: Sequence[list[Word]], index: int, activity: Activity) -> bool:
+    own, before = words[index], words[index - 1] if index else []
+    if any(_has_bare_edge(window[index + s], words[index + s], s, activity) for s in _sides(window, index)):
+        return True
+    if not own:
+        return speech_ms(window[index], activity) >= _SYLLABLE_MS
+    runs_in = bool(before) and not ends_sentence(before[-1].text)
+    return runs_in or (index + 1 < len(window) and not ends_sentence(own[-1].text))
+
+
+def _has_bare_edge(piece: Span, words: Sequence[Word], side: int, activity: Activity) -> bool:
+    """Whether a neighbouring piece has speech without words, at the edge that faces the short one."""
+    if not words:
+        return speech_ms(piece, activity) >= _SYLLABLE_MS
+    if side > 0:
+        return speech_ms(Span(piece.start_ms, words[0].start_ms), activity) >= _SYLLABLE_MS
+    # VAD hears a word for a moment after it has ended.
+    return speech_ms(Span(words[-1].end_ms, piece.end_ms), activity) >= _WORD_MS
+
+
+async def _hear_apart(
+    transcriber: WindowTranscriber, window: Window, words: list[list[Word]], index: int
+) -> None:
+    """Changes `words` only where the pieces, each decoded alone, show that words were moved or skipped."""
+    inference, recording, piece = transcriber.inference, transcriber.recording, window[index]
+    known, alone = words[index], (await transcriber.transcribe((piece,))).words
+    # With no context, a recogniser finds a word in any cough.
+    if alone and _keys(alone) != _keys(known):
+        clip, language = read_clip(recording.audio, (piece,)), await transcriber.languages.main_language()
+        if not await inference.executor.run(is_heard, alone, clip, language, inference.roles):
+            alone = []
+    kept = known
+    for side in _sides(window, index):
+        other = index + side
+        own, heard = _keys(known)[::-side], _keys(alone)[::-side]
+        is_bare = _has_bare_edge(window[other], words[other], side, recording.activity)
+        if own[:1] == heard[:1] and (own or not is_bare):
+            continue
+        again = (await transcriber.transcribe((window[other],))).words
+        old, new = _keys(words[other])[::side], _keys(again)[::side]
+        gained, lost = _extra(new, old), _extra(old, new)
+        if gained and (not own or own[0] == gained[-1]):
+            words[other], kept = again, alone or kept[::-side][len(gained) :][::-side]
+        elif lost and heard[:1] == lost[-1:]:
+            words[other], kept = again, alone
+    words[index] = kept or alone
+
+
+def _keys(words: Sequence[Word]) -> list[str]:
+    return [default_process(word.text) for word in words]
+
+
+def _extra(longer: list[str], shorter: list[str]) -> list[str]:
+    """The words that the first has before the two begin to agree."""
+    if not shorter:
+        return longer
+    opening = shorter[:2]
+    counts = (n for n in range(_MOST_MOVED_WORDS + 1) if longer[n : n + len(opening)] == opening)
+    return longer[: next(counts, 0)]
