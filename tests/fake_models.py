@@ -70,6 +70,9 @@ class Roles:
     def language_id(self, *, required):
         return None
 
+    def identify_clip(self, clip):
+        return {}
+
     def aligners(self, language, decoded=None):
         return iter(())
 
@@ -86,7 +89,7 @@ def without_signal_processing(monkeypatch):
     )
 
 
-def run(executor, recognizer, windows, job=None, on_window=lambda result: None, **options):
+def run(executor, recognizer, windows, job=None, on_window=lambda result: None, language="en", **options):
     """Transcribes that many windows of 16 s."""
     job, length_ms = job or JobContext(), windows * 16_000
     frames = np.ones(length_ms // SPEECH_FRAME_MS, np.float32)
@@ -95,5 +98,5 @@ def run(executor, recognizer, windows, job=None, on_window=lambda result: None, 
     with job.running():
         inference = Inference(Roles(recognizer), executor, job.report)
         return transcribe(
-            inference, recording, planned, TranscribeOptions("en", **options), on_window=on_window
+            inference, recording, planned, TranscribeOptions(language, **options), on_window=on_window
         )

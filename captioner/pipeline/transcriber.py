@@ -35,6 +35,7 @@ from captioner.speech import spans
 from captioner.speech.activity import run_vad
 from captioner.speech.windows import pack
 from captioner.text.language_id import guess_language
+from captioner.text.languages import UNDETERMINED
 
 _FEWEST_WINDOWS_TO_SAVE = 3
 
@@ -157,6 +158,7 @@ class Transcriber:
         ):
             inference = self._inference(roles_for("align"), job)
             return short_text.time_in_clip(inference, recording, window, script.text, options.language)
+        given = options.language
         speech = pack(spans.speech_mask(recording.activity), recording.activity)
         if speech and not (options.language or options.singing or self._options.model):
             # The choice of recogniser depends on it.
@@ -166,9 +168,13 @@ class Transcriber:
         else:
             roles = roles_for("script", language=options.language or guess_language(script.text[:2000]))
         recognized = self._recognize(roles, job, recording, options, checkpoint)
-        return timing.time_script(
+        timed = timing.time_script(
             self._inference(roles, job), recording, recognized, script, singing=options.singing
         )
+        if given and recognized.language not in (given, UNDETERMINED):  # The user is told why.
+            foreign = [finding for finding in recognized.findings if finding.kind == "foreign"]
+            return replace(timed, findings=(*foreign, *timed.findings))
+        return timed
 
 
 def _preload(roles: AssignedRoles) -> None:

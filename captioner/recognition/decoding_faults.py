@@ -9,7 +9,6 @@ from captioner.core.clip import Recognition
 from captioner.text.loops import is_repetitive
 
 _LOW_CONFIDENCE = math.exp(-1)  # At which Whisper's own decoder tries again.
-_CLEARLY_SURER = 0.1
 _SAME_SPEECH = 60  # Percent of characters in common.
 
 
@@ -19,12 +18,6 @@ def loops(result: Recognition) -> bool:
 
 def has_low_confidence(result: Recognition) -> bool:
     return result.confidence < _LOW_CONFIDENCE
-
-
-def is_more_fluent(first: Recognition, second: Recognition) -> bool:
-    """Whether the first is clearly the more fluent transcript, without being a stub of the second."""
-    whole = len(first.text.encode()) >= len(second.text.encode()) / 3 and not loops(first)
-    return whole and first.confidence > second.confidence + _CLEARLY_SURER
 
 
 def uses_hints(text: str, vocabulary: Sequence[str]) -> bool:

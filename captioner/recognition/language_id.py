@@ -1,22 +1,36 @@
 """Finds the main language of a recording, and encodes each window in parts of one language each."""
 
 import asyncio
-from collections.abc import Sequence
+from collections.abc import Awaitable, Callable, Mapping, Sequence
 from dataclasses import dataclass
 from itertools import accumulate, groupby, pairwise
+from statistics import median_low
 
 from captioner.core.activity import Recording
-from captioner.core.clip import Clip
+from captioner.core.clip import Clip, Recognition, Utterance
 from captioner.core.errors import OptionError
 from captioner.core.roles import EncoderDecoder, Encoding, Inference, LanguageShares
 from captioner.core.types import Span
 from captioner.recognition.coverage import speech_ms
-from captioner.recognition.language_vote import count_votes, foreign_language, label_passages, voting_windows
+from captioner.recognition.language_check import Verdict, compare_readings
+from captioner.recognition.language_vote import (
+    ABSENT_SHARE,
+    CLEAR_VOTE,
+    SURE_VOTE,
+    count_votes,
+    foreign_language,
+    label_passages,
+    lead_needed,
+    likeliest,
+    voting_windows,
+)
 from captioner.speech.windows import Window, duration_ms, joined, passages, read_clip
-from captioner.text.languages import language_name
-from captioner.text.related_languages import related
+from captioner.text.languages import UNDETERMINED, language_name
+from captioner.text.related_languages import neighbours, related, sound_the_same
 
-_CLEAR_VOTE = 0.7
+_MAJORITY = 0.5
+_UNSURE_VOTE = 0.4
+_COMPARED_WINDOWS = 3
 
 
 @dataclass(frozen=True, slots=True)
@@ -24,6 +38,25 @@ class EncodedWindow:
     window: Window
     clip: Clip
     encoding: Encoding
+
+
+@dataclass(frozen=True, slots=True)
+class Part:
+    """A window, or a stretch of it, and the language that it sounds like."""
+
+    encoded: EncodedWindow
+    language: str
+    lead: float = 0.0
+    """How much better it must read in that language than in the main one."""
+
+
+@dataclass(frozen=True, slots=True)
+class MainLanguage:
+    code: str
+    doubt: str = ""
+    """What a human should know about it."""
+    is_forced: bool = False
+    """It was given, and language ID does not hear it, so language ID has no say in any passage."""
 
 
 _Passages = list[tuple[Window, LanguageShares]]
@@ -36,34 +69,38 @@ class LanguageDetector:
         self, inference: Inference, recording: Recording, windows: Sequence[Window], given: str | None
     ) -> None:
         self._executor, self._recognizer = inference.executor, inference.roles.recognizer
+        self._roles = inference.roles
         self._language_id = inference.roles.language_id(required=given is None)
         self._recording, self._given = recording, given
         self._voters = [windows[index] for index in voting_windows(len(windows))]
         self._kept: dict[Window, tuple[EncodedWindow, _Passages]] = {}
-        self._vote: asyncio.Future[str] | None = None
+        self._vote: asyncio.Future[MainLanguage] | None = None
+
+    async def main(self) -> MainLanguage:
+        return await self._held_vote()
 
     async def main_language(self) -> str:
-        return self._given or await self._detected()
+        return (await self.main()).code
 
-    async def parts(self, window: Window) -> list[tuple[EncodedWindow, str]]:
-        """The window, or its stretches in different languages, each with its language."""
-        vote = self._detected()
+    async def parts(self, window: Window) -> list[Part]:
+        """The window, or its stretches in different languages."""
+        vote = self._held_vote()
         if window in self._voters:
             await vote
         whole, found = self._kept.pop(window) if window in self._kept else await self._identify(window)
-        detected, main = await vote, await self.main_language()
+        decided = await vote
+        main = decided.code
         labels = label_passages([shares for _, shares in found], main)
-        # A language that is given against the whole file's vote is simply obeyed.
-        if not related(detected, main) or set(labels) == {main}:
-            return [(whole, main)]
-        parts: list[tuple[Window, EncodedWindow | None, str]] = []
+        if decided.is_forced or set(labels) == {main}:
+            return [Part(whole, main)]
+        stretches: list[tuple[Window, Part | None]] = []
         for label, group in groupby(zip(labels, found, strict=True), key=lambda pair: pair[0]):
-            part = joined(passage for _, (passage, _) in group)
-            encoded = None if label == main else whole if part == window else await self._encode(part)
-            parts.append((part, encoded, await self._confirm(encoded, main) if encoded else main))
-        if all(language == main for *_, language in parts):
-            return [(whole, main)]
-        return [(encoded or await self._encode(part), language) for part, encoded, language in parts]
+            stretch = joined(passage for _, (passage, _) in group)
+            encoded = None if label == main else whole if stretch == window else await self._encode(stretch)
+            stretches.append((stretch, await self._confirm(encoded, main) if encoded else None))
+        if all(part is None or part.language == main for _, part in stretches):
+            return [Part(whole, main)]
+        return [part or Part(await self._encode(stretch), main) for stretch, part in stretches]
 
     async def _encode(self, window: Window) -> EncodedWindow:
         clip, recognizer = read_clip(self._recording.audio, window), self._recognizer
@@ -86,29 +123,118 @@ class LanguageDetector:
             return {str(self._given): 1.0}
         return await self._executor.run(self._language_id.identify, encoded.encoding)
 
-    async def _confirm(self, part: EncodedWindow, main: str) -> str:
-        shares = await self._shares(part)
-        return foreign_language(shares, main, part.clip.duration_ms, self._speech_ms(part.window)) or main
+    async def _confirm(self, encoded: EncodedWindow, main: str) -> Part:
+        shares, length_ms = await self._shares(encoded), encoded.clip.duration_ms
+        other = foreign_language(shares, main, length_ms, self._speech_ms(encoded.window))
+        if other is None:
+            return Part(encoded, main)
+        lead = lead_needed(main, other, shares[other], length_ms, is_given=main == self._given)
+        return Part(encoded, other, lead)
 
     def _speech_ms(self, window: Window) -> int:
         return sum(speech_ms(piece, self._recording.activity) for piece in window)
 
-    def _detected(self) -> asyncio.Future[str]:
+    def _held_vote(self) -> asyncio.Future[MainLanguage]:
         self._vote = self._vote or asyncio.ensure_future(self._hold_vote())
         return self._vote
 
-    async def _hold_vote(self) -> str:
+    def _count(self, votes: _Passages) -> dict[str, float]:
+        # Singing and noise count for less than clear speech.
+        return count_votes([(shares, duration_ms(w) / 4 + self._speech_ms(w)) for w, shares in votes])
+
+    async def _hold_vote(self) -> MainLanguage:
         results = await asyncio.gather(*map(self._identify, self._voters))
         self._kept = dict(zip(self._voters, results, strict=True))
-        votes = [(shares, duration_ms(w), self._speech_ms(w)) for _, found in results for w, shares in found]
-        # Singing and noise count for less than clear speech.
-        detected, share = count_votes([(shares, length / 4 + speech) for shares, length, speech in votes])
-        spoken = sum(speech for *_, speech in votes) > sum(length for _, length, _ in votes) / 3
-        clear = share >= _CLEAR_VOTE and not related(detected, self._given or "en")
-        if clear or (spoken and self._given is None):
-            require_language(self._recognizer, detected, "The speech is in")
+        shares = self._count([vote for _, found in results for vote in found])
+        is_spoken = sum(map(self._speech_ms, self._voters)) > sum(map(duration_ms, self._voters)) / 3
+        # An English-only Whisper names English whatever it hears.
+        is_english_only = set(shares) == {"en"} and not self._recognizer.covers("de")
+        given = self._given or ("en" if is_english_only else None)
+        if is_spoken and (self._language_id is None or is_english_only):
+            shares = await self._second_vote(self._screener_shares) or shares
+        elif is_spoken and self._may_be_unknown(shares):
+            shares = await self._second_vote(self._shares)
+        if given:
+            return await self._check_given(given, shares, is_spoken=is_spoken)
+        detected = likeliest(shares)
+        if is_spoken or (shares[detected] >= CLEAR_VOTE and not related(detected, "en")):
+            verb = "is" if shares[detected] >= CLEAR_VOTE else "seems to be"
+            require_language(self._recognizer, detected, f"The speech {verb} in")
+        if is_spoken and _spoken_share(shares, detected) < _UNSURE_VOTE:
+            return MainLanguage(detected, f"{language_name(detected)} is only a guess at the language")
         # Music draws a vote for some rare language, which must not end the job.
-        return detected if self._given or self._recognizer.covers(detected) else "en"
+        known = {language: share for language, share in shares.items() if self._recognizer.covers(language)}
+        return MainLanguage(likeliest(known) if known else "en")
+
+    async def _second_vote(
+        self, ask: Callable[[EncodedWindow], Awaitable[LanguageShares]]
+    ) -> dict[str, float]:
+        windows = self._clearest()
+        answers = await asyncio.gather(*(ask(self._kept[window][0]) for window in windows))
+        return self._count(list(zip(windows, answers, strict=True)))
+
+    async def _screener_shares(self, encoded: EncodedWindow) -> LanguageShares:
+        return await self._executor.run(self._roles.identify_clip, encoded.clip)
+
+    def _may_be_unknown(self, shares: LanguageShares) -> bool:
+        """Whether the speech may be in a language that the recogniser lacks, and writes as one of its own."""
+        covers, detected = self._recognizer.covers, likeliest(shares)
+        if self._language_id is None or not self._language_id.by_passage:  # It has heard whole windows.
+            return False
+        suspects = [detected] if shares[detected] >= CLEAR_VOTE else shares
+        return any(not covers(other) for language in suspects for other in {language, *neighbours(language)})
+
+    def _clearest(self) -> list[Window]:
+        return sorted(self._voters, key=self._speech_ms, reverse=True)[:_COMPARED_WINDOWS]
+
+    async def _check_given(self, given: str, shares: LanguageShares, *, is_spoken: bool) -> MainLanguage:
+        """The given language holds unless both the sound and the text show another."""
+        detected = likeliest(shares)
+        wins = any(likeliest(vote) == given for _, found in self._kept.values() for _, vote in found)
+        if sound_the_same(detected, given) or (wins and _spoken_share(shares, given) > ABSENT_SHARE):
+            return MainLanguage(given)
+        if not is_spoken and shares[detected] < SURE_VOTE:
+            return MainLanguage(given, is_forced=True)
+        if self._recognizer.covers(detected):
+            windows = self._clearest()
+            lead = lead_needed(
+                given, detected, shares[detected], sum(map(duration_ms, windows)), is_given=True
+            )
+            compared = (self._compare(self._kept[window][0], given, detected, lead) for window in windows)
+            verdict = median_low(await asyncio.gather(*compared))
+        else:
+            may_be_accent = given == "en" and related(given, detected)
+            if shares[detected] >= SURE_VOTE and not may_be_accent:
+                require_language(self._recognizer, detected, "The speech is in")
+            verdict = Verdict.UNSURE
+        if verdict == Verdict.OTHER and shares[detected] >= _MAJORITY:
+            spoken, asked = language_name(detected), language_name(given)
+            return MainLanguage(
+                detected, f"The speech is in {spoken}, not {asked}, and is written in {spoken}"
+            )
+        doubt = "" if verdict == Verdict.EXPECTED else sounds_like(detected, given)
+        return MainLanguage(given, doubt, is_forced=True)
+
+    async def _compare(self, encoded: EncodedWindow, given: str, other: str, lead: float) -> Verdict:
+        async def read(language: str) -> Recognition:
+            recognizer, utterance = self._recognizer, Utterance(encoded.clip, language)
+            return await self._executor.batched(
+                recognizer.decode, (utterance, encoded.encoding), recognizer.decode_batch
+            )
+
+        return compare_readings(given, await read(given), other, await read(other), lead)
+
+
+def sounds_like(heard: str, written: str) -> str:
+    return f"Written as {language_name(written)}, but it sounds like {_name(heard)}"
+
+
+def _spoken_share(shares: Mapping[str, float], language: str) -> float:
+    return sum(share for other, share in shares.items() if sound_the_same(other, language))
+
+
+def _name(language: str) -> str:
+    return "another language" if language == UNDETERMINED else language_name(language)
 
 
 def spoken_language(inference: Inference, recording: Recording, windows: Sequence[Window]) -> str:
@@ -120,6 +246,6 @@ def spoken_language(inference: Inference, recording: Recording, windows: Sequenc
 def require_language(recognizer: EncoderDecoder, language: str, opening: str) -> None:
     if not recognizer.covers(language):
         raise OptionError(
-            f"{opening} {language_name(language)}, which {recognizer.name} does not know. "
+            f"{opening} {_name(language)}, which {recognizer.name} does not know. "
             "Choose another --model, such as turbo, or correct the --language."
         )

@@ -7,7 +7,7 @@ from captioner.core.captions import Transcript
 from captioner.core.options import TranscribeOptions
 from captioner.core.progress import Step
 from captioner.core.roles import Inference
-from captioner.core.types import WindowResult
+from captioner.core.types import Finding, WindowResult
 from captioner.recognition.language_id import LanguageDetector, require_language
 from captioner.recognition.recovery import RecoveringTranscriber
 from captioner.recognition.window import WindowTranscriber
@@ -42,8 +42,12 @@ def transcribe(
             results.append(result)
             done_ms += duration_ms(window)
             inference.progress(Step(label, done_ms, total_ms, "ms", "transcribe"))
-        if any(result.words for result in results):
-            language = options.language or inference.executor.wait(languages.main_language)
+        if spoken := [word for result in results for word in result.words]:
+            main = inference.executor.wait(languages.main)
+            language = language if main.code == given else main.code
+            if main.doubt:
+                doubt = Finding("foreign", spoken[0].start_ms, spoken[-1].end_ms, main.doubt)
+                results.insert(0, WindowResult([], [doubt]))
     words = tuple(word for result in results for word in result.words)
     findings = tuple(finding for result in results for finding in result.findings)
     return Transcript(language, words, models={"recognizer": recognizer.name}, findings=findings)

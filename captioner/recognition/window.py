@@ -10,7 +10,8 @@ from captioner.core.context import get_logger
 from captioner.core.roles import Inference
 from captioner.core.types import Finding, WindowResult
 from captioner.recognition import decoding_faults as faults
-from captioner.recognition.language_id import EncodedWindow, LanguageDetector
+from captioner.recognition.language_check import Verdict, compare_readings
+from captioner.recognition.language_id import EncodedWindow, LanguageDetector, Part, sounds_like
 from captioner.recognition.word_timing import timed_words
 from captioner.speech.windows import Window, halves
 from captioner.text.languages import language_name
@@ -36,25 +37,26 @@ class WindowTranscriber:
     vocabulary: tuple[str, ...]
 
     async def transcribe(self, window: Window) -> WindowResult:
-        return merged([await self._transcribe_part(*part) for part in await self.languages.parts(window)])
+        return merged([await self._transcribe_part(part) for part in await self.languages.parts(window)])
 
     async def transcribe_halves(self, window: Window) -> WindowResult:
         return merged(await asyncio.gather(*map(self.transcribe, halves(window, self.recording.activity))))
 
-    async def _transcribe_part(self, part: EncodedWindow, language: str) -> WindowResult:
-        clip, recognizer, main = (
-            part.clip,
-            self.inference.roles.recognizer,
-            await self.languages.main_language(),
-        )
+    async def _transcribe_part(self, heard: Part) -> WindowResult:
+        part, language, main = heard.encoded, heard.language, await self.languages.main_language()
+        clip, recognizer = part.clip, self.inference.roles.recognizer
         extent = clip.pieces[0].start_ms, clip.pieces[-1].end_ms
         if not recognizer.covers(language):
             message = f"Speech in {language_name(language)}, which {recognizer.name} does not know"
             return WindowResult([], [Finding("untranscribed", *extent, message)])
         result = await self._decode(part, language)
-        # A strong accent can pass for its speaker's first language, and would come out translated.
-        if language != main and faults.is_more_fluent(in_main := await self._decode(part, main), result):
-            result, language = in_main, main
+        remark = "" if language == main else f"A passage in {language_name(language)}"
+        if language != main:
+            in_main = await self._decode(part, main)
+            verdict = compare_readings(main, in_main, language, result, heard.lead)
+            if verdict != Verdict.OTHER:
+                remark = sounds_like(language, main) if verdict == Verdict.UNSURE else ""
+                result, language = in_main, main
         shortest_ms = SHORTEST_TO_HALVE_MS if faults.loops(result) else _SHORTEST_UNSURE_MS
         if (faults.loops(result) or faults.has_low_confidence(result)) and clip.duration_ms >= shortest_ms:
             log.debug("Decoding %s again in halves. It gave: %s", extent, result.text)
@@ -64,9 +66,8 @@ class WindowTranscriber:
         words = await self.inference.executor.run(
             timed_words, part, result, language, self.inference.roles, self.recording.activity
         )
-        if words and language != main:
-            message = f"A passage in {language_name(language)}"
-            return WindowResult(words, [Finding("foreign", words[0].start_ms, words[-1].end_ms, message)])
+        if words and remark:
+            return WindowResult(words, [Finding("foreign", words[0].start_ms, words[-1].end_ms, remark)])
         return WindowResult(words)
 
     async def _decode(self, part: EncodedWindow, language: str) -> Recognition:

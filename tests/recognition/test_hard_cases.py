@@ -54,6 +54,11 @@ def sound(*arguments):
     return np.frombuffer(ffmpeg(*arguments, "-ar", 16000, "-ac", 1, "-f", "f32le", "-"), np.float32)
 
 
+def espeak(text, voice, folder):
+    subprocess.run(["espeak-ng", "-v", voice, "-s", "150", "-w", folder / "espeak.wav", text], check=True)
+    return sound("-i", folder / "espeak.wav")
+
+
 def errors(words, text):
     return Levenshtein.distance(*(re.findall(r"\w+", item.lower()) for item in (join_words(words), text)))
 
@@ -115,12 +120,27 @@ def test_hints_respell_names_and_add_none(hear):
 
 def test_a_foreign_opening_keeps_its_language_and_does_not_decide_the_files(hear, tmp_path):
     spanish = "Buenos días a todos. Hoy vamos a hablar de la historia de nuestra ciudad."
-    subprocess.run(["espeak-ng", "-v", "es", "-s", "150", "-w", tmp_path / "es.wav", spanish], check=True)
-    result = hear(music(8), sound("-i", tmp_path / "es.wav"), speak())
+    result = hear(music(8), espeak(spanish, "es", tmp_path), speak())
     (passage,) = result.findings
     assert (result.language, passage.message) == ("en", "A passage in Spanish")
     assert errors([word for word in result.words if word.end_ms <= passage.end_ms], spanish) <= 5
     assert errors([word for word in result.words if word.end_ms > passage.end_ms], TEXT) <= 2
+
+
+def test_a_wrong_language_is_named_and_corrected(hear):
+    result = hear(speak(), language="de-AT")
+    assert (result.language, errors(result.words, TEXT) <= 2) == ("en", True)
+    assert [f.message for f in result.findings] == [
+        "The speech is in English, not German, and is written in English"
+    ]
+
+
+def test_a_strong_accent_is_held_to_the_given_language(hear, tmp_path):
+    result = hear(
+        espeak("Today we are going to talk about the history of our city.", "ru", tmp_path), language="en"
+    )
+    assert result.language == "en"
+    assert "the history of" in join_words(result.words)
 
 
 class Faulty:
@@ -154,6 +174,24 @@ def test_a_failed_decoding_is_made_good(hear, whisper, fault, aligner):
     result = hear(speak(), models=options)
     assert errors(result.words, TEXT) <= 2
     assert result.findings == ()
+
+
+@pytest.mark.parametrize("aligner", ["ctc", "whisper"])
+def test_a_skipped_lone_word_comes_back_and_takes_no_other_words_place(hear, whisper, aligner):
+    def skip(result, clip):
+        return replace(result, text=re.sub(r"(?i)seven\W*", "", result.text)) if clip.pieces[1:] else result
+
+    first, lone, last = map(speak, ["We watched the green hills.", "Seven.", "Nobody said a word."])
+    models = ModelOptions(Faulty(whisper, skip), aligner, "base" if aligner == "whisper" else None)
+    words = hear(first, silence(3), lone, silence(3), last, models=models).words
+    assert re.fullmatch(r"(?i)(seven|7)\W* Nobody", join_words(words[5:7]))
+    starts = [len(first) / 16 + 3200, (len(first) + len(lone)) / 16 + 6200]
+    assert [word.start_ms for word in words[5:7]] == pytest.approx(starts, abs=120)
+
+
+def test_a_confident_recogniser_writes_nothing_over_music(hear, whisper):
+    sure = Faulty(whisper, lambda result, clip: Recognition("Yeah, yeah, yeah."))
+    assert hear(music(6), models=ModelOptions(sure), language="en", presets=("lyrics",)).words == ()
 
 
 def test_no_space_follows_a_full_width_stop_between_windows(hear, whisper):

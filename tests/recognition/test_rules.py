@@ -78,7 +78,8 @@ def test_voters_are_spread_over_the_file():
 
 
 def test_a_few_sure_foreign_seconds_lose_the_vote():
-    assert language_vote.count_votes([({"es": 1.0}, 5), ({"fr": 0.6, "es": 0.1}, 20)])[0] == "fr"
+    shares = language_vote.count_votes([({"es": 1.0}, 5), ({"fr": 0.6, "es": 0.1}, 20)])
+    assert shares == pytest.approx({"es": 0.28, "fr": 0.48})
 
 
 @pytest.mark.parametrize(
@@ -92,3 +93,9 @@ def test_a_few_sure_foreign_seconds_lose_the_vote():
 )
 def test_foreign_language(shares, main_language, speech_ms, expected):
     assert language_vote.foreign_language(shares, main_language, 5000, speech_ms) == expected
+
+
+def test_a_half_heard_word_needs_more_evidence_with_no_speech_around_it():
+    activity = Activity(np.tile(np.float32([0.85, 0.6]), 10), np.zeros(20, "f"))
+    assert hallucinations.evidence_needed(words("Woo!", 0), activity) is None
+    assert hallucinations.evidence_needed(words("Woo!", 0), activity, is_alone=True) == 8

@@ -2,10 +2,12 @@
 
 The model is never told the language and never names it. It writes any speech that it does not know as
 nonsense in its own alphabets, but with low confidence. So a confident transcript shows its own language, at
-no cost, and a second model is asked only about the rest.
+no cost, and a second model is asked only about the rest. A neighbour of one of its languages is the
+exception: it writes that as its own, and is only a little less confident.
 """
 
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections import defaultdict
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from itertools import groupby, pairwise
 from typing import Literal
@@ -18,7 +20,8 @@ from captioner.core.clip import Clip
 from captioner.core.roles import EncoderDecoder, Encoding, LanguageId, LanguageShares
 from captioner.core.types import SAMPLES_PER_MS, Span
 from captioner.text.language_id import language_shares
-from captioner.text.related_languages import related
+from captioner.text.languages import UNDETERMINED
+from captioner.text.related_languages import neighbours, related
 from captioner.text.sentences import ends_sentence
 
 Quality = Literal["quick", "careful"]
@@ -36,6 +39,17 @@ _PAUSE_FRAMES = 6
 _SHORTEST_PASSAGE_FRAMES = 15
 _MARGIN_FRAMES = 3
 _FOREIGN_SHARE = 0.7
+_BEYOND_A_NEIGHBOUR = 0.96  # A confidence that takes clean speech in a known language.
+_ACCENTED = 0.8
+_LEGIBLE = 0.6
+_HEARD_SHARE = 0.5
+_LEAST_HEARD_SHARE = 0.3
+_CLEARLY_HEARD_SHARE = 0.6
+_FAMILY_TEXT_SHARE = 0.7
+_TRACE_SHARE = 0.015
+_RESPELLED = 0.5  # How often text in a known language is the model's spelling of a neighbour.
+# Labels that count for another: Whisper's and fastText's Nynorsk, and fastText's Serbo-Croatian.
+_COUNTS_AS = {"nn": "no", "sh": "sr"}
 
 
 @dataclass(frozen=True, slots=True)
@@ -58,7 +72,32 @@ class ParakeetLanguageId:
         self._second_model = second_model
 
     def identify(self, encoding: ParakeetEncoding) -> LanguageShares:
-        return self._identify(encoding, encoding.emissions)
+        """Slower than by passage, since it also rules out the languages that the model lacks."""
+        emissions = encoding.emissions
+        shares, clear = self._identify(encoding, emissions), self._clear(emissions)
+        judged = clear if 2 * len(clear) >= len(emissions) else emissions  # Without a foreign aside.
+        text, sureness = self._text(judged), confidence(judged)
+        if len(text.split()) < _FEWEST_WORDS:
+            return shares
+        written = _likeliest(shares if sureness >= _SURE else self._weighed(shares, text))
+        by_text = _text_shares(text, [written, *self._unknown_neighbours([written])])
+        is_plain = confidence(emissions) >= _BEYOND_A_NEIGHBOUR and by_text[written] >= _SURE_TEXT_SHARE
+        if sureness >= _SURE and (len(by_text) == 1 or is_plain):
+            return shares
+        if not (heard := _folded(self._ask_whole("careful", encoding))):
+            return shares
+        among_known = language_shares(text, self._settings.languages)
+        if sureness >= _SURE or _agree(heard, among_known, written):
+            return _against_neighbours(written, heard, by_text)
+        is_legible = among_known[written] >= _SURE_TEXT_SHARE
+        if heard[best := _likeliest(heard)] >= _CLEARLY_HEARD_SHARE:
+            # No unrelated language comes out as fluent text. An accent does.
+            is_accent = is_legible and sureness >= _ACCENTED and best not in among_known
+            return {written: 1.0} if is_accent else heard
+        guess = self._hinted_at(text)
+        if guess == UNDETERMINED and is_legible and sureness >= _LEGIBLE:
+            guess = written
+        return {guess: _HEARD_SHARE}
 
     def identify_passages(self, encoding: ParakeetEncoding, passages: Sequence[Span]) -> list[LanguageShares]:
         emitted = {
@@ -76,7 +115,7 @@ class ParakeetLanguageId:
         asked = dict(zip(unclear, self._ask("careful", encoding, unclear), strict=False)) if unclear else {}
         clear = [item for span, items in emitted.items() if span not in asked for item in items]
         overall = self._identify(encoding, clear) if len(asked) < len(emitted) else {}
-        known = not overall or max(overall, key=overall.__getitem__) in self._settings.languages
+        known = not overall or _likeliest(overall) in self._settings.languages
         return [
             asked.get(span) or (self._weighed(overall, self._text(emitted[span])) if known else overall)
             for span in passages
@@ -95,16 +134,30 @@ class ParakeetLanguageId:
         return kept
 
     def _identify(self, encoding: ParakeetEncoding, emissions: Sequence[Emission]) -> LanguageShares:
-        clear = [item for doubtful, run in self._runs(emissions) if not doubtful for item in run]
+        clear = self._clear(emissions)
         text = self._text(clear)
         sure = bool(clear) and confidence(clear) >= _SURE
         if sure and len(text.split()) >= _FEWEST_WORDS:
             shares = language_shares(text, self._settings.languages)
-            if shares[best := max(shares, key=shares.__getitem__)] >= _SURE_TEXT_SHARE:
+            if shares[best := _likeliest(shares)] >= _SURE_TEXT_SHARE:
                 return {best: len(clear) / len(emissions)}
         if sure and confidence(emissions) >= _SURE:
             return self._weighed(self._ask_whole("quick", encoding), text)
         return self._ask_whole("careful", encoding) or self._weighed({}, text)
+
+    def _unknown_neighbours(self, languages: Iterable[str]) -> list[str]:
+        near = {other for language in languages for other in neighbours(language)}
+        return sorted(near - {*self._settings.languages, *_COUNTS_AS})
+
+    def _hinted_at(self, text: str) -> str:
+        """For speech that neither model can place: the neighbour of which the text has a trace, if any."""
+        known = self._settings.languages
+        shares = _text_shares(text, [*known, *self._unknown_neighbours(known)])
+        traces = {language: share for language, share in shares.items() if language not in known}
+        return _likeliest(traces | {UNDETERMINED: _TRACE_SHARE})
+
+    def _clear(self, emissions: Sequence[Emission]) -> list[Emission]:
+        return [item for doubtful, run in self._runs(emissions) if not doubtful for item in run]
 
     def _text(self, emissions: Sequence[Emission]) -> str:
         return "".join(spell(emissions, self._settings.pieces))
@@ -143,7 +196,7 @@ class ParakeetLanguageId:
             * by_text**trust
             for language, by_text in language_shares(text, self._settings.languages).items()
         }
-        return {language: score / sum(scores.values()) for language, score in scores.items()}
+        return _normalised(scores)
 
     def _runs(self, emissions: Sequence[Emission]) -> Iterator[tuple[bool, list[Emission]]]:
         """Stretches of whole phrases, each with whether it is doubtful and long enough to ask about."""
@@ -151,6 +204,48 @@ class ParakeetLanguageId:
         for doubtful, group in groupby(phrases, key=lambda phrase: confidence(phrase) < _DOUBTFUL):
             run = [item for phrase in group for item in phrase]
             yield doubtful and run[-1].frame - run[0].frame >= _SHORTEST_PASSAGE_FRAMES, run
+
+
+def _likeliest(shares: Mapping[str, float]) -> str:
+    return max(shares, key=shares.__getitem__)
+
+
+def _normalised(scores: Mapping[str, float]) -> dict[str, float]:
+    total = sum(scores.values())
+    return {language: score / total for language, score in scores.items()}
+
+
+def _folded(shares: Mapping[str, float]) -> dict[str, float]:
+    folded: defaultdict[str, float] = defaultdict(float)
+    for language, share in shares.items():
+        folded[_COUNTS_AS.get(language, language)] += share
+    return dict(folded)
+
+
+def _text_shares(text: str, among: list[str]) -> dict[str, float]:
+    aliases = [alias for alias, language in _COUNTS_AS.items() if language in among]
+    return _folded(language_shares(text, among + aliases))
+
+
+def _agree(heard: Mapping[str, float], read: Mapping[str, float], language: str) -> bool:
+    """Whether both the sound and the text point to this language or its neighbours."""
+    family = {language, *neighbours(language)}
+    by_sound, by_text = (sum(shares.get(member, 0) for member in family) for shares in (heard, read))
+    needed = _LEAST_HEARD_SHARE if _likeliest(heard) in family else _HEARD_SHARE
+    return by_sound >= needed and by_text >= _FAMILY_TEXT_SHARE
+
+
+def _against_neighbours(
+    written: str, heard: Mapping[str, float], read: Mapping[str, float]
+) -> dict[str, float]:
+    """Text in the model's own language speaks for its neighbours too, so the sound counts for more."""
+    return _normalised(
+        {
+            language: (heard.get(language, 0) + _LEAST_SHARE)
+            * (share if language == written else share + _RESPELLED * read[written])
+            for language, share in read.items()
+        }
+    )
 
 
 def _phrases(emissions: Sequence[Emission], pieces: Sequence[str]) -> list[list[Emission]]:

@@ -99,3 +99,43 @@ def test_a_passage_takes_the_language_around_it_unless_its_words_differ():
     assert (scene.passages(0, 3200, 4400), scene.asked) == (["en", "en"], [])
     scene = Scene({"en": 1.0}, ENGLISH, ("Das ist nicht sehr gut .", 0.95))
     assert scene.passages(0, 3200, 5100) == ["en", "de"]
+
+
+SPANISH = "Hoy vamos a hablar de la historia de nuestra ciudad ."
+CROATIAN = "Uvijek sam želio vidjeti cijeli svijet, ali nisam imao dovoljno novca ."
+
+
+@pytest.mark.parametrize(
+    ("sentence", "answer", "language"),
+    [
+        ((SPANISH, 0.92), {"gl": 0.85, "es": 0.1}, "gl"),
+        ((SPANISH, 0.92), {"es": 0.5, "gl": 0.4}, "es"),
+        ((SPANISH, 0.92), {"el": 0.6, "es": 0.1}, "es"),
+        (("Avui parlarem de la historia de la nostra ciutat .", 0.8), {"ca": 0.5, "es": 0.4}, "ca"),
+        (
+            ("Jeg vet ikke hva han sa, men det var veldig sent .", 0.92),
+            {"no": 0.3, "nn": 0.3, "da": 0.25},
+            "no",
+        ),
+        (("Jeg ved ikke, hvad han sagde, men det var meget sent .", 0.92), {"da": 0.6, "nn": 0.3}, "da"),
+        ((CROATIAN, 0.85), {"hr": 0.45, "sr": 0.2, "bs": 0.2}, "hr"),
+        (("Uvek sam želeo da vidim ceo svet, ali nisam imao novca .", 0.93), {"sr": 0.6, "hr": 0.3}, "sr"),
+        (("Danas ćemo razgovarati o istoriji našeg grada .", 0.85), {"cs": 0.4, "hr": 0.2}, "sr"),
+    ],
+)
+def test_a_neighbour_is_not_passed_off_as_a_known_language(sentence, answer, language):
+    assert Scene(answer, sentence).language() == language
+
+
+def test_clean_speech_is_not_suspected_of_being_a_neighbour():
+    scene = Scene({"gl": 1.0}, (SPANISH, 0.99))
+    assert (scene.language(), scene.asked) == ("es", [])
+
+
+def test_fluent_text_in_a_strong_accent_keeps_its_language():
+    assert Scene({"hi": 0.95}, (ENGLISH[0], 0.85)).language() == "en"
+
+
+def test_speech_that_neither_model_can_place_gets_no_known_language():
+    scene = Scene({"fr": 0.2, "th": 0.15}, ("It was the one that I sang to you .", 0.45))
+    assert scene.language() == "und"
