@@ -19,7 +19,7 @@ _TIME = rf"[\[(]?{CLOCK}(?:\s?[AP]M\b)?(?:{_UNTIL}{CLOCK})?[\])]?"
 _UNIT = r"(?:hours?|minutes?|seconds?|Stunden?|Minuten?|Sekunden?|heures?|horas?|minut[oi]s?|segundos?)"
 _DURATION = rf"(?:\d\d?\s{_UNIT}(?:,|\s(?:et|y|e|und))?\s(?=\d)){{0,2}}\d\d?\s(?:secondes?\b|{_UNIT})"
 _LEAD = re.compile(
-    rf"{_GAP}(?:[•◦▪●‣]{_GAP})?(?P<number>\(?\d{{1,4}}(?:[.)]\s|\t|\s?$){_GAP})?"
+    rf"{_GAP}(?:(?:[•◦▪●‣]|\*\s(?!.*\*)){_GAP})?(?P<number>\(?\d{{1,4}}(?:[.)]\s|\t|\s?$){_GAP})?"
     rf"(?P<time>\d{{1,3}}(?::\d\d){{1,2}}{_DURATION}|{_TIME}(?![\d,.]))?"
     rf"(?(time){_GAP}(?:[-–—|:]\s{_GAP})?)"
 )
@@ -28,21 +28,27 @@ _ONLY_DURATION = re.compile(rf"{_GAP}{_DURATION}{_GAP}")
 _WORD = r"[^\s:：|()\[\]{}<>（）【】,!?;\"“”…。、，！？–—*]{1,25}?"
 _NAME = rf"(?P<name>(?=[^\W\d_]){_WORD}(?:,?[ \xa0]{_WORD}){{0,6}}?)"
 _ASIDE = rf"(?:\s?(?:{BRACKETED}))?"
-_THEN_TIME = rf"(?:\s{_GAP}(?:[-–|•·]\s)?|(?=[\[(])){_TIME}(?::|(?<=[\])])|\t|{_GAP}$)"
+_THEN_TIME = rf"(?:,?\s{_GAP}(?:[-–|•·]\s)?|(?=[\[(])){_TIME}"
 _TITLES = "".join(rf"(?<!\b{title})" for title in ("mr", "mrs", "ms", "dr", "prof", "st", "sr", "sra"))
 _STYLES = {
     style: re.compile(rf"[-–—>* ]{{0,4}}{pattern}{_GAP}", re.IGNORECASE)
     for style, pattern in {
-        "time": rf"\[?{_NAME}\]?{_ASIDE}{_THEN_TIME}",
+        "time": rf"\[?{_NAME}\]?{_ASIDE}{_THEN_TIME}(?::|(?<=[\])])|\t|{_GAP}$)",
         "colon": rf"{_NAME}{_ASIDE}[\s*]?(?::(?![\d/])|：)\**",
         "tab": rf"{_NAME}{_ASIDE} ?\t",
-        "dash": rf"{_NAME}{_ASIDE}(?:\.? ?(?:[–—―|]|--|>+)|\. ?-|\s-|-\s)",
+        "dash": rf"{_NAME}{_ASIDE}(?:\.? ?(?:[–—―|→]|--|>+)|\. ?-|\s-|-\s)",
+        "detail": rf"{_NAME}(?:\s?(?:{BRACKETED})|{_THEN_TIME})\s(?=(?-i:[^a-z]).*\w)",
         "brackets": rf"[\[(<【（]{_NAME}[\])>】）]:?(?=.*\w)",
         "spaces": rf"{_NAME}{_ASIDE}[ \xa0]{{2}}(?=.*\w)",
         "stop": rf"{_NAME}{_TITLES}{_ASIDE}\.\s(?=.*\w)",
         "line": rf"{_NAME}(?<![.-]){_ASIDE}{_GAP}$",
     }.items()
 }
+_INNER_LABEL = re.compile(
+    rf"{_TITLES}(?:[.!?…][\"”]?\s|[。！？])"
+    rf"(?=(?:>> )?{_NAME}{_ASIDE}(?:(?P<colon>:\s|：)|\s[-–—]\s))",
+    re.IGNORECASE,
+)
 _PLAIN_STYLES = ("time", "colon")
 _ANY_CASE = ("colon", "tab", "dash")
 _MOST_WORDS = 4  # In a name that is not capitalised as one.
@@ -73,7 +79,7 @@ def find_margins(rows: Sequence[str], *, any_style: bool) -> list[Margin]:
     found = defaultdict(list)
     for index in texts:
         row, start = rows[index], margins[index].lead_end
-        for style in styles:
+        for style in styles if any_style or ":" in row or "：" in row else ():
             match = _STYLES[style].match(row, start)
             if match and (_is_name(match["name"]) or (style in _ANY_CASE and _is_short(match["name"]))):
                 found[style].append(_Label(index, match["name"], match.end()))
@@ -87,6 +93,24 @@ def find_margins(rows: Sequence[str], *, any_style: bool) -> list[Margin]:
         for label, is_sure in _judge(style, free, rows, len(texts)):
             margins[label.row] = Margin(margins[label.row].lead_end, label.end, label.name, not is_sure)
     return margins
+
+
+def find_inner_turns(rows: Sequence[str], margins: Sequence[Margin]) -> dict[int, list[int]]:
+    """By row, the offsets of labels in the middle of a speech, as when a copy has lost its line breaks."""
+    found = {
+        index: [match for match in _INNER_LABEL.finditer(row, margin.label_end) if _is_name(match["name"])]
+        for index, (row, margin) in enumerate(zip(rows, margins, strict=True))
+        if margin.name
+    }
+    known = {margin.name for margin in margins}
+
+    def is_turn(match: re.Match[str], row: Sequence[re.Match[str]]) -> bool:
+        if match["name"] in known or (match["name"].isupper() and len(match["name"]) > 1):
+            return True
+        return bool(match["colon"]) and any(other["name"] in known for other in row)
+
+    turns = {index: [match.end() for match in row if is_turn(match, row)] for index, row in found.items()}
+    return {index: offsets for index, offsets in turns.items() if offsets}
 
 
 def _leads(rows: Sequence[str]) -> list[Margin]:
@@ -124,7 +148,7 @@ def _judge(
         elif style == "colon":
             among_names = len(names) > max(1, total / 10) and _is_name(label.name)
             yield label, label.name.isupper() or uses[label.name] > 1 or among_names
-        elif style in ("dash", "brackets", "spaces") or stands_out:
+        elif style in ("dash", "detail", "brackets", "spaces") or stands_out:
             recurs = len(uses) < len(labels) and 5 * len(labels) >= total
             if len(labels) > 1 and (recurs or take_turns or 2 * len(labels) >= total):
                 yield label, True

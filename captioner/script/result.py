@@ -34,7 +34,7 @@ def with_script(
         retimed = retimed or retime_cues(script.subtitles.cues, entries, end_ms, keep_all=False)
         cues = sorted((cue for _, cue in retimed.pairs), key=lambda cue: cue.start_ms)
         ad_libs = uncovered_ad_libs(entries, cues)
-        cues = _clear_of(cues, [run for _, run in ad_libs])
+        cues = _clear_of(cues, [run for _, run in ad_libs]) if ad_libs else cues
         cues += [cue for _, run in ad_libs for cue in _plain_cues(run, heard.language)]
         cues.sort(key=lambda cue: cue.start_ms)
         words, found = [word for cue in cues for word in cue.words], retimed.findings
@@ -86,7 +86,7 @@ def _plain_cues(words: Sequence[Word], language: str) -> list[Cue]:
 
 def _unsettled(earlier: Sequence[Finding], words: Sequence[Word]) -> list[Finding]:
     """Speech that the recogniser could not write is still reported, unless the script has it."""
-    middles = sorted(map(middle_ms, words))
+    middles = sorted(map(middle_ms, words)) if earlier else []
     return [
         finding
         for finding in earlier

@@ -9,7 +9,7 @@ from typing import Literal, NamedTuple
 from captioner.core.captions import Cue
 from captioner.core.types import Token, Word
 from captioner.script.keys import phonetic_keys
-from captioner.script.labels import BRACKETED, CLOCK, Margin, find_margins
+from captioner.script.labels import BRACKETED, CLOCK, Margin, find_inner_turns, find_margins
 from captioner.text.sentences import ends_sentence
 from captioner.text.words import join_words, split_words
 
@@ -74,25 +74,29 @@ def words_of_text(
     text: str, language: str, *, sung: bool = False, asides: Sequence[range] = ()
 ) -> list[ScriptWord]:
     rows = text.split("\n")
+    starts = [0, *accumulate(len(row) + 1 for row in rows[:-1])]
+    margins = find_margins(rows, any_style=not sung)
+    numbered = list(enumerate(starts, 1))
+    if turns := find_inner_turns(rows, margins):
+        numbered = [(number, at + cut) for number, at in numbered for cut in (0, *turns.get(number - 1, ()))]
+        rows = [text[a:b].removesuffix("\n") for a, b in pairwise([*(at for _, at in numbered), len(text)])]
+        margins = find_margins(rows, any_style=not sung)
     aside = bytearray(len(text))
     for part in asides:
         aside[part.start : part.stop] = b"\1" * len(part)
-    offsets = accumulate((len(row) + 1 for row in rows), initial=0)
     lines, speaker = {}, ""
-    for number, (row, margin, at) in enumerate(
-        zip(rows, find_margins(rows, any_style=not sung), offsets, strict=False), 1
-    ):
+    for index, (row, margin, (number, at)) in enumerate(zip(rows, margins, numbered, strict=True)):
         if row.strip():
             speaker = margin.name or speaker
-            lines[number] = _line(number, row, margin, speaker, aside[at : at + len(row)], language)
+            lines[index] = _line(number, row, margin, speaker, aside[at : at + len(row)], language)
     # Sentences that end in the middle of lines show that the text was wrapped, not broken on purpose.
     wrapped = {
         n for n, line in lines.items() if any(ends_sentence(t.text) for t in line.tokens[line.body : -1])
     }
-    for number, line in lines.items() if not sung else ():
-        starts_turn = number + 1 in lines and lines[number + 1].margin.name
-        if (number in wrapped or number + 1 in wrapped) and not starts_turn:
-            lines[number] = line._replace(runs_on=True)
+    for index, line in lines.items() if not sung else ():
+        starts_turn = index + 1 in lines and lines[index + 1].margin.name
+        if (index in wrapped or index + 1 in wrapped) and not starts_turn:
+            lines[index] = line._replace(runs_on=True)
     return _describe(list(lines.values()), language, sung)
 
 
@@ -126,7 +130,8 @@ def words_of_cues(cues: Iterable[Cue], language: str) -> list[ScriptWord]:
     lines, speaker = [], ""
     for (cue, index, words), margin in zip(rows, margins, strict=True):
         number, voice = (cue.source.line, cue.source.speaker) if cue.source else (0, "")
-        speaker = margin.name or (voice if not index else "") or speaker
+        # A name lasts for its cue: subtitles name a speaker only when the picture does not show who it is.
+        speaker = margin.name or (speaker if index else voice)
         # Subtitles have their times apart, so a time or number at the start of a line is speech.
         ends = accumulate(len(word.text) + word.space_after for word in words) if margin.name else ()
         body = sum(end <= margin.label_end + 1 for end in ends)
@@ -157,7 +162,9 @@ def _describe(lines: Sequence[_Line], language: str, sung: bool = False) -> list
                 last,
                 sentence,
                 is_note,
-                speaker=line.speaker,
+                False,
+                "",
+                line.speaker,
             )
             if place < line.body:
                 word = word._replace(
@@ -195,7 +202,7 @@ def _find_notes(lines: Sequence[_Line], sung: bool) -> list[bool]:
     # In lyrics, round brackets hold backing vocals, unless they name a part of the song.
     marked = re.sub("[()（）]", "'", _SONG_PARTS.sub(_blank, text)) if sung else text
     blanked = _NOTES.sub(_blank, marked)
-    if _has_running_times(text):
+    if ":" in text and _has_running_times(text):
         blanked = _BARE_TIME.sub(_blank, blanked)
     if not text.isupper():
         rows = zip(blanked.split("\n"), spelled, strict=False)
@@ -209,10 +216,9 @@ def _find_notes(lines: Sequence[_Line], sung: bool) -> list[bool]:
 
 def _has_running_times(text: str) -> bool:
     """Whether times rise through the text from its start, as when a transcript was pasted as one line."""
-    if not _BARE_TIME.match(text):
-        return False
     times = [[int(part) for part in re.findall(r"\d+", time)] for time in _BARE_TIME.findall(text)]
-    return len(times) > 2 and all((len(a), a) <= (len(b), b) for a, b in pairwise(times))
+    starts_early = len(times) > 1 and (times[0][0] == 0 or (len(times) > 2 and _BARE_TIME.match(text)))
+    return bool(starts_early) and all((len(a), a) <= (len(b), b) for a, b in pairwise(times))
 
 
 def _blank(match: re.Match[str]) -> str:

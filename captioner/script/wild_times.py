@@ -26,7 +26,11 @@ def mend_times(
     """
     filed = sorted(cues, key=lambda cue: cue.source.line if cue.source else 0)
     reversed_ = {i for i, cue in enumerate(filed) if cue.end_ms < cue.start_ms}
-    lingering = {i for i, cue in enumerate(filed) if cue.end_ms - cue.start_ms > _needs_ms(cue) + _LINGER_MS}
+    lingering = {
+        i
+        for i, cue in enumerate(filed)
+        if (spare_ms := cue.end_ms - cue.start_ms - _LINGER_MS) > 0 and spare_ms > _needs_ms(cue)
+    }
     starts = [(i, cue.start_ms) for i, cue in enumerate(filed) if i not in reversed_ and i not in lingering]
     # Of two cues that changed places either may be the stray, and each direction picks another.
     sound = sorted(_longest_rise(starts) & _longest_rise([(i, -ms) for i, ms in reversed(starts)]))

@@ -117,6 +117,8 @@ def test_damaged_scripts(tmp_path, memory_cap, name):
         "A\t",
         "1:",
         "0:04 ",
+        ". A: ",
+        ". A ",
         "a|",
     ],
 )

@@ -68,6 +68,8 @@ def filled(form):
         "{n}. {text}",
         "{n}\n{text}",
         "• {text}",
+        "* {text}",
+        "{text} 0:{s:02}",
         "{text}[{n}]",
         "[Music]{text}",
     ],
@@ -76,8 +78,9 @@ def test_times_and_numbers_are_left_out(read, form):
     assert_only_speech(read(filled(form)))
 
 
-def test_a_transcript_pasted_as_one_line(read):
-    assert_only_speech(read(filled("0:{s:02} {text}").replace("\n", " ")))
+@pytest.mark.parametrize("form", ["0:{s:02} {text}", "{name}: {text}", "{NAME} - {text}"])
+def test_a_transcript_pasted_as_one_line(read, form):
+    assert_only_speech(read(filled(form).replace("\n", " ").replace("BOB VAN DIJK", "BOB")))
 
 
 @pytest.mark.parametrize(
@@ -96,6 +99,10 @@ def test_a_transcript_pasted_as_one_line(read):
         "{name}—{text}",
         "{NAME}.- {text}",
         "{name} | {text}",
+        "{name} → {text}",
+        "{name} (guest) {text}",
+        "{name} 00:{s:02} {text}",
+        "{name}, 0:{s:02}: {text}",
         "{NAME};{text}",
         '{name},"{text}"',
         '"0:{s:02}"\t"{name}"\t"{text}"',
@@ -155,6 +162,7 @@ def test_names_of_any_shape(text, language, names):
         ["Step One: Boil the water.", "We watched it for a while.", "Step Two: Add the rice."],
         ["7:30 is when the train left.", "We watched the hills.", "9:15 is when we came in."],
         ["- Did the train leave?", "It left at *seven* sharp.", "- Then f**k it, and sh**t."],
+        ["At 7:30 Tom left the station.", "By 9:15 Ann saw the hills.", "At 9:45 Tom came in."],
         ["NASA Director Lee spoke first.", "We watched the hills.", "1984. That was the year."],
     ],
 )
