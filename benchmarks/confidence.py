@@ -28,7 +28,7 @@ from captioner.formats.low_confidence import words_to_check
 from captioner.recognition import confidence, word_timing
 
 REPORTED = ["talk-acted", "fr", "pt", "ru"]
-FITTED = ["ami", "de+music", "it+music", "es"]
+FITTED = ["de+music", "it+music"]
 
 
 def recordings(data: Path, name: str, scratch: Path) -> Iterator[tuple[Path, str, str]]:

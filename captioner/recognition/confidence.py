@@ -12,7 +12,7 @@ from rapidfuzz.distance import Levenshtein
 from captioner.core.clip import Piece, Recognition
 from captioner.core.types import Word
 
-WEIGHTS = (0.62, 1.01, 0.64, -0.2)
+WEIGHTS = (0.6, 1.26, 0.36, -0.22)
 """A logistic regression on `features`, which benchmarks/confidence.py fits."""
 
 _LEAST = 1e-5

@@ -1,5 +1,6 @@
 """Runs the graphs that graphs.py builds."""
 
+import math
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -27,6 +28,7 @@ class Emission:
     duration: int
     """In frames. It is 0 when the next token comes on the same frame."""
     log_prob: float
+    blank_log_prob: float = -math.inf
 
 
 def log_mel(samples: Samples, bands: int) -> Array:
@@ -63,6 +65,7 @@ class Engine:
         frame = on_this_frame = 0
         while frame < len(frames):
             (log_probs,), durations = self._joint.run({"frame": frames[frame], "prediction": prediction})
+            blank = float(log_probs[settings.blank])
             log_probs[settings.blank] -= _BLANK_PENALTY
             token, duration = int(log_probs.argmax()), settings.durations[durations.argmax()]
             on_this_frame += 1
@@ -70,7 +73,7 @@ class Engine:
                 duration = max(duration, 1)
             if token != settings.blank:
                 token = hints.choose(token, log_probs) if hints else token
-                emissions.append(Emission(token, frame, duration, float(log_probs[token])))
+                emissions.append(Emission(token, frame, duration, float(log_probs[token]), blank))
                 prediction, state = self._predict(token, state)
             if duration:
                 frame, on_this_frame = frame + duration, 0

@@ -11,6 +11,8 @@ from captioner.backends.parakeet.settings import FRAME_MS
 from captioner.core.clip import Piece, Recognition, WordTime
 from captioner.text.words import join_words, split_words
 
+_OVERCONFIDENCE = 3  # A token is wrong about this many times as often as Whisper's at the same probability.
+
 
 def spell(emissions: Sequence[Emission], pieces: Sequence[str]) -> list[str]:
     """The text that each emission adds."""
@@ -32,8 +34,14 @@ def recognition(emissions: Sequence[Emission], pieces: Sequence[str], language: 
         pairs = zip(characters, list(islice(sources, len(characters))), strict=True)
         # Punctuation comes when the model has heard what follows, which may be long after the word.
         timed.append((token, _time([item for character, item in pairs if _is_spoken(character)])))
-    scored = (Piece(text, math.exp(item.log_prob)) for item, text in zip(emissions, texts, strict=True))
+    scored = (Piece(text, _probability(item)) for item, text in zip(emissions, texts, strict=True))
     return Recognition(join_words(tokens), confidence(emissions), timed=tuple(timed), pieces=tuple(scored))
+
+
+def _probability(item: Emission) -> float:
+    """That the token is the right one. The blank's share only says that it might have come a frame later."""
+    own = math.exp(item.log_prob)
+    return (own / max(1 - math.exp(item.blank_log_prob), own, 1e-9)) ** _OVERCONFIDENCE
 
 
 def _visible(text: str) -> str:

@@ -44,6 +44,13 @@ def test_confidence_is_the_geometric_mean_of_tokens():
     assert result.confidence == pytest.approx(0.3)
 
 
+def test_doubt_about_a_tokens_frame_is_not_doubt_about_the_token():
+    emissions = [Emission(0, 0, 1, math.log(0.6), math.log(0.4)), Emission(1, 1, 1, math.log(0.6))]
+    late, contested = recognition(emissions, [" one", " two"], "en").pieces
+    assert late.probability == pytest.approx(1)
+    assert contested.probability < 0.6
+
+
 def test_nothing_heard():
     assert (hear().text, hear().timed) == ("", ())
 

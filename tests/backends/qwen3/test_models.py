@@ -79,6 +79,7 @@ def test_identifying_costs_no_prefill_of_its_own(asr, prefills):
     (result,) = model.decode([(Utterance(clip, "en"), encoding)])
     assert (result.text.split(), result.cut_off, prefills) == (WORDS[3:0:-1], False, [""])
     assert result.confidence > 0.99
+    assert "".join(piece.text for piece in result.pieces).strip() == result.text
 
 
 def test_silence_gives_no_text_and_no_vote(asr):
