@@ -19,6 +19,7 @@ from captioner.recognition.language_vote import (
     SURE_VOTE,
     count_votes,
     foreign_language,
+    is_contested,
     label_passages,
     lead_needed,
     likeliest,
@@ -142,18 +143,34 @@ class LanguageDetector:
         # Singing and noise count for less than clear speech.
         return count_votes([(shares, duration_ms(w) / 4 + self._speech_ms(w)) for w, shares in votes])
 
+    def _tally(self) -> dict[str, float]:
+        return self._count([vote for _, found in self._kept.values() for vote in found])
+
+    async def _recount(self, window: Window) -> None:
+        """Hears apart the passages that disagree. Within a window's encoding, one can be misheard."""
+        whole, found = self._kept[window]
+        if len({likeliest(shares) for _, shares in found}) > 1:
+            apart = [(passage, await self._shares(await self._encode(passage))) for passage, _ in found]
+            self._kept[window] = whole, apart
+
     async def _hold_vote(self) -> MainLanguage:
         results = await asyncio.gather(*map(self._identify, self._voters))
         self._kept = dict(zip(self._voters, results, strict=True))
-        shares = self._count([vote for _, found in results for vote in found])
+        shares = self._tally()
         is_spoken = sum(map(self._speech_ms, self._voters)) > sum(map(duration_ms, self._voters)) / 3
+        if is_spoken and is_contested(shares) and likeliest(shares) != self._given:
+            await asyncio.gather(*map(self._recount, self._voters))
+            shares = self._tally()
         # An English-only Whisper names English whatever it hears.
         is_english_only = set(shares) == {"en"} and not self._recognizer.covers("de")
         given = self._given or ("en" if is_english_only else None)
         if is_spoken and (self._language_id is None or is_english_only):
             shares = await self._second_vote(self._screener_shares) or shares
         elif is_spoken and self._may_be_unknown(shares):
-            shares = await self._second_vote(self._shares)
+            second = await self._second_vote(self._shares)
+            # Between two known languages, whole windows judge worse than passages.
+            are_known = all(self._recognizer.covers(likeliest(vote)) for vote in (shares, second))
+            shares = shares if are_known and max(shares.values()) >= _UNSURE_VOTE else second
         if given:
             return await self._check_given(given, shares, is_spoken=is_spoken)
         detected = likeliest(shares)

@@ -41,6 +41,13 @@ def count_votes(votes: Sequence[tuple[Mapping[str, float], float]]) -> dict[str,
     return {language: total / whole for language, total in totals.items()}
 
 
+def is_contested(shares: Mapping[str, float]) -> bool:
+    """Whether a language unrelated to the winner has a real share."""
+    winner = likeliest(shares)
+    rivals = (share for language, share in shares.items() if not related(language, winner))
+    return max(rivals, default=0) > ABSENT_SHARE
+
+
 def lead_needed(expected: str, other: str, share: float, duration_ms: int, *, is_given: bool) -> float:
     """How much better speech must read in the language that it sounds like than in the expected one."""
     is_sure = share >= SURE_VOTE and duration_ms >= _SHORTEST_SURE_MS

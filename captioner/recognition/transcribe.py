@@ -42,11 +42,13 @@ def transcribe(
             results.append(result)
             done_ms += duration_ms(window)
             inference.progress(Step(label, done_ms, total_ms, "ms", "transcribe"))
-        if spoken := [word for result in results for word in result.words]:
+        if any(result.words or result.findings for result in results):
             main = inference.executor.wait(languages.main)
-            language = language if main.code == given else main.code
+            if main.code != given and any(result.words for result in results):
+                language = main.code
             if main.doubt:
-                doubt = Finding("foreign", spoken[0].start_ms, spoken[-1].end_ms, main.doubt)
+                end_ms = min(windows[-1][-1].end_ms, recording.audio.duration_ms)
+                doubt = Finding("foreign", windows[0][0].start_ms, end_ms, main.doubt)
                 results.insert(0, WindowResult([], [doubt]))
     words = tuple(word for result in results for word in result.words)
     findings = tuple(finding for result in results for finding in result.findings)

@@ -102,3 +102,11 @@ def test_a_language_that_the_model_lacks_stops_the_job(hear, has_language_id):
 )
 def test_the_text_decides_for_a_model_that_ignores_the_language(text, verdict):
     assert compare_readings("en", Recognition(text), "de", Recognition(text), 0.0) == verdict
+
+
+def test_a_passage_that_is_misheard_within_its_window_does_not_save_a_wrong_language(hear, monkeypatch):
+    def first_sounds_english(self, encoding, passages):
+        return [{"de": 1.0} if span.start_ms else {"en": 1.0} for span in passages]
+
+    monkeypatch.setattr(Listener, "identify_passages", first_sounds_english)
+    assert hear("en", {"de": 1.0}, {"en": 0.6, "de": 0.9})[:2] == ("de", "d")
