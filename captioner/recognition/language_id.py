@@ -146,6 +146,9 @@ class LanguageDetector:
     def _tally(self) -> dict[str, float]:
         return self._count([vote for _, found in self._kept.values() for vote in found])
 
+    def _winners(self) -> set[str]:
+        return {likeliest(shares) for _, found in self._kept.values() for _, shares in found}
+
     async def _recount(self, window: Window) -> None:
         """Hears apart the passages that disagree. Within a window's encoding, one can be misheard."""
         whole, found = self._kept[window]
@@ -168,9 +171,10 @@ class LanguageDetector:
             shares = await self._second_vote(self._screener_shares) or shares
         elif is_spoken and self._may_be_unknown(shares):
             second = await self._second_vote(self._shares)
-            # Between two known languages, whole windows judge worse than passages.
+            # Whole windows misjudge a recording that mixes known languages.
+            is_mixed = len(self._winners()) > 1 and max(shares.values()) >= _UNSURE_VOTE
             are_known = all(self._recognizer.covers(likeliest(vote)) for vote in (shares, second))
-            shares = shares if are_known and max(shares.values()) >= _UNSURE_VOTE else second
+            shares = shares if is_mixed and are_known else second
         if given:
             return await self._check_given(given, shares, is_spoken=is_spoken)
         detected = likeliest(shares)
@@ -207,8 +211,8 @@ class LanguageDetector:
     async def _check_given(self, given: str, shares: LanguageShares, *, is_spoken: bool) -> MainLanguage:
         """The given language holds unless both the sound and the text show another."""
         detected = likeliest(shares)
-        wins = any(likeliest(vote) == given for _, found in self._kept.values() for _, vote in found)
-        if sound_the_same(detected, given) or (wins and _spoken_share(shares, given) > ABSENT_SHARE):
+        is_heard = given in self._winners() and _spoken_share(shares, given) > ABSENT_SHARE
+        if is_heard or sound_the_same(detected, given):
             return MainLanguage(given)
         if not is_spoken and shares[detected] < SURE_VOTE:
             return MainLanguage(given, is_forced=True)
