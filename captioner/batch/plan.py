@@ -37,6 +37,8 @@ class Task:
     copies: Mapping[Path, Path] = field(default_factory=dict)
     """For a renamed source: each new output, and the old one to copy."""
     notices: tuple[str, ...] = ()
+    suffix: str | None = None
+    """The given language, if the outputs are named for it. The speech may prove to be in another."""
 
 
 class FolderPlan:
@@ -91,7 +93,8 @@ class FolderPlan:
         if overwrite:  # A file with a digest may prove to be corrected, and is then kept.
             wanted = [replace(o, overwrite=not any(old[name] for name in found[o])) for o in wanted]
         replaces = {self.folder.path / name: digest for name, digest in old.items()}
-        task = Task(source.path, tuple(wanted), reason, replaces)
+        suffix = self._request.language if self._request.batch.language_suffix else None
+        task = Task(source.path, tuple(wanted), reason, replaces, suffix=suffix)
         if known.seen is None and known.stem != source.stem:
             notice = (
                 f"{source.path} shares its name with another file, so its captions are named {known.stem}.*"

@@ -15,7 +15,7 @@ from captioner.core.captions import Captions
 from captioner.core.clip import MAX_CLIP_MS
 from captioner.core.context import JobContext, get_logger
 from captioner.core.errors import CaptionerError, JobCancelledError
-from captioner.core.job import Options
+from captioner.core.job import Options, Output
 from captioner.core.job_report import CHANGED, FileReport, describe
 from captioner.formats import sources
 from captioner.formats.low_confidence import words_to_check
@@ -85,7 +85,7 @@ def _run(runner: JobRunner, task: Task, options: Options, job: JobContext) -> Ou
     if task.outputs:
         # A worker that died, or another batch, may have written some of them.
         outputs = [
-            output
+            _unnamed(output, task.suffix)
             for output in task.outputs
             if output.language_suffix or output.path in task.replaces or not os.path.isfile(output.path)  # noqa: PTH113
         ]
@@ -94,12 +94,23 @@ def _run(runner: JobRunner, task: Task, options: Options, job: JobContext) -> Ou
         language = captions.transcript.language
         digests |= {output.path.name: file_digest(output.path) for output in named_for(outputs, language)}
         report = _report(task.source, captions)
-        paths += [output.path for output in named_for(task.outputs, language)]
+        paths += [
+            output.path for output in named_for([_unnamed(o, task.suffix) for o in task.outputs], language)
+        ]
     for path, digest in task.replaces.items():
         if task.reason == CHANGED and digest is not None and path not in paths:  # Its language is another.
             _log.warning("%s was made before the change, and is now out of date.", path)
     report = replace(report, outputs=tuple(map(str, paths)), reason=task.reason, notices=task.notices)
     return Outcome(report, fingerprint, digests)
+
+
+def _unnamed(output: Output, suffix: str | None) -> Output:
+    """Without the given language in its name, so that the job names it for the spoken one."""
+    if suffix is None:
+        return output
+    path = output.path
+    name = path.stem.removesuffix(f".{suffix}") + path.suffix
+    return replace(output, target=path.with_name(name), language_suffix=True)
 
 
 def _record_untouched(outputs: Mapping[Path, str | None]) -> None:

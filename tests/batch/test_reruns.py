@@ -8,6 +8,7 @@ import subprocess
 import sys
 import threading
 from concurrent.futures import ThreadPoolExecutor
+from dataclasses import replace
 from pathlib import Path
 
 import pytest
@@ -425,3 +426,16 @@ def test_a_summary_without_reasons_is_read_whole(run):
     run("in", "--summary", "s.json")
     (after,) = json.loads(Path("s.json").read_text())["files"]
     assert after == summary["files"][0] | {"status": "skipped", "reason": "already finished"}
+
+
+def test_a_suffix_names_the_spoken_language_and_not_a_wrong_given_one(run, monkeypatch):
+    real = FakeTranscriber.transcribe
+
+    def hear_french(*arguments):
+        return replace(real(*arguments), language="fr")
+
+    monkeypatch.setattr(FakeTranscriber, "transcribe", hear_french)
+    recording("in/a.wav", "Bonjour")
+    for _ in range(2):
+        run("in", "--language-suffix", "--language", "en")
+        assert texts("in") == {"a.fr.srt": "Bonjour"}
