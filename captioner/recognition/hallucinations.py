@@ -9,7 +9,7 @@ from captioner.core.clip import Clip
 from captioner.core.context import get_logger
 from captioner.core.protocols import SPEECH_FRAME_MS
 from captioner.core.roles import Encoding, Roles
-from captioner.core.types import Word
+from captioner.core.types import Span, Word
 from captioner.recognition.coverage import phrases
 from captioner.text.words import join_words
 
@@ -21,6 +21,7 @@ _FAINT_TO_CLEAR = (0.1, 0.5)
 _EVIDENCE = (12.0, 4.0)  # Text over music stays under the first, and a sung line is far above it.
 # A whale's call or a squeak can half convince both VAD and the model of one word, but not of a sentence.
 _SOME_SPEECH_MS = 480
+_NEARBY_MS = 5000
 _SURE_SHARE_ALONE = 0.6
 _EVIDENCE_ALONE = 8.0
 _SCREENER_DISCOUNT = 0.4  # It is a weak model, and barely hears a murmured reply.
@@ -31,10 +32,10 @@ def without_hallucinations(
 ) -> list[Word]:
     """`encoding` is the recogniser's."""
     parts = phrases(words)
-    sure_ms = SPEECH_FRAME_MS * sum(
-        int(np.sum(activity.speech[frames(p)] >= _SURE_SPEECH)) for p in clip.pieces
+    around = Span(max(clip.pieces[0].start_ms - _NEARBY_MS, 0), clip.pieces[-1].end_ms + _NEARBY_MS)
+    is_alone = bool(
+        np.sum(activity.speech[frames(around)] >= _SURE_SPEECH) * SPEECH_FRAME_MS < _SOME_SPEECH_MS
     )
-    is_alone = sure_ms < _SOME_SPEECH_MS
     asked = (evidence_needed(part, activity, is_alone=is_alone) for part in parts)
     needed = {index: nats for index, nats in enumerate(asked) if nats is not None}
     verifier = roles.verifier
@@ -55,7 +56,7 @@ def without_hallucinations(
 def evidence_needed(phrase: Sequence[Word], activity: Activity, *, is_alone: bool = False) -> float | None:
     """In nats: more, the less VAD hears. None if the words lie on clear speech and fit in it.
 
-    `is_alone` tells that the clip has hardly any clear speech.
+    `is_alone` tells that there is hardly any clear speech in or near its clip.
     """
     speech = _speech_under(phrase, activity)
     sure = int(np.sum(speech >= _SURE_SPEECH))

@@ -6,6 +6,7 @@ take the other's words.
 """
 
 from collections.abc import Sequence
+from dataclasses import replace
 
 from rapidfuzz.utils import default_process
 
@@ -44,7 +45,8 @@ async def with_lone_words(
             continue
         log.debug("Decoding %s alone.", piece)
         await _hear_apart(transcriber, window, words, index)
-        if not words[index] and speech_ms(piece, activity) >= _WORD_MS:
+        # VAD takes some short notes for speech, so it is believed only among words.
+        if result.words and not words[index] and speech_ms(piece, activity) >= _WORD_MS:
             findings.append(untranscribed(piece))
     return WindowResult([word for each in words for word in each], findings)
 
@@ -96,10 +98,23 @@ async def _hear_apart(
         old, new = _keys(words[other])[::side], _keys(again)[::side]
         gained, lost = _extra(new, old), _extra(old, new)
         if gained and (not own or own[0] == gained[-1]):
-            words[other], kept = again, alone or kept[::-side][len(gained) :][::-side]
+            kept = alone or kept[::-side][len(gained) :][::-side]
         elif lost and heard[:1] == lost[-1:]:
-            words[other], kept = again, alone
+            kept = alone
+        else:
+            continue
+        # The rest of the neighbour was read better in its context.
+        edge, rest = again[::side][: len(gained) + 1], words[other][::side][len(lost) + 1 :]
+        first, second = (part[::side] for part in (edge, rest)[::side])
+        words[other] = (_spliced(first, second) if rest else None) or again
     words[index] = kept or alone
+
+
+def _spliced(first: list[Word], second: list[Word]) -> list[Word] | None:
+    """None if their times do not fit together."""
+    if not (first and second and first[-1].start_ms < second[0].start_ms):
+        return None
+    return [*first[:-1], replace(first[-1], end_ms=min(first[-1].end_ms, second[0].start_ms)), *second]
 
 
 def _keys(words: Sequence[Word]) -> list[str]:

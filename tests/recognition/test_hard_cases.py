@@ -185,6 +185,7 @@ def test_a_skipped_lone_word_comes_back_and_takes_no_other_words_place(hear, whi
     models = ModelOptions(Faulty(whisper, skip), aligner, "base" if aligner == "whisper" else None)
     words = hear(first, silence(3), lone, silence(3), last, models=models).words
     assert re.fullmatch(r"(?i)(seven|7)\W* Nobody", join_words(words[5:7]))
+    assert errors(words[:5] + words[6:], "We watched the green hills. Nobody said a word.") == 0
     starts = [len(first) / 16 + 3200, (len(first) + len(lone)) / 16 + 6200]
     assert [word.start_ms for word in words[5:7]] == pytest.approx(starts, abs=120)
 
