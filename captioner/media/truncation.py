@@ -81,7 +81,8 @@ def declares_duration(path: Path, format_name: str) -> bool:
 
 def ends_mid_packet(format_name: str, before: "av.Packet[Stream]", last: "av.Packet[Stream]") -> bool:
     """Whether the last frame is shorter than its own header says. Decoders pad it and say nothing."""
-    whole, tail, decoder = bytes(before), bytes(last), last.stream.codec_context
+    whole, tail = bytes(before), bytes(last)
+    decoder = last.stream.codec_context if last.stream else None
     # What does not open with the sync word is a tag or junk.
     if format_name not in _FRAMED_FORMATS or decoder is None or not whole.startswith(tail[:2]):
         return False
