@@ -6,6 +6,7 @@ from itertools import accumulate, islice, pairwise
 
 from captioner.core.captions import Cue
 from captioner.core.preset import Preset
+from captioner.core.runs import cut_after
 from captioner.core.types import Word
 from captioner.cues.breaker import LineBreaker
 from captioner.cues.turns import Cast
@@ -37,8 +38,8 @@ def put_into_cues(sentences: Sequence[Sentence], cues: Sequence[Cue], preset: Pr
 
 
 def _runs(places: Sequence[int], starts: set[int]) -> list[range]:
-    cuts = [at for at, (a, b) in enumerate(pairwise(places), 1) if b != a + 1 or b in starts]
-    return [range(places[a], places[b - 1] + 1) for a, b in pairwise([0, *cuts, len(places)])]
+    ends = (b != a + 1 or b in starts for a, b in pairwise(places))
+    return [range(run[0], run[-1] + 1) for run in cut_after(places, ends)]
 
 
 def _share(text: str, spoken: Sequence[Sequence[Word]], sharer: Sharer) -> list[list[Word]]:

@@ -15,6 +15,7 @@ from rapidfuzz import fuzz
 from captioner.core.clip import MAX_CLIP_MS, Recognition
 from captioner.core.protocols import Audio, SpeechTranslator
 from captioner.core.roles import Executor
+from captioner.core.runs import cut_after
 from captioner.core.types import Span, Token, join_words
 from captioner.speech.windows import read_clip
 from captioner.text.languages import UNDETERMINED, base_language, language_name
@@ -132,16 +133,11 @@ def _divide(result: Recognition, spans: Sequence[Span]) -> list[str]:
         # After an interjection, the sentence that it broke into goes on.
         owners.append(next((n for n in range(owner, -1, -1) if spans[n].end_ms > at_ms), owner))
     shares: list[list[Token]] = [[] for _ in spans]
-    for sentence in _runs(range(len(tokens)), find_sentence_ends(tokens, "en")):
-        clauses = _runs(sentence, [not tokens[at].text[-1].isalnum() for at in sentence])
+    for sentence in cut_after(range(len(tokens)), find_sentence_ends(tokens, "en")):
+        clauses = cut_after(sentence, [not tokens[at].text[-1].isalnum() for at in sentence])
         for run in [sentence] if _main_owner(sentence, owners)[1] >= _WHOLE_SHARE else clauses:
             shares[_main_owner(run, owners)[0]] += tokens[run.start : run.stop]
     return [_as_sentence(join_words(share)) for share in shares]
-
-
-def _runs(places: range, ends: Sequence[bool]) -> list[range]:
-    cuts = [at + 1 for at, is_end in zip(places[:-1], ends, strict=False) if is_end]
-    return [range(a, b) for a, b in pairwise([places.start, *cuts, places.stop]) if a < b]
 
 
 def _main_owner(run: range, owners: Sequence[int]) -> tuple[int, float]:

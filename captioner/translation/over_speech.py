@@ -1,10 +1,11 @@
 """Lays translations over timed words, which the line breaker then makes into cues."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import replace
-from itertools import pairwise
+from itertools import pairwise, starmap
 
 from captioner.core.preset import Preset
+from captioner.core.runs import cut_after
 from captioner.core.types import Word
 from captioner.text.words import join_words
 from captioner.translation.sentences import Sentence, split_frame
@@ -23,7 +24,7 @@ def lay_over_speech(sentences: Sequence[Sentence], words: Sequence[Word], preset
 
 
 def _lay_over(text: str, spoken: Sequence[Word], sharer: Sharer) -> list[Word]:
-    phrases, laid = list(_phrases(spoken)), []
+    phrases, laid = cut_after(spoken, starmap(_ends_phrase, pairwise(spoken))), []
     before, _, after = split_frame(join_words(spoken))
     shares = sharer.share(before + text + after, list(map(size_of, phrases)))
     for phrase, share in zip(phrases, shares, strict=True):
@@ -33,10 +34,5 @@ def _lay_over(text: str, spoken: Sequence[Word], sharer: Sharer) -> list[Word]:
     return [*laid[:-1], replace(laid[-1], ends_line=spoken[-1].ends_line)]
 
 
-def _phrases(words: Sequence[Word]) -> Iterator[Sequence[Word]]:
-    cuts = [
-        at
-        for at, (before, word) in enumerate(pairwise(words), 1)
-        if word.start_ms - before.end_ms >= _PAUSE_MS or before.ends_line or word.speaker != before.speaker
-    ]
-    return (words[first:stop] for first, stop in pairwise([0, *cuts, len(words)]))
+def _ends_phrase(word: Word, after: Word) -> bool:
+    return after.start_ms - word.end_ms >= _PAUSE_MS or word.ends_line or after.speaker != word.speaker

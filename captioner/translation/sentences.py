@@ -1,12 +1,13 @@
 """Finds the sentences to translate, in recognised words or across an author's cues."""
 
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from itertools import accumulate, pairwise
 from typing import NamedTuple
 
 from captioner.core.captions import Cue, Transcript
+from captioner.core.runs import cut_after
 from captioner.core.types import Word
 from captioner.text.sentences import find_sentence_ends, has_sentence_mark, split_sentences
 from captioner.text.words import is_unspaced, split_dash
@@ -149,7 +150,7 @@ def _goes_on(last: Word, word: Word, is_punctuated: bool) -> bool:
     return (is_punctuated and not is_sung) or bool(first and first[0].islower())
 
 
-def _cut_at_marks(run: Sequence[int], words: Sequence[Word], language: str) -> Iterator[list[int]]:
+def _cut_at_marks(run: Sequence[int], words: Sequence[Word], language: str) -> list[list[int]]:
     ends = find_sentence_ends([words[place] for place in run], language)
     for at, (place, after) in enumerate(pairwise(run)):
         # A description of a sound on a line of its own, and a sentence that trails into the next cue.
@@ -157,14 +158,9 @@ def _cut_at_marks(run: Sequence[int], words: Sequence[Word], language: str) -> I
             ends[at] = True
         elif words[after].text.startswith(("..", "…")) and words[place].text.endswith(("..", "…")):
             ends[at] = False
-    return _cut(run, ends)
+    return cut_after(list(run), ends)
 
 
-def _cut_at_lines(run: Sequence[int], words: Sequence[Word]) -> Iterator[list[int]]:
+def _cut_at_lines(run: Sequence[int], words: Sequence[Word]) -> list[list[int]]:
     ends = [words[a].ends_line and not _goes_on(words[a], words[b], False) for a, b in pairwise(run)]
-    return _cut(run, ends)
-
-
-def _cut(run: Sequence[int], ends: Sequence[bool]) -> Iterator[list[int]]:
-    cuts = [at for at, is_end in enumerate(ends[: len(run) - 1], 1) if is_end]
-    return (list(run[start:stop]) for start, stop in pairwise([0, *cuts, len(run)]))
+    return cut_after(list(run), ends)
