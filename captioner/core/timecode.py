@@ -10,9 +10,11 @@ MAX_FPS = 1000
 SLOWEST_FPS = Fraction(24000, 1001)
 """Of the rates for which rules in frames were written."""
 
+_NTSC_RATES = tuple(Fraction(nominal * 1000, 1001) for nominal in (24, 30, 48, 60, 120, 240))
+STANDARD_RATES = tuple(sorted([*_NTSC_RATES, *map(Fraction, (12, 15, 24, 25, 30, 48, 50, 60, 100, 120))]))
+
 _RATE = re.compile(r"\d{1,9}(?:\.\d{1,20}|/[1-9]\d{0,8})?")
 _LABEL = re.compile(r"(\d{1,2})[:;.](\d\d)[:;.](\d\d)([:;.,])(\d{2,3})")
-_NTSC_RATES = tuple(Fraction(nominal * 1000, 1001) for nominal in (24, 30, 48, 60, 120, 240))
 
 
 def parse_fps(text: str) -> Fraction:

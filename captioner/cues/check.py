@@ -8,7 +8,7 @@ from fractions import Fraction
 
 from captioner.core.captions import Breach, Cue
 from captioner.core.preset import Preset, Timing
-from captioner.core.timecode import format_clock
+from captioner.core.timecode import STANDARD_RATES, format_clock
 from captioner.cues.frames import FrameGrid
 from captioner.cues.readable import has_time_to_take, unreadable_speed
 from captioner.text.width import measure
@@ -22,7 +22,7 @@ _LONGEST_WORD = 30
 _END_SLACK_MS = 250
 """Sound and picture end a little apart, and players round."""
 _USUAL_FPS = Fraction(30)
-_RATES = [Fraction(rate * 1000, base) for rate in (24, 25, 30, 48, 50, 60) for base in (1001, 1000)]
+_RATES = [rate for rate in STANDARD_RATES if 23 < rate <= 60]
 
 _Found = Iterator[tuple[str, str]]
 

@@ -9,6 +9,7 @@ import av
 from av.container import InputContainer
 from av.stream import Disposition
 
+from captioner.core.timecode import STANDARD_RATES
 from captioner.core.types import MediaInfo
 from captioner.media.clock import Run, origin, packets, placed_runs
 from captioner.media.source import MediaFile, Source, local_file, open_container
@@ -16,9 +17,7 @@ from captioner.media.tags import title_and_artist
 
 GUESSED_LENGTHS = ("aac", "mp3")
 """Formats whose length may be a wild estimate."""
-_STANDARD_RATES = [Fraction(rate) for rate in (12, 15, 24, 25, 30, 48, 50, 60, 100, 120)] + [
-    Fraction(rate * 1000, 1001) for rate in (24, 30, 48, 60, 120)
-]
+_FASTEST_GUESS = 120
 
 
 def probe(source: Source, needed_ms: int = 0) -> MediaInfo:
@@ -82,12 +81,12 @@ def picture(container: InputContainer) -> av.VideoStream | None:
 def _frame_rate(video: av.VideoStream) -> Fraction | None:
     rate, average = video.guessed_rate, video.average_rate
     # The guess can be a rate of fields, or just the tick of a variable rate's clock.
-    if not rate or (average and (rate == 2 * average or rate > max(_STANDARD_RATES))):
+    if not rate or (average and (rate == 2 * average or rate > _FASTEST_GUESS)):
         rate = average
     if not rate or rate >= 1000:
         return None
     # Containers that count in milliseconds store 29.97 or 19001/317 for what is really a standard rate.
-    nearest = min(_STANDARD_RATES, key=lambda standard: abs(standard - rate))
+    nearest = min(STANDARD_RATES, key=lambda standard: abs(standard - rate))
     return nearest if abs(nearest / rate - 1) < 0.0004 else Fraction(rate.numerator, rate.denominator)
 
 

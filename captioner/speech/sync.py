@@ -15,6 +15,7 @@ from numpy.typing import NDArray
 
 from captioner.core.activity import Activity
 from captioner.core.protocols import SPEECH_FRAME_MS
+from captioner.core.timecode import STANDARD_RATES
 from captioner.core.types import Span
 
 Floats = NDArray[np.float64]
@@ -26,7 +27,7 @@ TOLERANCE_MS = 500
 _SECOND = 1000 / SPEECH_FRAME_MS
 _NEAR = TOLERANCE_MS // SPEECH_FRAME_MS
 _IN_STEP = _NEAR - 3
-FRAME_RATES = {"23.976": 24000 / 1001, "24": 24, "25": 25, "29.97": 30000 / 1001, "30": 30}
+FRAME_RATES = {f"{float(rate):.5g}": float(rate) for rate in STANDARD_RATES if 23 < rate <= 30}
 USUAL_RATES = tuple(sorted({round(a / b, 12) for a, b in product(FRAME_RATES.values(), repeat=2)}))
 _RATE_STEPS = 25
 MOST_DRIFT = 0.06
