@@ -150,6 +150,12 @@ def test_replacements(language, text, expected):
     No one won one of the two, a thousand times. Twenty came second.
     At one point two men saw Ocean's Eleven twenty four seven, fifty-fifty.
     A twenty second delay, two or three hundred, three two one, one twentieth, a million.
+    Between twenty and thirty thousand, or fifteen to twenty five hundred dollars.
+    From two hundred to three hundred thousand.
+    From fifty to two thousand. => From 50 to 2,000.
+    de: Es kamen zwanzig bis dreißigtausend Leute.
+    fr: Entre vingt et trente mille.
+    fr: De vingt à trente millions. => De 20 à 30 millions.
     de: Es sind dreihundertfünfundzwanzig Leute, zwölf Komma fünf Prozent. => Es sind 325 Leute, 12,5~%.
     de: Ein Mann gab acht, neunzehnhundertachtzig. => Ein Mann gab acht, 1980.
     fr: Il a quatre-vingt-dix-sept ans, à vingt pour cent. => Il a 97 ans, à 20~%.

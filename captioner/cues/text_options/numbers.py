@@ -19,6 +19,8 @@ from captioner.text.words import split_marks
 _NO_BREAK = "\u00a0"
 _LONGEST_NUMBER = 11
 """In words, as in "nine hundred and ninety nine thousand nine hundred and ninety nine"."""
+_LONGEST_LINK = 4
+"""In letters, of the word inside a range: "to", "and", "oder", "till"."""
 _GROUP_MARKS = {"en": ",", "fr": _NO_BREAK, "sv": _NO_BREAK}
 _SPACED_PERCENT = ("de", "es", "fr", "sv")
 _PERCENT = {"en": ["per cent"], "sv": ["procent"]}
@@ -61,7 +63,7 @@ class NumberStyle:
     def _find_rewrites(self) -> Iterator[Rewrite]:
         at = 0
         while at < len(self._cores):
-            if self._cores[at] and (rewrite := self._rewrite(at)):
+            if self._cores[at] and (rewrite := self._skip_range(at) or self._rewrite(at)):
                 yield rewrite
                 at = rewrite.stop
             else:
@@ -81,16 +83,25 @@ class NumberStyle:
         # Alone, "cent" and "a thousand" are seldom exact, and a word for one is often an article.
         is_vague = amount.value in (1, 100, 1000) and (amount.stop - at == 1 or self._word(at) == "a")
         is_name = self._is_cased and self._cores[at][0].isupper() and not self._opens_sentence[at]
-        # "two or three hundred", "vingt et unième"
-        is_range = amount.value % 100 == 0 and at > 1 and self._joins(at - 1) and self._joins(at)
-        is_range = is_range and 1 < (self._read_word(at - 2) or 0) < 10 and len(self._cores[at - 1]) <= 4
+        # "vingt et unième"
         is_ordinal = "ième" in self._next(amount.stop) + self._next(amount.stop + 1) * (
             self._next(amount.stop) == "et"
         )
         is_first = self._opens_sentence[at] and amount.value < 100
-        return (
-            amount.value <= self._most_in_words or is_vague or is_name or is_range or is_ordinal or is_first
+        return amount.value <= self._most_in_words or is_vague or is_name or is_ordinal or is_first
+
+    def _skip_range(self, at: int) -> Rewrite | None:
+        """In "twenty to thirty thousand", the thousand belongs to both, and figures would deny that."""
+        low = self._read_whole(at)
+        if not low or not 0 < len(self._next(low.stop)) <= _LONGEST_LINK or not self._joins(low.stop + 1):
+            return None
+        if not (high := self._read_whole(low.stop + 1)) or not (low.value and high.value):
+            return None
+        is_shared = any(
+            high.value % scale == 0 and 1 < low.value < high.value // scale < min(scale, 1000)
+            for scale in (100, 1000, 10**6)
         )
+        return Rewrite(at, high.stop, None) if is_shared else None
 
     def _read_amount(self, at: int) -> Amount | None:
         """A number in figures or in words, with its decimals."""
