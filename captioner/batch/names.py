@@ -15,6 +15,7 @@ from captioner.batch.inputs import folded, shared_folder
 from captioner.batch.library import Listing
 from captioner.batch.manifest import Entry, Manifest, folder_digests
 from captioner.batch.source import Source, comparable
+from captioner.formats.sources import stem_without_language
 
 
 class Folder:
@@ -39,6 +40,14 @@ class Folder:
         folder = Folder(self.path)
         folder.sources = self.sources
         return folder
+
+    def name_for_translation(self) -> None:
+        """film.en.srt is to give film.de.srt, unless another source could give that too."""
+        stems = {source: stem_without_language(source.path) for source in self.sources}
+        counts = Counter(map(folded, stems.values()))
+        for source, stem in stems.items():
+            if counts[folded(stem)] == 1:
+                source.stem = stem
 
     def entries_named_as(self, source: Source) -> Sequence[Entry]:
         return self.by_name.get(os.path.normcase(source.name), ())

@@ -110,6 +110,8 @@ def _plan(
     plans, done, total = [], 0, sum(len(folder.sources) for folder in folders)
     for folder in folders:
         progress(Step(CHECK_STEP, done, total, task="files"))
+        if request.targets:
+            folder.name_for_translation()
         plans.append(FolderPlan(folder, request))
         done += len(folder.sources)
     progress(Step(CHECK_STEP, total, total, task="files"))

@@ -152,14 +152,11 @@ def _outputs(source: Place, flags: Mapping[str, Any], job: Options) -> list[Outp
 def _beside(source: Path, format: str, job: Options) -> Output:
     """A translation has its language in its name, in place of any that film.en.srt has."""
     from captioner.core.job import Output
-    from captioner.formats.sources import is_named_as_words
-    from captioner.text.languages import find_language
+    from captioner.formats.sources import stem_without_language
 
     is_named = bool(job.translate) and format != "json"
-    label = Path(source.stem).suffix[1:]
-    if is_named and is_named_as_words(source) and label[:2].islower() and len(label.partition("-")[0]) < 4:
-        source = source.with_suffix("") if find_language(label) else source
-    return Output(source.with_suffix(f".{format}"), replace=False, language_suffix=is_named)
+    stem = stem_without_language(source) if is_named else source.stem
+    return Output(source.with_name(f"{stem}.{format}"), replace=False, language_suffix=is_named)
 
 
 def _caption(source: Place, outputs: list[Output], flags: Mapping[str, Any], job: Options) -> None:

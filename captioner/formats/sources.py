@@ -11,6 +11,7 @@ from captioner.core.files import file_or_stream
 from captioner.core.job import Place
 from captioner.formats.reading import SUFFIXES, timed_format
 from captioner.formats.signatures import decode_start
+from captioner.text.languages import find_language
 
 _HEAD_BYTES = 4096
 
@@ -18,6 +19,13 @@ _HEAD_BYTES = 4096
 def is_named_as_words(path: Path) -> bool:
     """A word file or subtitles, which need no model."""
     return path.suffix.lower() in SUFFIXES
+
+
+def stem_without_language(path: Path) -> str:
+    """film, for subtitles named film.en.srt. Dr.No.srt and a.french.srt keep theirs."""
+    stem, _, label = path.stem.rpartition(".")
+    is_code = label[:2].islower() and len(label.partition("-")[0]) < 4
+    return stem if stem and is_code and is_named_as_words(path) and find_language(label) else path.stem
 
 
 @contextmanager

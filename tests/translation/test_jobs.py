@@ -168,6 +168,22 @@ def test_a_folder_gets_each_language_once(translate, server, transcribers):
     assert "skipped 2 already finished" in translate("season", "--translate", "original,de,fr").output
 
 
+def test_translations_of_many_subtitles_are_named_for_their_films(translate):
+    Path("season").mkdir()
+    inputs = [f"season/{name}.srt" for name in ("a.en", "b.eng", "c.en", "c.en-GB", "Dr.No")]
+    for name in inputs:
+        Path(name).write_text(srt(RIVER))
+    translate(*inputs, "--translate", "de")
+    translate(*inputs, "--translate", "de,fr")
+    made = set(names("season")) - {Path(name).name for name in inputs}
+    stems = ("a", "b", "c.en", "c.en-GB", "Dr.No")
+    assert made == {f"{stem}.{language}.srt" for stem in stems for language in ("de", "fr")}
+    assert "skipped 5 already finished" in translate(*inputs, "--translate", "de,fr").output
+    Path(inputs[0]).write_text(srt(RIVER, RIVER))
+    translate(*inputs, "--translate", "de")
+    assert text_of("season/a.de.srt").count(GERMAN[RIVER]) == 2
+
+
 def test_a_folder_lists_what_was_left_untranslated(tmp_path, transcribers):
     recording(tmp_path / "a.mp4", f"{RIVER} No. Something new is said.")
     report = captioner.caption_many(
