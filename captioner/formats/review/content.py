@@ -44,7 +44,7 @@ def page_content(captions: Captions) -> dict[str, object]:
     # A preset may respell a word in its cue, but never moves it.
     doubtful = {(word.start_ms, word.end_ms) for word in words_to_check(transcript)}
     numbered = sorted(enumerate(captions.cues, 1), key=lambda entry: entry[1].start_ms)
-    issues = sorted(_findings(captions) + _breaches(captions) + _low_confidence(captions.cues, doubtful))
+    issues = sorted(finding_issues(captions) + _breaches(captions) + word_issues(captions.cues, doubtful))
     is_named = bool(shown_speakers(transcript.words))
     ends = [cue.end_ms for cue in captions.cues] + [issue.end for issue in issues]
     return {
@@ -56,7 +56,7 @@ def page_content(captions: Captions) -> dict[str, object]:
         "fps": float(captions.fps or media.fps or 25),
         "duration": max(media.duration_ms, len(media.waveform) * WAVEFORM_STEP_MS, *ends, 1),
         "style": _style(captions),
-        "cues": [_cue(number, cue, captions, doubtful, is_named) for number, cue in numbered],
+        "cues": [cue_content(number, cue, captions, doubtful, is_named) for number, cue in numbered],
         "issues": [issue._asdict() for issue in issues],
         "shots": media.shot_changes_ms,
         "waveform": b64encode(media.waveform).decode(),
@@ -80,7 +80,7 @@ def _link(path: Path) -> str:
     return path.as_uri() if path.is_absolute() else "./" + quote(os.fsencode(path.as_posix()))
 
 
-def _cue(
+def cue_content(
     number: int, cue: Cue, captions: Captions, doubtful: set[tuple[int, int]], is_named: bool
 ) -> list[object]:
     lines = [
@@ -97,7 +97,7 @@ def _cue(
     ]
 
 
-def _findings(captions: Captions) -> list[Issue]:
+def finding_issues(captions: Captions) -> list[Issue]:
     issues = []
     for finding in captions.transcript.findings:
         group, title = _FINDINGS[finding.kind]
@@ -120,7 +120,7 @@ def _breaches(captions: Captions) -> list[Issue]:
     ]
 
 
-def _low_confidence(cues: tuple[Cue, ...], doubtful: set[tuple[int, int]]) -> list[Issue]:
+def word_issues(cues: tuple[Cue, ...], doubtful: set[tuple[int, int]]) -> list[Issue]:
     """Doubtful words that follow one another in a cue are one thing to check."""
     issues = []
     for cue in cues:
