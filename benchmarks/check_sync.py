@@ -22,7 +22,7 @@ import captioner
 from captioner.core.activity import Activity
 from captioner.core.captions import Breach, Cue, Transcript
 from captioner.core.context import JobContext
-from captioner.core.options import ModelOptions
+from captioner.core.options import ModelOptions, TranscribeOptions
 from captioner.core.protocols import SPEECH_FRAME_MS
 from captioner.core.types import Word
 from captioner.pipeline.check_sync import check_sync
@@ -83,7 +83,8 @@ def load(data: Path, words: Path | None, cache: Path | None, half: int) -> Itera
             if cache and (saved := cache / f"{path.stem}.npy").exists():
                 activity = Activity(*np.load(saved))
             else:
-                activity = transcriber.find_speech(path, None, JobContext())
+                with transcriber.open(path, TranscribeOptions(), JobContext()) as recording:
+                    activity = recording.find_speech()
                 if cache:
                     np.save(saved, [activity.speech, activity.level_db])
             yield Case(f"{folder}/{path.stem}", cues, activity)

@@ -4,8 +4,11 @@ import json
 import subprocess
 import sys
 import threading
+from contextlib import contextmanager
 from fractions import Fraction
+from functools import partial
 from pathlib import Path
+from types import SimpleNamespace
 
 from captioner.core.captions import Transcript
 from captioner.core.errors import InputError, JobCancelledError
@@ -52,13 +55,15 @@ class FakeTranscriber:
     def load(self, job):
         pass
 
-    def find_speech(self, path, track, job):
-        return None
-
     def close(self):
         self.closed.set()
 
-    def transcribe(self, source, options, job, checkpoint=None, script=None, speakers=None):
+    @contextmanager
+    def open(self, source, options, job, script=None):
+        transcribe = partial(self.transcribe, source, options, job)
+        yield SimpleNamespace(transcribe=transcribe, find_speech=lambda: None, waveform=bytes)
+
+    def transcribe(self, source, options, job, checkpoint, speakers):
         self.calls.append((source, options, checkpoint))
         text = (source.read_bytes() if isinstance(source, Path) else source.read())[1:].decode()
         if checkpoint is not None:

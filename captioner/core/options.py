@@ -36,7 +36,6 @@ class TranscribeOptions:
     vocabulary: tuple[str, ...] = ()
     singing: bool = False
     find_shots: bool = False
-    find_waveform: bool = False
 
 
 @dataclass(frozen=True, slots=True)

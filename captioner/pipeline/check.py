@@ -11,6 +11,7 @@ from captioner.core.captions import Captions, Transcript
 from captioner.core.context import JobContext, get_logger
 from captioner.core.errors import InputError
 from captioner.core.job import Options, Place
+from captioner.core.options import TranscribeOptions
 from captioner.cues.check import overruns, past_the_end
 from captioner.cues.proofreading import proofread
 from captioner.formats.reading import EmptyFileError
@@ -67,7 +68,9 @@ class Checker:
             activity = None
             if not wanted.singing:  # VAD does not hear singing.
                 # The subtitles' language need not be that of the sound.
-                activity = self._runner.transcriber().find_speech(path, wanted.audio_track, self._job)
+                track = TranscribeOptions(audio_track=wanted.audio_track)
+                with self._runner.transcriber().open(path, track, self._job) as recording:
+                    activity = recording.find_speech()
                 if activity is None:
                     _log.info("%s has no sound, so the cues were not compared with any speech.", path)
             self._last = path, media, activity

@@ -4,9 +4,8 @@ from __future__ import annotations
 
 import threading
 from collections.abc import Sequence
-from contextlib import AbstractContextManager, ExitStack
+from contextlib import ExitStack
 from dataclasses import replace
-from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -28,10 +27,10 @@ from captioner.pipeline.speakers import label_without_sound, needs_sound
 from captioner.text.languages import UNDETERMINED
 
 if TYPE_CHECKING:
+    from captioner.pipeline.recording import OpenRecording
     from captioner.pipeline.transcriber import Transcriber
     from captioner.pipeline.translation import TextTranslator, Translating
     from captioner.script.reading import Script
-    from captioner.translation.listening import Listener
 
 
 class JobRunner:
@@ -73,33 +72,36 @@ class JobRunner:
         if speakers.save_voices is not None:
             atomic.check_writable(speakers.save_voices, replace=True)
         checks.check_before_work(checks.named_for(outputs, wanted.language or UNDETERMINED), inputs)
-        needs_waveform = any(checks.format_of(output) in traits.NEEDS_MEDIA for output in outputs)
         with ExitStack() as stack:
             recording, checkpoint = None, None
             if not isinstance(source, Transcript):
                 source, holds_words = stack.enter_context(sources.opened(source))
                 recording = None if holds_words else source
-            media = _media(
-                recording,
-                outputs,
-                options,
-                stack,
-                is_heard_twice=bool(targets) and self.models.translator is None,
-            )
+            media = _media(recording, outputs, options, stack)
+            listening = stack.enter_context(ExitStack())
+            opened: OpenRecording | None = None
+
+            def listen(place: Place, script: Script | None = None) -> OpenRecording:
+                nonlocal opened
+                opened = opened or listening.enter_context(
+                    self.transcriber().open(place, wanted, job, script)
+                )
+                return opened
+
             if recording is None:
-                transcript = _read(source, options, needs_waveform)
+                transcript = _read(source, options)
                 if media is not None and needs_sound(transcript, speakers):
-                    transcript = self.transcriber().label_speakers(media, transcript, wanted, speakers, job)
+                    transcript = listen(media).label_speakers(transcript, speakers)
                 else:
                     transcript = label_without_sound(transcript, speakers)
             else:
                 _try_writers(outputs, options, media)
                 if targets:
                     self.translating(outputs, options, job).check_before_listening()
-                checkpoint, wanted = checkpoint_path(outputs), replace(wanted, find_waveform=needs_waveform)
-                transcript = self.transcriber().transcribe(
-                    media or recording, wanted, job, checkpoint, _script(options), speakers
-                )
+                checkpoint = checkpoint_path(outputs)
+                transcript = listen(media or recording, _script(options)).transcribe(checkpoint, speakers)
+            if any(checks.format_of(output) in traits.NEEDS_MEDIA for output in outputs):
+                transcript = _with_waveform(transcript, opened, options)
             captions = make_captions(transcript, options)
             must_show = any(map(checks.is_video, outputs))
             if must_show or options.media is not None:
@@ -108,10 +110,12 @@ class JobRunner:
             if any(output.language_suffix for output in outputs):
                 checks.check_before_work(named, inputs)
             if targets or transcript.translations:
-                listen = partial(self._listening, media, options, job) if media else None
+                heard = media or recording
+                listener = (lambda: listen(heard).listener(glossary(options))) if heard else None
                 captions = stack.enter_context(
-                    self.translating(outputs, options, job).captions(captions, listen)
+                    self.translating(outputs, options, job).captions(captions, listener)
                 )
+            listening.close()
             job.check()
             fitted = [(o, for_output(captions, o.language, checks.format_of(o))) for o in named]
             writing.write_outputs(
@@ -129,23 +133,15 @@ class JobRunner:
         journal = checkpoint_path(outputs, "translated")
         return Translating(target_languages(options), options, job, self._translator, journal)
 
-    def _listening(self, media: Path, options: Options, job: JobContext) -> AbstractContextManager[Listener]:
-        return self.transcriber().listening(media, transcribe_options(options), job, glossary(options))
-
 
 def _media(
-    recording: Place | None,
-    outputs: Sequence[Output],
-    options: Options,
-    stack: ExitStack,
-    *,
-    is_heard_twice: bool,
+    recording: Place | None, outputs: Sequence[Output], options: Options, stack: ExitStack
 ) -> Path | None:
-    """The recording as a file, if it is one. A pipe is copied if it is to be read twice, as for a video."""
+    """The recording as a file, if it is one. A pipe is copied if a video is to be made from it."""
     if recording is not None and options.media is not None:
         raise OptionError("--media goes with a word or subtitle file, and this input is itself a recording.")
     media = recording if options.media is None else Path(options.media)
-    if not (videos := list(filter(checks.is_video, outputs))) and not (is_heard_twice and recording):
+    if not (videos := list(filter(checks.is_video, outputs))):
         return media if isinstance(media, Path) else None
     if media is None:
         raise OptionError(f"--{videos[0].format} needs the video as well as the words. Name it with --media.")
@@ -158,16 +154,23 @@ def _media(
     return file.path
 
 
-def _read(source: Place | Transcript, options: Options, needs_waveform: bool) -> Transcript:
+def _read(source: Place | Transcript, options: Options) -> Transcript:
     transcript = read(source, options)
     if script := _script(options, transcript.language):
         transcript = _with_script(transcript, script)
-    if options.media is None or not needs_waveform:
-        return transcript
-    from captioner.media.waveform import read_waveform
+    return transcript
 
-    has_dialogue = len(speakers_of(transcript.words)) > 1
-    peaks = read_waveform(Path(options.media), options.audio_track, language_of(options), has_dialogue)
+
+def _with_waveform(transcript: Transcript, opened: OpenRecording | None, options: Options) -> Transcript:
+    if opened is not None:
+        peaks = opened.waveform()
+    elif options.media is not None:
+        from captioner.media.waveform import read_waveform
+
+        has_dialogue = len(speakers_of(transcript.words)) > 1
+        peaks = read_waveform(Path(options.media), options.audio_track, language_of(options), has_dialogue)
+    else:
+        return transcript
     return replace(transcript, media=replace(transcript.media, waveform=peaks))
 
 

@@ -45,20 +45,20 @@ class SoundTranscriber:
         options: TranscribeOptions,
         script: Script | None,
     ) -> None:
-        self._models, self._executor, self._job = models, executor, job
-        self._options, self._script = options, script
+        self.models, self.executor, self.job = models, executor, job
+        self.options, self.script = options, script
         self._roles_for: Callable[..., AssignedRoles] = partial(
             assign_roles, models, cache, job, singing=options.singing, said={}
         )
         self.roles = self._roles_for()
 
     def inference(self, roles: AssignedRoles | None = None) -> Inference:
-        return Inference(roles or self.roles, self._executor, self._job.report)
+        return Inference(roles or self.roles, self.executor, self.job.report)
 
     @contextmanager
-    def head_start(self, name: str, *, recognizes: bool) -> Iterator[HeadStart]:
-        """Loads the models while the sound is read. A script's depend on what is heard, so they wait."""
-        head_start = HeadStart(self.inference(), name, self._options)
+    def head_start(self, name: str, *, loads: bool = False, recognizes: bool = False) -> Iterator[HeadStart]:
+        """Runs VAD while the sound is read. If it `loads` the models meanwhile, it may recognise too."""
+        head_start = HeadStart(self.inference(), name, self.options)
 
         def preload() -> None:
             with suppress(Exception):  # The job meets any error again when it needs the model.
@@ -66,7 +66,7 @@ class SoundTranscriber:
                 if recognizes:
                     head_start.allow_recognition()
 
-        if self._script is None:
+        if loads:
             threading.Thread(target=contextvars.copy_context().run, args=(preload,)).start()
         try:
             yield head_start
@@ -82,17 +82,17 @@ class SoundTranscriber:
         def identifying() -> Inference:
             return self.inference(None if recognizes else self._roles_for("identify"))
 
-        language = self._options.language and base_language(self._options.language)
+        language = self.options.language and base_language(self.options.language)
         return plan_channels(self.inference(), identifying, name, channels, language)
 
     def transcribe(
         self, recording: Recording, speakers: Sequence[Voice], checkpoint: Path | None, early: EarlyWork
     ) -> Transcript:
         """`speakers` are the microphones that `recording` mixes, if any. `early` is work on `recording`."""
-        if self._script is not None:
-            return with_speakers(self._time_script(recording, checkpoint, self._script), speakers)
-        recognize = partial(self._recognize, self.roles, options=self._options, path=checkpoint, early=early)
-        if self._options.singing:
+        if self.script is not None:
+            return with_speakers(self._time_script(recording, checkpoint, self.script), speakers)
+        recognize = partial(self._recognize, self.roles, options=self.options, path=checkpoint, early=early)
+        if self.options.singing:
             return self._time_singing(recording, recognize(recording))
         return transcribe_apart(speakers, recognize) if speakers else recognize(recording)
 
@@ -115,12 +115,12 @@ class SoundTranscriber:
         inference = self.inference(roles)
         windows = plan_windows(inference, recording, options.singing, early.screened)
         roles.preload()
-        chosen = self._models
+        chosen = self.models
         names = [
             each if isinstance(each, str | None) else each.name for each in (chosen.model, chosen.aligner)
         ]
         settings = (
-            replace(options, find_waveform=False),
+            options,
             names,
             roles.recognizer.name,
             chosen.aligner_model,
@@ -136,7 +136,7 @@ class SoundTranscriber:
         from captioner.script import short_text, timing
         from captioner.script.matching import TranslatedScriptError
 
-        options, roles_for = self._options, self._roles_for
+        options, roles_for = self.options, self._roles_for
         if script.is_exact and (
             window := short_text.find_window(recording, script.text, singing=options.singing)
         ):
@@ -145,7 +145,7 @@ class SoundTranscriber:
             return timing.time_singing(inference, recording, aligned) if options.singing else aligned
         given = spoken = options.language
         speech = pack(spans.speech_mask(recording.activity), recording.activity)
-        if speech and not (options.language or options.singing or self._models.model):
+        if speech and not (options.language or options.singing or self.models.model):
             # The choice of recogniser depends on it.
             spoken = spoken_language(self.inference(roles_for("identify")), recording, speech).code
         retime = partial(retime_translation, script, recording.name, recording.activity)

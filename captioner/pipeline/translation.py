@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import threading
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import AbstractContextManager, contextmanager, nullcontext
+from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
@@ -27,8 +27,8 @@ from captioner.translation.stage import SentenceTranslator, Translated, complete
 
 log = get_logger(__name__)
 
-Listen = Callable[[], AbstractContextManager[SentenceTranslator]]
-"""Opens the job's recording for a model that translates speech into English."""
+Listen = Callable[[], SentenceTranslator]
+"""Gives a model that translates the job's recording into English."""
 
 
 class TextTranslator:
@@ -148,23 +148,21 @@ class Translating:
             if 2 * len(known.missing) > len(known.sentences):
                 raise _needs_translator(language)
             return known
-        with self._opened(text, listen) as translator:
-            settings = self.text.identity, translator.name, language, glossary(self.options)
-            return complete(
-                recall(transcript, language, keeps_stale=False),
-                transcript.language,
-                translator,
-                partial(Journal, self.journal, settings),
-                self.job.report,
-            )
+        translator = self._translator(text, listen)
+        settings = self.text.identity, translator.name, language, glossary(self.options)
+        return complete(
+            recall(transcript, language, keeps_stale=False),
+            transcript.language,
+            translator,
+            partial(Journal, self.journal, settings),
+            self.job.report,
+        )
 
-    def _opened(
-        self, text: Translator | None, listen: Listen | None
-    ) -> AbstractContextManager[SentenceTranslator]:
+    def _translator(self, text: Translator | None, listen: Listen | None) -> SentenceTranslator:
         if text is None and listen is not None:
             return listen()
         assert text is not None
-        return nullcontext(CheckedTranslator(text, glossary(self.options)))
+        return CheckedTranslator(text, glossary(self.options))
 
     def _stacked(self, original: Captions, translated: Translated, options: Options) -> Captions:
         """The original's cues, on half as many lines if they are ours, each under its translation."""

@@ -14,8 +14,12 @@ MODELS = ModelOptions("tiny", "whisper")
 
 
 def transcribe(path, checkpoint=None, models=MODELS, progress=no_progress):
-    with closing(Transcriber(models)) as transcriber, (job := JobContext(progress)).running():
-        return transcriber.transcribe(path, TranscribeOptions(), job, checkpoint)
+    with (
+        closing(Transcriber(models)) as transcriber,
+        (job := JobContext(progress)).running(),
+        transcriber.open(path, TranscribeOptions(), job) as recording,
+    ):
+        return recording.transcribe(checkpoint)
 
 
 @pytest.fixture(scope="module")

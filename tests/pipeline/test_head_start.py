@@ -88,8 +88,12 @@ def transcribe(path, model, until=None, checkpoint=None, cancel=(), then=lambda:
             then()
 
     steps, job = [], JobContext(progress, cancel)
-    with closing(Transcriber(ModelOptions(model, model))) as transcriber, job.running():
-        transcript = transcriber.transcribe(path, TranscribeOptions(), job, checkpoint, None, speakers)
+    with (
+        closing(Transcriber(ModelOptions(model, model))) as transcriber,
+        job.running(),
+        transcriber.open(path, TranscribeOptions(), job) as recording,
+    ):
+        transcript = recording.transcribe(checkpoint, speakers)
     done = [step.done for step in steps if step.task == "transcribe"]
     assert done == sorted(done)
     return transcript
