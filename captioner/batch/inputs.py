@@ -23,6 +23,11 @@ _MEDIA = """
     spx tta w64 wav weba wma wv
 """
 _MEDIA_SUFFIXES = frozenset(f".{name}" for name in _MEDIA.split())
+# Recycle bins, snapshots and previews of Windows, Linux, Synology and QNAP, which their own tools hide.
+_SYSTEM_FOLDERS = frozenset(
+    {"$recycle.bin", "system volume information", "lost+found"}
+    | {"@eadir", "#recycle", "#snapshot", "@recycle", "@recently-snapshot", "@transcode"}
+)
 
 
 def is_media_name(name: str) -> bool:
@@ -126,6 +131,7 @@ def _walk(
             child
             for child in children
             if child[0] != "."
+            and child.lower() not in _SYSTEM_FOLDERS
             and not exclusions.match(os.path.join(folder, child))
             and identity(Path(folder, child)) not in ancestors
         )

@@ -29,6 +29,15 @@ def test_a_tree_is_mirrored_with_one_set_of_models(run, transcribers):
     assert len(transcribers) == 1
 
 
+def test_recycle_bins_and_previews_are_passed_over_unless_named(run):
+    for name in ("a.mp4", "$RECYCLE.BIN/b.mp4", "#recycle/c.mp4", "s1/@eaDir/a.mp4/SYNOVIDEO_H.mp4"):
+        recording(f"share/{name}")
+    run("share", "-o", "subs")
+    assert tree("subs") == ["a.srt"]
+    run("share/#recycle", "-o", "deleted")
+    assert tree("deleted") == ["c.srt"]
+
+
 def test_without_a_folder_outputs_go_beside_the_inputs(run):
     run(recording("x/a.mp4"), recording("y/b.mp4"), "x/a.mp4")
     assert tree(".") == ["x/a.mp4", "x/a.srt", "y/b.mp4", "y/b.srt"]
