@@ -192,7 +192,8 @@ _preset_names = flag(
     multiple=True,
     metavar="NAME|FILE",
     shell_complete=_complete_preset,
-    help="netflix, bbc, youtube, shorts, lyrics or your own TOML file. May repeat.",
+    help="netflix, bbc, sdh, youtube, shorts, karaoke, another that `captioner presets` lists, or your own "
+    "TOML file. May repeat.",
 )
 presets = together(_preset_names, assignments)
 limits = together(
