@@ -78,6 +78,7 @@ def _complete_input(ctx: click.Context, parameter: click.Parameter, typed: str) 
 @flag("Folders", "--exclude", metavar="PATTERN", multiple=True, help="Pass over these, as in 'extras/*'.")
 @flag("Folders", "--dry-run", is_flag=True, help="Say what would be done, and write nothing.")
 @flag("Folders", "--ray", metavar="ADDRESS", help="Run on a Ray cluster; local starts one here.")
+@flag("General", "--progress", type=PATH, metavar="FILE", help="Log progress as JSON, for other programs.")
 @options.verbosity
 @click.version_option(package_name="captioner", message="captioner %(version)s")
 def command(inputs: tuple[str, ...], **flags: Any) -> None:
@@ -97,6 +98,8 @@ def command(inputs: tuple[str, ...], **flags: Any) -> None:
         raise click.UsageError("Name the language to translate into, as in --translate de.")
     if flags["background"] is not None and flags["burn"] is None:
         raise click.UsageError("--background goes with --burn, as in --burn sing.mp4.")
+    if flags["progress"]:
+        console.log_progress(Path(flags["progress"]))
     if _is_batch(inputs, flags):
         from captioner.cli.batch import caption_batch
 

@@ -14,6 +14,7 @@ from captioner.cli.phrases import printable
 
 if TYPE_CHECKING:
     from captioner.cli.bars import Bars
+    from captioner.cli.progress_log import ProgressLog
     from captioner.core.progress import Step
 
 _BAR_DELAY_S = 0.5  # Quicker work shows no bar, and is spared the import of rich.
@@ -28,6 +29,7 @@ class Console(logging.Handler):
         self.quiet = self.debug = False
         self._steps: dict[tuple[int, str], Step] = {}
         self._bars: Bars | None = None
+        self._log: ProgressLog | None = None
         self._timer: threading.Timer | None = None
         self._guard = threading.RLock()
 
@@ -53,8 +55,17 @@ class Console(logging.Handler):
         for name in _ALIGN_LOGGERS:
             logging.getLogger(name).setLevel(level)
 
+    def log_progress(self, path: Path) -> None:
+        from captioner.cli.progress_log import ProgressLog
+
+        self._log = ProgressLog(path)
+
     def close(self) -> None:
         self.end_bars()
+        with self._guard:
+            if self._log is not None:
+                self._log.close()
+            self._log = None
         logging.getLogger("captioner").removeHandler(self)
         logging.getLogger("captioner").propagate = True
 
@@ -84,9 +95,11 @@ class Console(logging.Handler):
                 print(printable(text), file=sys.stderr, flush=True)
 
     def progress(self, step: Step) -> None:
-        if self.quiet or not sys.stderr.isatty():
-            return
         with self._guard:
+            if self._log is not None:
+                self._log.note(step)
+            if self.quiet or not sys.stderr.isatty():
+                return
             if step.total is not None and step.done >= step.total:
                 self._steps.pop((step.job, step.label), None)
             else:

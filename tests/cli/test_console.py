@@ -1,3 +1,4 @@
+import json
 import logging
 import os
 import signal
@@ -7,6 +8,7 @@ import sys
 import pytest
 
 from captioner.cli.bars import TimeLeft
+from captioner.cli.progress_log import ProgressLog
 from captioner.core.progress import Step
 from captioner.pipeline import job as job_module
 from tests.fakes import ROOT, process, recording, word_file
@@ -117,3 +119,29 @@ def test_an_exclusion_survives_the_expansion_of_wildcards_on_windows(tmp_path, m
     for name in ("a.wav", "b.wav", "c.mp3"):
         recording(name)
     assert _expand_args(joined_patterns(["*.mp3", "--exclude", "*.wav"])) == ["c.mp3", "--exclude=*.wav"]
+
+
+def test_the_progress_file_follows_the_latest_task_that_has_not_ended(tmp_path):
+    log = ProgressLog(tmp_path / "new" / "progress")
+    for label, done, total in [
+        ("read", 0, None),
+        ("read", 100, 1000),
+        ("read", 101, 1000),
+        ("vad", 1, 4),
+        ("read", 500, 1000),
+        ("vad", 4, 4),
+        ("read", 1000, 1000),
+    ]:
+        log.note(Step(label, done, total))
+    rows = map(json.loads, (tmp_path / "new" / "progress").read_text().splitlines())  # Before it is closed.
+    log.close()
+    shown = [(row["label"], row["percent"]) for row in rows]
+    assert shown == [("read", None), ("read", 10), ("vad", 25), ("read", 50), ("read", 100)]
+
+
+def test_the_progress_file_is_never_another_file(run, tmp_path):
+    words = word_file(tmp_path / "words.json")
+    before = words.read_bytes()
+    assert "already holds something else" in run(words, "--progress", words, code=1).output
+    assert "Cannot write" in run(words, "--progress", tmp_path, code=1).output
+    assert words.read_bytes() == before
