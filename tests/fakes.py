@@ -61,7 +61,7 @@ class FakeTranscriber:
     @contextmanager
     def open(self, source, options, job, script=None):
         transcribe = partial(self.transcribe, source, options, job)
-        yield SimpleNamespace(transcribe=transcribe, find_speech=lambda: None, waveform=bytes)
+        yield SimpleNamespace(transcribe=transcribe, find_speech=lambda: None, with_sound=lambda media: media)
 
     def transcribe(self, source, options, job, checkpoint, speakers):
         self.calls.append((source, options, checkpoint))

@@ -12,6 +12,7 @@ from captioner.core.context import get_logger
 from captioner.core.errors import InputError, OptionError
 from captioner.core.files import identity
 from captioner.core.job_report import FileReport
+from captioner.core.playable_mark import read_mark
 from captioner.formats import sources
 
 _log = get_logger(__name__)
@@ -66,7 +67,9 @@ def find_files(
             failures.append(FileReport(str(path), "failed", error=f"{path} does not exist.{hint}"))
             continue
         for file in _walk(path, exclusions, failures, is_wanted) if os.path.isdir(path) else [path]:
-            files.setdefault(os.path.abspath(file), file)
+            # A review page's playable copy is no input, even if a shell's pattern names it.
+            if ".playable" not in file.name or read_mark(file) is None:
+                files.setdefault(os.path.abspath(file), file)
     if not files and not failures:
         names = ", ".join(map(str, inputs)) or "the inputs"
         besides = ", besides what --exclude leaves out" if exclusions.used else ""

@@ -254,6 +254,10 @@ class Captions:
     """Of a translation: the captions in the language that is spoken."""
     others: "tuple[Captions, ...]" = field(default=(), compare=False, repr=False)
     """The captions in each further language that the job asked for."""
+    playable_path: Path | None = None
+    """A copy that a page plays in place of the recording, relative to the output's folder."""
+    playback_warning: str = ""
+    """For a page's readers, if it needs such a copy and has none."""
 
     @property
     def spoken(self) -> Transcript:

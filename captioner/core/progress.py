@@ -17,6 +17,7 @@ Task = Literal[
     "shots",
     "mux",
     "burn",
+    "copy",
     "files",
     "other",
 ]

@@ -110,3 +110,7 @@ class MediaInfo:
     title: str = ""
     """From the file's tags, as is the artist."""
     artist: str = ""
+    audio_tracks: tuple[int, ...] = ()
+    """Those that were captioned, counted from 1. Empty if that is not known, or there is no sound."""
+    is_sound_broken: bool = field(default=False, compare=False, repr=False)
+    """Decoding met damage, gaps or joins, over which players differ. It is found with the waveform."""

@@ -10,7 +10,7 @@ from captioner.core.context import get_logger
 from captioner.core.errors import OptionError, OutputError
 from captioner.core.speakers import shown_speakers
 from captioner.core.timecode import format_clock, frame_at, frame_start_ms, is_drop_frame, parse_timecode
-from captioner.core.types import MediaInfo
+from captioner.core.types import MediaInfo, Word
 from captioner.formats.names import tidy_name
 
 logger = get_logger(__name__)
@@ -82,7 +82,7 @@ def visible_cues(captions: Captions, offset_ms: int = 0) -> list[Cue]:
         if cue.end_ms <= max(cue.start_ms, -offset_ms) or not text.strip():
             dropped.append(name_cue(number, cue))
         else:
-            cues.append(_move(cue, offset_ms) if offset_ms or cue.start_ms < 0 else cue)
+            cues.append(moved_cue(cue, offset_ms) if offset_ms or cue.start_ms < 0 else cue)
     if dropped:
         logger.warning(
             "Left out what no player would show, having no length or text or ending before zero: %s.",
@@ -114,20 +114,26 @@ def warn_of_losses(
             logger.warning("The %s leaves out the %s at line %s.", format_name, what, list_some(lines))
 
 
-def _move(cue: Cue, by_ms: int) -> Cue:
-    lines = tuple(
-        tuple(replace(word, start_ms=word.start_ms + by_ms, end_ms=word.end_ms + by_ms) for word in line)
-        for line in cue.lines
-    )
+def moved_word(word: Word, by_ms: int) -> Word:
+    return replace(word, start_ms=word.start_ms + by_ms, end_ms=word.end_ms + by_ms)
+
+
+def moved_cue(cue: Cue, by_ms: int) -> Cue:
+    lines = tuple(tuple(moved_word(word, by_ms) for word in line) for line in cue.lines)
     return replace(cue, start_ms=max(cue.start_ms + by_ms, 0), end_ms=cue.end_ms + by_ms, lines=lines)
+
+
+def start_offset_ms(captions: Captions) -> int:
+    """What the start timecode adds to each time."""
+    if captions.start_timecode is None:
+        return 0
+    clock = frame_clock(captions, "A start timecode")
+    return frame_start_ms(clock.first_frame, clock.fps)
 
 
 def clocked_cues(captions: Captions) -> list[Cue]:
     """The visible cues for a format that counts seconds, with the start timecode added."""
-    if captions.start_timecode is None:
-        return visible_cues(captions)
-    clock = frame_clock(captions, "A start timecode")
-    return visible_cues(captions, frame_start_ms(clock.first_frame, clock.fps))
+    return visible_cues(captions, start_offset_ms(captions))
 
 
 def round_spans(cues: Sequence[Cue], starts: Sequence[int], ends: Sequence[int]) -> list[tuple[int, int]]:

@@ -7,6 +7,7 @@ from captioner.core.timecode import is_drop_frame
 from captioner.formats.colors import palette
 
 NEEDS_MEDIA = frozenset({"html"})
+WITHOUT_NEW_CUES = frozenset({"html", "json", "md", "txt"})
 MAX_CHARS = {"scc": 32, "stl": 37}
 
 

@@ -142,6 +142,7 @@ def _media(media: MediaInfo) -> dict[str, object]:
         "fps": media.fps and str(media.fps),
         "timecode": media.timecode,
         "shot_changes": [time_ms / 1000 for time_ms in media.shot_changes_ms],
+        "audio_tracks": list(media.audio_tracks),
         "title": media.title,
         "artist": media.artist,
     }

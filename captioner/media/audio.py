@@ -4,6 +4,7 @@ from collections.abc import Callable, Iterator
 from contextlib import ExitStack, closing, contextmanager
 from dataclasses import dataclass, replace
 from functools import partial
+from itertools import accumulate
 
 import av
 from av.container import InputContainer
@@ -27,6 +28,7 @@ from captioner.media.tracks import Track, fellows, rank_tracks
 log = get_logger(__name__)
 
 _ENOUGH_SPEECH = 0.15
+_MOST_STRAY_S = 0.04
 # A program stream does not list its tracks, so one that starts late is found only by reading on.
 _LOOK_FURTHER = {"analyzeduration": str(600 * av.time_base), "probesize": str(100 << 20)}
 
@@ -102,11 +104,28 @@ def open_audio(
             clock.check_duration(starts[-1] + sound.runs[-1].length, file.name)
             findings = find_damage(file, container, sound.runs, starts)
             announce = partial(_announce, file, sound, len(container.streams.audio), is_chosen=track is None)
-            info = describe(file, container)
+            is_broken = _is_broken(container, sound.runs, starts)
+            tracks = (sound.track.number,)
+            info = replace(describe(file, container), audio_tracks=tracks, is_sound_broken=is_broken)
             audio = MediaAudio(sound, starts, info, findings, fellows(sound.track, groups), announce)
         if announces:
             announce()
         yield audio
+
+
+def count_tracks(file: MediaFile) -> int:
+    with _open_with_audio(file) as container:
+        return len(container.streams.audio)
+
+
+def _is_broken(container: InputContainer, runs: list[SoundRun], starts: list[float]) -> bool:
+    """Whether a player that counts samples could stop, or stray from the clock."""
+    if any(run.follows_damage for run in runs):
+        return True
+    if not container.format.name.startswith(("mov", "matroska")):  # A new run may have another format.
+        return len(runs) > 1
+    counted = accumulate((run.length for run in runs), initial=starts[0])
+    return any(abs(start - time) > _MOST_STRAY_S for start, time in zip(starts, counted, strict=False))
 
 
 @contextmanager

@@ -62,7 +62,7 @@ def choose_mix(blocks: Sequence[Block], scorer: ChannelSpeechScorer) -> Mix:
 
 
 def at_usable_level(blocks: Sequence[Block], weights: list[Weights]) -> list[Weights]:
-    level = _level([block.power(chosen) for block, chosen in zip(blocks, weights, strict=True)])
+    level = loud_level([block.power(chosen) for block, chosen in zip(blocks, weights, strict=True)])
     if SILENT < level < _QUIET_LEVEL or level > 1:  # Floating-point sound can lie far above full scale.
         gain = math.sqrt(min(NORMAL_LEVEL / level, _MOST_GAIN))
         weights = [np.asarray(chosen, np.float32) * np.float32(gain) for chosen in weights]
@@ -73,7 +73,7 @@ def _mix_stereo(blocks: Sequence[Block], scorer: ChannelSpeechScorer) -> Mix:
     def throughout(weights: Weights, *notices: str) -> Mix:
         return Mix([weights] * len(blocks), list(notices))
 
-    left, right = (_level([block.powers[side] for block in blocks]) for side in (0, 1))
+    left, right = (loud_level([block.powers[side] for block in blocks]) for side in (0, 1))
     if min(left, right) < SILENT:
         return throughout(_FIRST if left > right else _SECOND)
     correlations = [float(b.products[0, 1]) / math.sqrt(math.prod(b.powers) + SILENT**2) for b in blocks]
@@ -124,7 +124,7 @@ def _blocks_losing_speech(
     return [flag and any(lost[max(index - 1, 0) : index + 2]) for index, flag in enumerate(suspect)]
 
 
-def _level(powers: Sequence[float]) -> float:
+def loud_level(powers: Sequence[float]) -> float:
     """The power of the louder parts, which neither pauses nor a few bangs move."""
     audible = sorted(power for power in powers if power > SILENT)
     return audible[int(0.9 * (len(audible) - 1))] if audible else 0.0

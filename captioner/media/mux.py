@@ -3,16 +3,15 @@
 import html
 import io
 from collections import deque
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Sequence
 from contextlib import ExitStack
 from fractions import Fraction
 from itertools import chain, count
 from pathlib import Path
-from typing import Any, TypeAlias
+from typing import Any
 
 import av
 from av.container import InputContainer, OutputContainer
-from av.rational import AVRational
 from av.stream import Disposition, Stream
 from av.subtitles.stream import SubtitleStream
 from av.subtitles.subtitle import AssSubtitle
@@ -34,13 +33,12 @@ from captioner.media.containers import (
 from captioner.media.cover import Cover, find_covers, tag_mov
 from captioner.media.fonts import NO_FONTS, Fonts
 from captioner.media.probe import declared_duration, picture
+from captioner.media.retiming import Packet, on_the_clock, router
 from captioner.media.source import MediaFile, Source, file_url, local_file, open_container
 from captioner.media.tags import repair_tags
 from captioner.text.languages import UNDETERMINED, language_name, three_letter_code
 
 log = get_logger(__name__)
-
-Packet: TypeAlias = "av.Packet[Stream]"
 
 _DEMUXERS = {"srt": "srt", "ass": "ass", "vtt": "webvtt"}
 # MOV has its own list of languages, and drops a tag that is not on it.
@@ -122,7 +120,7 @@ def mux(
                 _attach_fonts(fonts, media, output)
                 output.start_encoding()
                 reported = 0.0
-                for time, packet in _on_the_clock(file, media, list(routes)):
+                for time, packet in on_the_clock(file, media, list(routes)):
                     while cues and (cues[0].pts or 0) * cues[0].time_base <= time:
                         output.mux(cues.popleft())
                     output.mux(routes[packet.stream_index](packet))
@@ -194,20 +192,8 @@ def _copier(stream: Stream, output: OutputContainer, kind: Container) -> Callabl
     copy = copy_stream(stream, output)
     if kind.is_mp4 and codec_name(stream) == "hevc" and _codec(stream).codec_tag != "hev1":
         _codec(copy).codec_tag = "hvc1"  # Apple's players refuse the default tag.
-    last: int | None = None
-
-    def route(packet: Packet) -> list[Packet]:
-        nonlocal last
-        packet.stream = copy
-        unit = copy.time_base or packet.time_base  # The muxer chooses it when it writes the header.
-        packet.rescale_ts(AVRational(unit.numerator, unit.denominator))
-        if packet.dts is not None and stream.type != "subtitle":
-            # Muxers refuse a packet that is not later than the last, as happens at a join.
-            last = packet.dts = packet.dts if last is None else max(packet.dts, last + kind.is_mp4)
-            packet.pts = last if packet.pts is None else max(packet.pts, last)
-        return [packet]
-
-    return route
+    route = router(copy, is_mp4=kind.is_mp4)
+    return lambda packet: [route(packet)]
 
 
 def _codec(stream: Stream) -> av.CodecContext:
@@ -272,31 +258,3 @@ def _packet(data: bytes, start: int, duration: int, unit: Any, track: Stream) ->
     packet.stream, packet.time_base, packet.is_keyframe = track, unit, True
     packet.pts, packet.dts, packet.duration = start, start, duration
     return packet
-
-
-def _on_the_clock(
-    file: MediaFile, media: InputContainer, indices: list[int]
-) -> Iterator[tuple[float, Packet]]:
-    """The packets of these streams with their times, moved onto the clock that the subtitles use."""
-    zero, shifts = clock.origin(media), _join_shifts(file) if clock.is_broadcast(media) else {}
-    runs: dict[int, list[clock.Run]] = {index: [] for index in shifts}
-    shift, time = -zero, 0.0
-    for packet in clock.packets(media, [media.streams[index] for index in indices]):
-        index, span = packet.stream_index, clock.packet_span(packet)
-        if index in shifts and span:
-            clock.extend_runs(runs[index], *span)
-            shift = shifts[index][len(runs[index]) - 1]
-        ticks = round(shift / packet.time_base)
-        if packet.pts is not None:
-            packet.pts += ticks
-        if packet.dts is not None:
-            packet.dts += ticks
-            time = float(packet.dts * packet.time_base)
-        yield time, packet
-
-
-def _join_shifts(file: MediaFile) -> dict[int, list[float]]:
-    """For each picture and sound stream, how far each of its runs must move."""
-    with open_container(file) as media:
-        placed = clock.placed_runs(media)
-    return {index: [start - run.start for run, start in runs] for index, runs in placed.items()}

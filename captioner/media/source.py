@@ -15,7 +15,7 @@ from av.container import InputContainer
 
 from captioner.core.errors import InputError, OutputError
 from captioner.core.files import file_or_stream
-from captioner.core.scratch import temporary_folder
+from captioner.core.scratch import is_temporary, temporary_folder
 from captioner.media.tags import KEEP_TAG_BYTES, repair_tags
 from captioner.media.truncation import check_size
 
@@ -54,7 +54,8 @@ def local_file(source: Source) -> Iterator[MediaFile]:
     if isinstance(source, MediaFile):
         yield source
         return
-    name = str(source) if isinstance(source, Path) else "The piped input"
+    is_named = isinstance(source, Path) and source.parent != _descriptors() and not is_temporary(source)
+    name = str(source) if is_named else "The piped input"
     with ExitStack() as stack:
         try:
             path = _regular_file(source, stack)
@@ -98,12 +99,16 @@ def temporary_space() -> Iterator[None]:
         ) from error
 
 
+def _descriptors() -> Path:
+    return Path(f"/proc/{os.getpid()}/fd")
+
+
 def _regular_file(source: Path | BinaryIO, stack: ExitStack) -> Path:
     source = file_or_stream(source, stack)
     if isinstance(source, Path):
         return source
     with temporary_space():
-        descriptors = Path(f"/proc/{os.getpid()}/fd")
+        descriptors = _descriptors()
         # A file with no name is gone even if the process is killed.
         if sys.platform == "linux" and descriptors.is_dir():
             path = descriptors / str(stack.enter_context(tempfile.TemporaryFile()).fileno())  # noqa: SIM115

@@ -1,27 +1,34 @@
 """The outline of a recording's sound, for the review page."""
 
-from pathlib import Path
+from collections.abc import Sequence
+from contextlib import ExitStack
+from dataclasses import replace
 
 import numpy as np
 
 from captioner.core.clip import Samples
-from captioner.core.progress import no_progress
+from captioner.core.progress import Progress
 from captioner.core.protocols import Audio
-from captioner.core.types import SAMPLES_PER_MS, WAVEFORM_STEP_MS
+from captioner.core.types import SAMPLES_PER_MS, WAVEFORM_STEP_MS, MediaInfo
 from captioner.media.audio import open_audio
-from captioner.media.microphones import open_channels
-from captioner.media.source import local_file
+from captioner.media.source import MediaFile
 
 _READ_MS = 3000 * WAVEFORM_STEP_MS
 
 
-def read_waveform(path: Path, track: int | None, language: str | None, has_dialogue: bool) -> bytes:
-    """In a dialogue, it takes in the other tracks that may be someone's microphone."""
-    with local_file(path) as file, open_audio(file, track=track, language=language) as audio:
-        if not (has_dialogue and audio.fellows):
-            return waveform(audio)
-        with open_channels(file, audio, no_progress) as channels:
-            return waveform(audio, *(each.audio for each in channels if each.track != audio.track.number))
+def read_sound(file: MediaFile, media: MediaInfo, tracks: Sequence[int], progress: Progress) -> MediaInfo:
+    """With what decoding these tracks shows."""
+    with ExitStack() as stack:
+        audios = [
+            stack.enter_context(open_audio(file, track=n, progress=progress, announces=False)) for n in tracks
+        ]
+        return replace(
+            media,
+            duration_ms=max([audio.info.duration_ms for audio in audios], default=media.duration_ms),
+            waveform=waveform(*audios) if audios else b"",
+            audio_tracks=tuple(tracks),
+            is_sound_broken=any(audio.info.is_sound_broken for audio in audios),
+        )
 
 
 def waveform(*audios: Audio) -> bytes:

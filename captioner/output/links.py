@@ -2,12 +2,48 @@
 
 import logging
 import os
+from collections.abc import Callable
 from contextlib import suppress
+from dataclasses import replace
 from pathlib import Path
+from typing import TYPE_CHECKING
 
+from captioner.core.captions import Captions
 from captioner.core.context import get_logger
+from captioner.core.files import is_stream
+from captioner.core.job import Output
+from captioner.core.progress import Progress
+from captioner.core.scratch import is_temporary
+from captioner.formats import traits
+from captioner.output.checks import format_of
+
+if TYPE_CHECKING:
+    from captioner.core.protocols import SpeechDetector
 
 _log = get_logger(__name__)
+
+
+def linked(
+    captions: Captions,
+    output: Output,
+    media: Path | None,
+    load_detector: Callable[[], "SpeechDetector | None"],
+    progress: Progress,
+) -> Captions:
+    """With the way to the recording. A page also gets a playable copy, if it needs one."""
+    if media is None:
+        return captions
+    folder = Path() if is_stream(output.place) else output.path.parent
+    if not (is_stream(media) or is_temporary(media)):  # The copy of a pipe goes with the job.
+        captions = replace(captions, media_path=relative_link(media, folder))
+    if format_of(output) not in traits.NEEDS_MEDIA:
+        return captions
+    from captioner.output.playable import with_playable
+
+    captions = with_playable(captions, output, media, load_detector, progress)
+    if captions.media_path is not None and captions.playable_path is None:
+        tell_of_folders(media, folder)
+    return captions
 
 
 def relative_link(media: Path, folder: Path) -> Path:

@@ -1,8 +1,8 @@
 """Writes a job's outputs."""
 
-from collections.abc import Sequence
-from dataclasses import replace
+from collections.abc import Callable, Sequence
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from captioner import registry
 from captioner.core.captions import Captions
@@ -11,10 +11,12 @@ from captioner.core.errors import CaptionerError, JobCancelledError
 from captioner.core.files import is_stream
 from captioner.core.job import Output
 from captioner.core.progress import Progress
-from captioner.core.scratch import is_temporary
 from captioner.formats import traits
 from captioner.output import atomic, links, replacing
 from captioner.output.checks import format_of, is_video
+
+if TYPE_CHECKING:
+    from captioner.core.protocols import SpeechDetector
 
 _log = get_logger(__name__)
 
@@ -36,7 +38,12 @@ def try_writers(captions: Captions, outputs: Sequence[Output]) -> None:
 
 
 def write_outputs(
-    outputs: Sequence[tuple[Output, Captions]], media: Path | None, progress: Progress, *, is_styled: bool
+    outputs: Sequence[tuple[Output, Captions]],
+    media: Path | None,
+    progress: Progress,
+    *,
+    is_styled: bool,
+    load_detector: Callable[[], "SpeechDetector | None"] = lambda: None,
 ) -> None:
     """One output's failure does not cost the others."""
     failures: list[CaptionerError] = []
@@ -47,7 +54,8 @@ def write_outputs(
 
                 write_video(media, captions, output, progress, is_styled=is_styled)
             else:
-                content = render(_linked(captions, output, media), format_of(output))
+                captions = links.linked(captions, output, media, load_detector, progress)
+                content = render(captions, format_of(output))
                 _write(output, content.encode("utf-8") if isinstance(content, str) else content)
         except JobCancelledError:
             raise
@@ -67,15 +75,10 @@ def _write(output: Output, content: bytes) -> None:
             temporary.write_bytes(content)
 
 
-def _write_order(output: Output) -> tuple[bool, bool, bool]:
-    """The word file can remake the rest, so it is first. Pipes, whose readers may leave, are last."""
-    return is_stream(output.place), is_video(output), format_of(output) != "json"
+def _write_order(output: Output) -> tuple[bool, bool, bool, bool]:
+    """The word file can remake the rest, so it is first. Pipes, whose readers may leave, are last.
 
-
-def _linked(captions: Captions, output: Output, media: Path | None) -> Captions:
-    if media is None or is_stream(media) or is_temporary(media):  # The copy of a pipe goes with the job.
-        return captions
-    folder = Path() if is_stream(output.place) else output.path.parent
-    if format_of(output) in traits.NEEDS_MEDIA:
-        links.tell_of_folders(media, folder)
-    return replace(captions, media_path=links.relative_link(media, folder))
+    A video takes long, and so may a page's playable copy.
+    """
+    format = format_of(output)
+    return is_stream(output.place), is_video(output), format in traits.NEEDS_MEDIA, format != "json"

@@ -14,6 +14,7 @@ from captioner.cues.check import as_advice, check_cues, past_the_end
 from captioner.cues.writing_system import unify_script, warn_of_other_alphabet
 from captioner.formats import traits
 from captioner.formats.reading import MAX_BYTES, parse_transcript, read_transcript
+from captioner.pipeline.start_timecode import from_zero
 
 _log = get_logger(__name__)
 
@@ -29,7 +30,7 @@ def read(source: Place | Transcript, options: Options) -> Transcript:
     else:
         data = source.read(MAX_BYTES + 1)
         transcript = parse_transcript(data, "The piped input", options.encoding, language_of(options))
-    return with_media(transcript, options)
+    return transcript if options.media is None else from_zero(with_media(transcript, options), options)
 
 
 def with_media(transcript: Transcript, options: Options) -> Transcript:
@@ -42,7 +43,8 @@ def with_media(transcript: Transcript, options: Options) -> Transcript:
     if not shots and preset_for(options).timing.snap_to_shots:
         shots = find_shot_changes(media)
     last_ms = max((item.end_ms for item in transcript.cues or transcript.words), default=0)
-    return replace(transcript, media=replace(probe(media, last_ms), shot_changes_ms=shots))
+    info = replace(probe(media, last_ms), shot_changes_ms=shots, audio_tracks=transcript.media.audio_tracks)
+    return replace(transcript, media=info)
 
 
 def make_captions(transcript: Transcript, options: Options) -> Captions:
@@ -108,8 +110,8 @@ def check_within_recording(captions: Captions, name: str, *, must_show: bool) ->
         return
     cause += (
         f"the first cue starts at {format_clock(late[0].start_ms)}, so none can be shown. The times may "
-        "count from a start timecode, or belong to another recording. To time the text to this one, give "
-        "the recording as the input and the text with --script."
+        "count from a start timecode, which --start-timecode names, or belong to another recording. To time "
+        "the text to this one, give the recording as the input and the text with --script."
     )
     if must_show:
         raise InputError(cause)

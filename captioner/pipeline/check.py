@@ -10,12 +10,13 @@ from captioner.config.options import language_of, transcribe_options
 from captioner.core.captions import Captions, Transcript
 from captioner.core.context import JobContext, get_logger
 from captioner.core.errors import InputError
-from captioner.core.job import Options, Place
+from captioner.core.job import Options, Place, StrPath
 from captioner.core.options import TranscribeOptions
 from captioner.cues.check import overruns, past_the_end
 from captioner.cues.proofreading import proofread
 from captioner.formats.reading import EmptyFileError
 from captioner.pipeline.captions import as_they_stand, read, with_media
+from captioner.pipeline.start_timecode import from_zero
 from captioner.text.languages import UNDETERMINED
 
 if TYPE_CHECKING:
@@ -31,7 +32,8 @@ class Checker:
 
     def __init__(self, runner: JobRunner, job: JobContext) -> None:
         self._runner, self._job = runner, job
-        self._last: tuple[Path, MediaInfo, Activity | None] | None = None
+        self._probed: dict[StrPath | None, MediaInfo] = {}
+        self._heard: dict[Path, Activity | None] = {}
 
     def check(self, subtitles: Place | Transcript, options: Options) -> Captions:
         try:
@@ -40,38 +42,39 @@ class Checker:
             transcript = Transcript(language_of(options) or UNDETERMINED, ())
         if transcript.words and not transcript.cues:
             raise InputError("A word file has no cues to check. Make subtitles from it first.")
-        activity, cues = None, transcript.cues
         if options.media is not None:
-            media, activity = self._study(transcript, options, Path(options.media))
-            transcript = replace(transcript, media=media)
-        captions = as_they_stand(transcript, options)
-        end_ms = transcript.media.duration_ms if options.media else 0
+            transcribe_options(options)  # A bad option is found before the recording is read.
+            transcript = from_zero(replace(transcript, media=self._probe(transcript, options)), options)
+        return self.judge(as_they_stand(transcript, options), options)
+
+    def judge(self, captions: Captions, options: Options) -> Captions:
+        """Adds faults of text and of sync to the breaches of the preset's limits."""
+        cues, end_ms = captions.cues, captions.transcript.media.duration_ms if options.media else 0
         breaches = [*captions.breaches, *proofread(cues, captions.preset)]
         breaches += [*past_the_end(cues, end_ms), *overruns(cues, end_ms)]
-        if activity is not None and not captions.preset.singing:
+        # VAD does not hear singing.
+        if options.media is not None and not captions.preset.singing:
             from captioner.pipeline.check_sync import check_sync
 
-            breaches += check_sync(cues, activity)
+            activity = self._find_speech(Path(options.media), options.audio_track)
+            breaches += check_sync(cues, activity) if activity is not None else ()
         breaches.sort(key=lambda breach: (breach.start_ms, breach.cue_number))
         return replace(captions, breaches=tuple(breaches))
 
-    def _study(
-        self, transcript: Transcript, options: Options, path: Path
-    ) -> tuple[MediaInfo, Activity | None]:
-        if self._last and self._last[0] == path:
-            # A header may understate the length, which is measured only for cues that run past it.
-            if any(cue.end_ms > self._last[1].duration_ms for cue in transcript.cues):
-                media = with_media(replace(transcript, media=self._last[1]), options).media
-                self._last = path, media, self._last[2]
-        else:
-            media, wanted = with_media(transcript, options).media, transcribe_options(options)
-            activity = None
-            if not wanted.singing:  # VAD does not hear singing.
-                # The subtitles' language need not be that of the sound.
-                track = TranscribeOptions(audio_track=wanted.audio_track)
-                with self._runner.transcriber().open(path, track, self._job) as recording:
-                    activity = recording.find_speech()
-                if activity is None:
-                    _log.info("%s has no sound, so the cues were not compared with any speech.", path)
-            self._last = path, media, activity
-        return self._last[1:]
+    def _probe(self, transcript: Transcript, options: Options) -> MediaInfo:
+        known = self._probed.get(options.media)
+        # A header may understate the length, which is measured only for cues that run past it.
+        if known is None or any(cue.end_ms > known.duration_ms for cue in transcript.cues):
+            known = with_media(replace(transcript, media=known or transcript.media), options).media
+            self._probed = {options.media: known}
+        return known
+
+    def _find_speech(self, path: Path, track: int | None) -> Activity | None:
+        if path not in self._heard:
+            # The subtitles' language need not be that of the sound.
+            options = TranscribeOptions(audio_track=track)
+            with self._runner.transcriber().open(path, options, self._job) as recording:
+                self._heard = {path: recording.find_speech()}
+            if self._heard[path] is None:
+                _log.info("%s has no sound, so the cues were not compared with any speech.", path)
+        return self._heard[path]

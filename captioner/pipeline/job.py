@@ -15,13 +15,15 @@ from captioner.config.translation import target_languages
 from captioner.core.captions import Captions, Transcript
 from captioner.core.context import JobContext
 from captioner.core.errors import CaptionerError, JobCancelledError, OptionError
+from captioner.core.files import is_stream
 from captioner.core.job import Options, Output, Place
 from captioner.core.options import ModelOptions
 from captioner.core.scratch import clear_leftovers
-from captioner.core.speakers import speakers_of
-from captioner.formats import sources, traits
+from captioner.formats import sources
 from captioner.output import atomic, checks, writing
+from captioner.pipeline import review
 from captioner.pipeline.captions import check_within_recording, for_output, make_captions, read
+from captioner.pipeline.check import Checker
 from captioner.pipeline.checkpoint import checkpoint_path
 from captioner.pipeline.speakers import label_without_sound, needs_sound
 from captioner.text.languages import UNDETERMINED
@@ -100,9 +102,15 @@ class JobRunner:
                     self.translating(outputs, options, job).check_before_listening()
                 checkpoint = checkpoint_path(outputs)
                 transcript = listen(media or recording, _script(options)).transcribe(checkpoint, speakers)
-            if any(checks.format_of(output) in traits.NEEDS_MEDIA for output in outputs):
-                transcript = _with_waveform(transcript, opened, options)
-            captions = make_captions(transcript, options)
+            checker, pages = Checker(self, job), list(filter(review.is_page, outputs))
+            authored = None
+            if pages:
+                transcript = self._with_sound(transcript, opened, options, job)
+                authored = transcript if review.is_authored(transcript, options) else None
+            if authored and len(pages) == len(outputs):
+                captions = review.as_given(authored, options, checker)
+            else:
+                captions = make_captions(transcript, options)
             must_show = any(map(checks.is_video, outputs))
             if must_show or options.media is not None:
                 check_within_recording(captions, str(options.media or "The recording"), must_show=must_show)
@@ -118,12 +126,26 @@ class JobRunner:
             listening.close()
             job.check()
             fitted = [(o, for_output(captions, o.language, checks.format_of(o))) for o in named]
+            if len(pages) < len(outputs):
+                fitted = review.for_pages(fitted, authored, options, checker)
+            is_styled = asks_for_styling(options, captions.preset)
             writing.write_outputs(
-                fitted, media, job.report, is_styled=asks_for_styling(options, captions.preset)
+                fitted, media, job.report, is_styled=is_styled, load_detector=review.load_detector
             )
         if checkpoint is not None:
             checkpoint.unlink(missing_ok=True)
         return captions
+
+    def _with_sound(
+        self, transcript: Transcript, opened: OpenRecording | None, options: Options, job: JobContext
+    ) -> Transcript:
+        if opened is not None:
+            return replace(transcript, media=opened.with_sound(transcript.media))
+        if options.media is None:
+            return transcript
+        from captioner.pipeline.playback import with_sound
+
+        return with_sound(transcript, Path(options.media), options, self, job)
 
     def translating(self, outputs: Sequence[Output], options: Options, job: JobContext) -> Translating:
         from captioner.pipeline.translation import TextTranslator, Translating
@@ -137,11 +159,13 @@ class JobRunner:
 def _media(
     recording: Place | None, outputs: Sequence[Output], options: Options, stack: ExitStack
 ) -> Path | None:
-    """The recording as a file, if it is one. A pipe is copied if a video is to be made from it."""
+    """The recording as a file, if it is one. A pipe is copied if a video or a page is to be made from it."""
     if recording is not None and options.media is not None:
         raise OptionError("--media goes with a word or subtitle file, and this input is itself a recording.")
     media = recording if options.media is None else Path(options.media)
-    if not (videos := list(filter(checks.is_video, outputs))):
+    videos = list(filter(checks.is_video, outputs))
+    has_page = any(review.is_page(output) and not is_stream(output.place) for output in outputs)
+    if not videos and not (has_page and recording is not None and is_stream(recording)):
         return media if isinstance(media, Path) else None
     if media is None:
         raise OptionError(f"--{videos[0].format} needs the video as well as the words. Name it with --media.")
@@ -159,19 +183,6 @@ def _read(source: Place | Transcript, options: Options) -> Transcript:
     if script := _script(options, transcript.language):
         transcript = _with_script(transcript, script)
     return transcript
-
-
-def _with_waveform(transcript: Transcript, opened: OpenRecording | None, options: Options) -> Transcript:
-    if opened is not None:
-        peaks = opened.waveform()
-    elif options.media is not None:
-        from captioner.media.waveform import read_waveform
-
-        has_dialogue = len(speakers_of(transcript.words)) > 1
-        peaks = read_waveform(Path(options.media), options.audio_track, language_of(options), has_dialogue)
-    else:
-        return transcript
-    return replace(transcript, media=replace(transcript.media, waveform=peaks))
 
 
 def _with_script(saved: Transcript, script: Script) -> Transcript:

@@ -14,7 +14,7 @@ from captioner.core.activity import Activity
 from captioner.core.captions import Transcript
 from captioner.core.options import SpeakerOptions
 from captioner.core.protocols import Audio
-from captioner.core.types import ESTIMATED
+from captioner.core.types import ESTIMATED, MediaInfo
 from captioner.media.audio import MediaAudio, open_audio
 from captioner.media.microphones import open_channels
 from captioner.media.preview import Preview
@@ -62,7 +62,7 @@ class OpenRecording:
             transcript = sounds.transcribe(recording, plan.speakers, checkpoint, early)
         media = replace(audio.info, duration_ms=max(audio.info.duration_ms, recording.audio.duration_ms))
         transcript = self._with_voices(transcript, speakers, is_authored=has_script)
-        media = replace(media, shot_changes_ms=shots.result() if shots else ())
+        media = replace(media, shot_changes_ms=shots.result() if shots else (), audio_tracks=self.tracks())
         aligners = Counter(word.timed_by for word in transcript.words if word.timed_by != ESTIMATED)
         models = transcript.models | ({"aligner": aligners.most_common(1)[0][0]} if aligners else {})
         findings = sorted([*audio.findings, *plan.findings, *transcript.findings], key=lambda f: f.start_ms)
@@ -85,8 +85,15 @@ class OpenRecording:
                 plan.mix or self._sounds.find_speech(self._file.name, audio, head_start.finish(audio))
             ).activity
 
-    def waveform(self) -> bytes:
-        return waveform(self._mix())
+    def tracks(self) -> tuple[int, ...]:
+        """Those that a job captions, counted from 1."""
+        audio, plan = self._decode()
+        return plan.tracks or (audio.track.number,)
+
+    def with_sound(self, media: MediaInfo) -> MediaInfo:
+        """With what a review page needs to draw the sound, and to play it."""
+        peaks, is_broken = waveform(self._mix()), self._decode()[0].info.is_sound_broken
+        return replace(media, waveform=peaks, audio_tracks=self.tracks(), is_sound_broken=is_broken)
 
     def listener(self, glossary: Sequence[str]) -> "Listener":
         """What translates the recording's sentences into English."""

@@ -34,6 +34,8 @@ class ChannelPlan:
     speakers: Sequence[Voice] = ()
     """Two or more, or none."""
     findings: tuple[Finding, ...] = ()
+    tracks: tuple[int, ...] = ()
+    """Those in `mix`."""
 
 
 def plan_channels(
@@ -68,7 +70,8 @@ def plan_channels(
     what = "a speaker on each of" if are_speakers else "taking speech from"
     log.info("%s: %s %s.", name, what, ", ".join(_place(voice, voices) for voice in kept))
     mix = mixed([voice.recording for voice in kept], [voice.microphone.levels.top for voice in kept])
-    return ChannelPlan(mix, kept if are_speakers else (), tuple(findings))
+    tracks = tuple(sorted({voice.channel.track for voice in kept}))
+    return ChannelPlan(mix, kept if are_speakers else (), tuple(findings), tracks)
 
 
 def transcribe_apart(speakers: Sequence[Voice], transcribe: Callable[[Recording], Transcript]) -> Transcript:

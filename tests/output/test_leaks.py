@@ -23,7 +23,7 @@ def project(run, tmp_path, monkeypatch):
     for variable in ("HOME", "USERPROFILE"):
         monkeypatch.setenv(variable, str(folder.parent))
     monkeypatch.chdir(folder)
-    ffmpeg(*SOURCES, "-c:v", "mpeg4", folder / "media" / "v.mp4")
+    ffmpeg(*SOURCES, "-c:v", "libx264", folder / "media" / "v.mp4")
     word_file("w.json")
     return folder
 
@@ -91,7 +91,7 @@ def test_the_page_does_not_link_to_the_temporary_copy_of_a_pipe(run, project, tr
 
     monkeypatch.setattr(FakeTranscriber, "transcribe", lambda *_: read(Path("w.json"), Options()))
     run("-", "--mux", "a.mkv", "-o", "r.html", input=Path("media/v.mp4").read_bytes())
-    assert '"source":null' in Path("r.html").read_text(encoding="utf-8")
+    assert '"source":"./r.playable.mp4"' in Path("r.html").read_text(encoding="utf-8")
 
 
 def tags(path):

@@ -151,6 +151,9 @@ def _media(row: Row) -> MediaInfo:
     except OptionError as error:
         raise InputError(f"'fps' in {where}: {error}") from error
     shots = (to_ms(seconds, "'shot_changes'") for seconds in optional(row, "shot_changes", list, where) or ())
+    tracks = optional(row, "audio_tracks", list, where) or []
+    if not all(type(track) is int and track > 0 for track in tracks):
+        raise InputError(f"'audio_tracks' in {where} must list the numbers of tracks, counted from 1.")
     return MediaInfo(
         duration_ms=max(to_ms(row.get("duration"), where) or 0, 0),
         width=width,
@@ -158,6 +161,7 @@ def _media(row: Row) -> MediaInfo:
         fps=fps,
         timecode=optional(row, "timecode", str, where),
         shot_changes_ms=tuple(sorted(time_ms for time_ms in shots if time_ms is not None)),
+        audio_tracks=tuple(dict.fromkeys(tracks)),
         title=tidy_name(optional(row, "title", str, where) or ""),
         artist=tidy_name(optional(row, "artist", str, where) or ""),
     )

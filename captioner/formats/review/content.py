@@ -50,7 +50,7 @@ def page_content(captions: Captions) -> dict[str, object]:
     return {
         "language": transcript.language,
         "direction": "rtl" if is_right_to_left(transcript.language) else "ltr",
-        "source": captions.media_path and _link(captions.media_path),
+        "source": (source := captions.playable_path or captions.media_path) and _link(source),
         "hasPicture": bool(media.width),
         "frame": frame_size(media),
         "fps": float(captions.fps or media.fps or 25),

@@ -1,0 +1,1 @@
+"""Gives browsers a recording that they seek and decode exactly, on the player's clock."""
