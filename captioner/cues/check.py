@@ -5,6 +5,7 @@ from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from fractions import Fraction
+from typing import NamedTuple
 
 from captioner.core.captions import Breach, Cue
 from captioner.core.preset import Preset, Timing
@@ -27,11 +28,33 @@ _RATES = [rate for rate in STANDARD_RATES if 23 < rate <= 60]
 _Found = Iterator[tuple[str, str]]
 
 
+class Precision(NamedTuple):
+    """How exact a file's times are."""
+
+    slack_ms: int
+    rate: Fraction
+
+
+def find_precision(cues: Sequence[Cue], timing: Timing, fps: Fraction | None) -> Precision:
+    # Times were rounded when they were written: in ASS and LRC to hundredths of a second.
+    slack_ms = 10 if any(cue.source and cue.source.dialect in ("ass", "lrc") for cue in cues) else 1
+    return Precision(slack_ms, fps or _infer_rate(cues, timing, slack_ms))
+
+
 def check_cues(
-    cues: Sequence[Cue], preset: Preset, fps: Fraction | None = None, shot_changes_ms: Sequence[int] = ()
+    cues: Sequence[Cue],
+    preset: Preset,
+    fps: Fraction | None = None,
+    shot_changes_ms: Sequence[int] = (),
+    precision: Precision | None = None,
 ) -> tuple[Breach, ...]:
-    """Breaches in the order of the cues, which are numbered from 1 and sorted by start."""
-    checker = _Checker(cues, preset, fps, shot_changes_ms)
+    """Breaches in the order of the cues, which are numbered from 1 and sorted by start.
+
+    To check a part of a file, give the whole file's `precision`. A cue's breaches then depend only on its two
+    neighbours, and on the last to end of the cues before it.
+    """
+    precision = precision or find_precision(cues, preset.timing, fps)
+    checker = _Checker(cues, preset, fps, shot_changes_ms, precision)
     breaches = []
     latest: tuple[int, Cue] | None = None
     for number, cue in enumerate(cues, 1):
@@ -87,8 +110,8 @@ def summarize(breaches: Sequence[Breach]) -> str:
 
 def _infer_rate(cues: Sequence[Cue], timing: Timing, slack_ms: int) -> Fraction:
     """The lowest common rate on whose frames every cue starts and ends, but never under _USUAL_FPS."""
-    times = [ms for cue in cues for ms in (cue.start_ms, cue.end_ms)]
     for grid in (FrameGrid.make(timing, rate) for rate in _RATES):
+        times = (ms for cue in cues for ms in (cue.start_ms, cue.end_ms))
         if all(grid.to_ms(grid.ceil(ms - 1)) - ms < slack_ms for ms in times):
             return max(grid.rate, _USUAL_FPS)
     return _USUAL_FPS
@@ -96,13 +119,16 @@ def _infer_rate(cues: Sequence[Cue], timing: Timing, slack_ms: int) -> Fraction:
 
 class _Checker:
     def __init__(
-        self, cues: Sequence[Cue], preset: Preset, fps: Fraction | None, shots_ms: Sequence[int]
+        self,
+        cues: Sequence[Cue],
+        preset: Preset,
+        fps: Fraction | None,
+        shots_ms: Sequence[int],
+        precision: Precision,
     ) -> None:
         self._cues, self._preset = cues, preset
         self._timing = timing = preset.timing
-        # Times were rounded when they were written: in ASS and LRC to hundredths of a second.
-        self._slack = 10 if any(cue.source and cue.source.dialect in ("ass", "lrc") for cue in cues) else 1
-        self._frame_ms = float(1000 / (fps or _infer_rate(cues, timing, self._slack)))
+        self._slack, self._frame_ms = precision.slack_ms, float(1000 / precision.rate)
         self._gap_ms = max(timing.min_gap_ms, timing.min_gap_frames * self._frame_ms)
         # Without a frame rate, a gap counts as closed if it is closed at any rate.
         grid = FrameGrid.make(timing, fps)

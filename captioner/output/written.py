@@ -60,10 +60,10 @@ def remember(path: Path, stamp: str) -> None:
 
 def _entry_for(path: Path) -> tuple[str, Path]:
     key = short_digest(os.fsencode(os.path.normcase(os.path.realpath(path))))
-    return key, _state_folder() / "written" / key[:2]
+    return key, state_folder() / "written" / key[:2]
 
 
-def _state_folder() -> Path:
+def state_folder() -> Path:
     if folder := os.environ.get("CAPTIONER_STATE"):
         return Path(folder)
     import platformdirs

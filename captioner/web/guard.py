@@ -33,6 +33,8 @@ class Access:
     """Sent as `Authorization: Bearer KEY`."""
     key_parameter: str | None = None
     """A query parameter that may carry the key instead, for links and media elements."""
+    is_key_in_path: bool = False
+    """Whether the path's first part may carry the key, so that a page's relative links all have it."""
     open_paths: frozenset[str] = frozenset()
     """Paths that need no key. The other checks still hold."""
     is_on_network: bool = False
@@ -120,4 +122,6 @@ class Guard:
         given = [bearer.strip()] if scheme.lower() == "bearer" else []
         if self._access.key_parameter:
             given += request.query_params.getlist(self._access.key_parameter)
+        if self._access.is_key_in_path:
+            given += request.scope["path"].split("/")[1:2]
         return any(hmac.compare_digest(each.encode(), key.encode()) for each in given)

@@ -127,7 +127,7 @@ def refill_cue(cue: Cue, results: Sequence[list[Word]]) -> Cue:
         first = next(new for new in results if new)
         first[0] = replace(first[0], text=split_dash(first[0].text)[1] or first[0].text)
     lines = [tuple(_within(word, cue) for new in results[a:b] for word in new) for a, b in spans]
-    source = _move_styling(cue.source, cue.words, results) if cue.source and left else cue.source
+    source = move_styling(cue.source, cue.words, results) if cue.source and left else cue.source
     return replace(cue, lines=tuple(filter(None, lines)), source=source)
 
 
@@ -150,14 +150,21 @@ def _within(word: Word, cue: Cue) -> Word:
     return replace(word, end_ms=cue.end_ms) if word.start_ms < cue.end_ms < word.end_ms else word
 
 
-def _move_styling(source: CueSource, old: Sequence[Word], results: Sequence[list[Word]]) -> CueSource:
+def move_styling(source: CueSource, old: Sequence[Word], results: Sequence[list[Word]]) -> CueSource:
+    """For a cue in which each old word is replaced by its list in `results`. One word at least is left."""
     firsts = list(accumulate(map(len, results), initial=0))
     texts = [word.text for new in results for word in new]
+
+    def find_same(word: int) -> int | None:
+        """Where the word is now, if it only gained neighbours."""
+        return next((at for at in range(*firsts[word : word + 2]) if texts[at] == old[word].text), None)
 
     def place(word: int, offset: int, closes: bool) -> tuple[int, int]:
         first, stop = firsts[word], firsts[word + 1]
         if stop - first == 1:
             return first, _move_offset(offset, old[word].text, texts[first])
+        if 0 < offset < len(old[word].text) and (same := find_same(word)) is not None:
+            return same, offset
         # The tags of a dropped word go to the neighbour that they were meant for.
         index = stop - 1 if closes else first
         if index < 0:
@@ -178,9 +185,11 @@ def _move_styling(source: CueSource, old: Sequence[Word], results: Sequence[list
             syllables |= {
                 (index, 0): Syllable(index, 0, 0.0, syllable.effect) for index in range(first, stop)
             }
+            if (same := find_same(syllable.word)) is not None:
+                syllables[same, syllable.offset] = replace(syllable, word=same)
         elif (at := place(syllable.word, syllable.offset, False)) < end_of(first):
             syllables.setdefault(at, replace(syllable, word=first, offset=at[1]))
-    return replace(source, tags=tuple(tags), syllables=tuple(syllables.values()))
+    return replace(source, tags=tuple(tags), syllables=tuple(syllables[at] for at in sorted(syllables)))
 
 
 def _move_offset(offset: int, old: str, new: str) -> int:
