@@ -7,6 +7,7 @@ from environment import apt_install, has_apt, pip_install, program, restore_gpu_
 
 # Each has a Debian package of the same name.
 PROGRAMS = ("chromium", "espeak-ng", "ffmpeg")
+HOSTS = ("blender", "melt", "mpv")  # The plug-ins' tests skip without them.
 OTHER_PACKAGES = (
     "fonts-dejavu-core",
     "fonts-liberation",
@@ -15,13 +16,15 @@ OTHER_PACKAGES = (
     "libatomic1",  # Playwright's driver links to it.
     "libvulkan1",  # WebGPU reaches Chromium's SwiftShader through it.
     "qemu-user",  # It plays a processor without VNNI.
+    "xauth",
+    "xvfb",  # A screen for Blender's interface.
 )
 
 
 def install_system_packages() -> None:
     missing = [name for name in PROGRAMS if shutil.which(name) is None]
     if has_apt():
-        apt_install(*missing, *OTHER_PACKAGES)
+        apt_install(*missing, *(name for name in HOSTS if shutil.which(name) is None), *OTHER_PACKAGES)
     elif needed := [name for name in missing if name != "chromium"]:  # The browser's tests skip without it.
         sys.exit(f"The tests need {' and '.join(needed)} on PATH. See docs/install.md.")
 
