@@ -22,6 +22,7 @@ F = TypeVar("F", bound=Callable[..., Any])
 COMMANDS = {
     "align": "Print the time of each word.",
     "check": "Report what a delivery desk would reject in subtitles.",
+    "serve": "Answer OpenAI's clients and Bazarr, with the models kept loaded.",
     "presets": "List and show presets.",
     "models": "List, download, remove and verify models.",
 }
@@ -119,17 +120,18 @@ verbosity = together(
 )
 language = flag("Words", "-l", "--language", metavar="LANG", help="A code or a name. Detected when absent.")
 encoding = flag("Words", "--encoding", metavar="NAME", help="The encoding of a text input, such as cp1252.")
+vocabulary = flag(
+    "Words",
+    "--vocabulary",
+    multiple=True,
+    metavar="WORDS|FILE",
+    help="Names and terms to expect, parted by commas or on lines of a file.",
+)
 words = together(
     language,
     flag("Words", "--script", type=PATH, metavar="FILE", help="Time this text, or retime these subtitles."),
     flag("Words", "--text", help="Time exactly these words."),
-    flag(
-        "Words",
-        "--vocabulary",
-        multiple=True,
-        metavar="WORDS|FILE",
-        help="Names and terms to expect, parted by commas or on lines of a file.",
-    ),
+    vocabulary,
     flag(
         "Words",
         "--audio-track",
@@ -139,15 +141,7 @@ words = together(
     ),
     encoding,
 )
-translation = together(
-    flag(
-        "Translation",
-        "--translate",
-        metavar="LANG",
-        multiple=True,
-        help="Write this language. English needs no set-up. For several, list them: original,de,fr.",
-    ),
-    flag("Translation", "--bilingual", is_flag=True, help="Show the translation above the original."),
+translator = together(
     flag(
         "Translation",
         "--translator",
@@ -160,19 +154,34 @@ translation = together(
         "Translation", "--translator-model", metavar="NAME", help="The endpoint's model, or else a Whisper."
     ),
 )
+translation = together(
+    flag(
+        "Translation",
+        "--translate",
+        metavar="LANG",
+        multiple=True,
+        help="Write this language. English needs no set-up. For several, list them: original,de,fr.",
+    ),
+    flag("Translation", "--bilingual", is_flag=True, help="Show the translation above the original."),
+    translator,
+)
 speaker_model = flag(
     "Speakers", "--speaker-model", type=PATH, metavar="FOLDER", help="The two models, in place of a download."
 )
+speaker_count = flag(
+    "Speakers",
+    "--speakers",
+    metavar="auto|N|off",
+    help="Tell speakers apart by voice; N is how many there are. The netflix, bbc and sdh presets do.",
+)
+voices = flag(
+    "Speakers", "--voices", type=PATH, metavar="FILE", help="Name the speakers whose voices it holds."
+)
 speakers = together(
-    flag(
-        "Speakers",
-        "--speakers",
-        metavar="auto|N|off",
-        help="Tell speakers apart by voice; N is how many there are. The netflix, bbc and sdh presets do.",
-    ),
+    speaker_count,
     flag("Speakers", "--speaker-names", metavar="NAMES", help="In order of appearance, as in 'Ann, Bo'."),
     flag("Speakers", "--save-voices", type=PATH, metavar="FILE", help="Add the named voices to this file."),
-    flag("Speakers", "--voices", type=PATH, metavar="FILE", help="Name the speakers whose voices it holds."),
+    voices,
     speaker_model,
 )
 assignments = flag(

@@ -1,16 +1,19 @@
 """What belongs to one job alone: its cancellation, progress, notices and failed model loads."""
 
 import logging
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from contextvars import ContextVar
 from dataclasses import replace
 from itertools import count
 from threading import Event
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from captioner.core.errors import CaptionerError, JobCancelledError
 from captioner.core.progress import Notice, Progress, Step, no_progress
+
+if TYPE_CHECKING:
+    from captioner.core.captions import Transcript
 
 _ids = count(1)
 _current: ContextVar["JobContext | None"] = ContextVar("job", default=None)
@@ -24,6 +27,8 @@ class JobContext:
         self.load_failures: dict[object, CaptionerError] = {}
         """So that a job asks for each model once. The next job asks again."""
         self.is_in_batch = False
+        self.on_words: Callable[[Transcript], None] | None = None
+        """Gets each window's words as they are recognised, unless a later stage may move them."""
         self._progress = progress
         self._ended = Event()
         self._cancel = (*cancel, self._ended)

@@ -25,6 +25,8 @@ INPUT_OPTIONS = {
     "protocol_whitelist": "file",
     "format_whitelist": ",".join(sorted(av.formats_available - _REFUSED)),
 }
+UNNAMED = "The piped input"
+"""What messages call a stream, or a temporary copy."""
 _PLAYLIST_MARKS = (b"#extm3u", b"ffconcat", b"<mpd", b"[playlist]", b"m=audio", b"<asx", b"<playlist")
 
 
@@ -55,7 +57,7 @@ def local_file(source: Source) -> Iterator[MediaFile]:
         yield source
         return
     is_named = isinstance(source, Path) and source.parent != _descriptors() and not is_temporary(source)
-    name = str(source) if is_named else "The piped input"
+    name = str(source) if is_named else UNNAMED
     with ExitStack() as stack:
         try:
             path = _regular_file(source, stack)

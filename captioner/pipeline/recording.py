@@ -10,7 +10,7 @@ from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from captioner.core.activity import Activity
+from captioner.core.activity import Activity, Recording
 from captioner.core.captions import Transcript
 from captioner.core.options import SpeakerOptions
 from captioner.core.protocols import Audio
@@ -23,6 +23,7 @@ from captioner.media.waveform import waveform
 from captioner.models.translation import speech_translator
 from captioner.pipeline import voices
 from captioner.pipeline.sound import SoundTranscriber
+from captioner.recognition.language_id import MainLanguage
 from captioner.recognition.microphones import ChannelPlan, with_speakers
 
 if TYPE_CHECKING:
@@ -79,11 +80,11 @@ class OpenRecording:
         with open_container(self._file) as container:
             if not container.streams.audio:
                 return None
-        with self._sounds.head_start(self._file.name) as head_start:
-            audio, plan = self._decode(head_start.preview)
-            return (
-                plan.mix or self._sounds.find_speech(self._file.name, audio, head_start.finish(audio))
-            ).activity
+        return self._with_speech().activity
+
+    def identify_language(self) -> MainLanguage | None:
+        """None if nothing is said or sung."""
+        return self._sounds.identify_language(self._with_speech())
 
     def tracks(self) -> tuple[int, ...]:
         """Those that a job captions, counted from 1."""
@@ -101,6 +102,11 @@ class OpenRecording:
 
         audio, sounds = self._mix(), self._sounds
         return Listener(speech_translator(sounds.models, sounds.roles), audio, sounds.executor, glossary)
+
+    def _with_speech(self) -> Recording:
+        with self._sounds.head_start(self._file.name) as head_start:
+            audio, plan = self._decode(head_start.preview)
+            return plan.mix or self._sounds.find_speech(self._file.name, audio, head_start.finish(audio))
 
     def _with_voices(
         self, transcript: Transcript, wanted: SpeakerOptions, *, is_authored: bool

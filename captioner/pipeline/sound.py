@@ -18,7 +18,7 @@ from captioner.models.cache import ModelCache
 from captioner.models.roles import AssignedRoles, assign_roles
 from captioner.pipeline.checkpoint import Checkpoint
 from captioner.pipeline.head_start import EarlyWork, HeadStart
-from captioner.recognition.language_id import spoken_language
+from captioner.recognition.language_id import LanguageDetector, MainLanguage, spoken_language
 from captioner.recognition.microphones import ChannelPlan, plan_channels, transcribe_apart, with_speakers
 from captioner.recognition.other_versions import Voice
 from captioner.recognition.screening import plan_windows
@@ -94,7 +94,17 @@ class SoundTranscriber:
         recognize = partial(self._recognize, self.roles, options=self.options, path=checkpoint, early=early)
         if self.options.singing:
             return self._time_singing(recording, recognize(recording))
-        return transcribe_apart(speakers, recognize) if speakers else recognize(recording)
+        if speakers:
+            return transcribe_apart(speakers, recognize)
+        return recognize(recording, on_words=self.job.on_words)
+
+    def identify_language(self, recording: Recording) -> MainLanguage | None:
+        """By the same vote as a transcription's. None if nothing is said or sung."""
+        inference = self.inference()
+        speech = pack(spans.speech_mask(recording.activity), recording.activity)
+        if not (windows := speech or plan_windows(inference, recording, self.options.singing, {})):
+            return None
+        return self.executor.wait(LanguageDetector(inference, recording, windows, None).main)
 
     def _time_singing(self, recording: Recording, recognized: Transcript) -> Transcript:
         from captioner.script.timing import time_singing
@@ -111,6 +121,7 @@ class SoundTranscriber:
         options: TranscribeOptions,
         path: Path | None,
         early: EarlyWork,
+        on_words: Callable[[Transcript], None] | None = None,
     ) -> Transcript:
         inference = self.inference(roles)
         windows = plan_windows(inference, recording, options.singing, early.screened)
@@ -129,7 +140,9 @@ class SoundTranscriber:
         saved = Checkpoint(
             path if len(windows) >= _FEWEST_WINDOWS_TO_SAVE else None, recording, settings, len(windows)
         )
-        return transcribe(inference, recording, windows, options, saved.done, saved.add, early.windows)
+        return transcribe(
+            inference, recording, windows, options, saved.done, saved.add, early.windows, on_words
+        )
 
     def _time_script(self, recording: Recording, checkpoint: Path | None, script: Script) -> Transcript:
         from captioner.pipeline.translated_script import foreign_language, retime_translation

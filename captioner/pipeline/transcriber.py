@@ -12,7 +12,7 @@ from captioner.core.options import ModelOptions, TranscribeOptions
 from captioner.media.probe import declared_duration
 from captioner.media.source import Source, local_file, open_container
 from captioner.models.cache import ModelCache
-from captioner.models.roles import assign_roles, check_options
+from captioner.models.roles import AssignedRoles, assign_roles, check_options
 from captioner.models.translation import check_translator_model
 from captioner.pipeline.executor import MOST_WORKERS, BatchingExecutor, threads_per_call
 from captioner.pipeline.recording import OpenRecording
@@ -33,8 +33,10 @@ class Transcriber:
         self._executor = BatchingExecutor(min(self._cores, MOST_WORKERS))
         weakref.finalize(self, self._executor.close).atexit = False
 
-    def load(self, job: JobContext) -> None:
-        assign_roles(self._options, self._cache_for(math.inf), job).preload()
+    def load(self, job: JobContext) -> AssignedRoles:
+        roles = assign_roles(self._options, self._cache_for(math.inf), job)
+        roles.preload()
+        return roles
 
     def close(self) -> None:
         self._executor.close()

@@ -59,6 +59,8 @@ class MainLanguage:
     """What a human should know about it."""
     is_forced: bool = False
     """It was given, and language ID does not hear it, so language ID has no say in any passage."""
+    share: float = 0.0
+    """Of the vote, if it was detected."""
 
 
 _Passages = list[tuple[Window, LanguageShares]]
@@ -251,10 +253,11 @@ class LanguageDetector:
             verb = "is" if shares[detected] >= CLEAR_VOTE else "seems to be"
             require_language(self._recognizer, detected, f"The speech {verb} in")
         if is_spoken and _spoken_share(shares, detected) < _UNSURE_VOTE:
-            return MainLanguage(detected, f"{language_name(detected)} is only a guess at the language")
+            doubt = f"{language_name(detected)} is only a guess at the language"
+            return MainLanguage(detected, doubt, share=shares[detected])
         # Music draws a vote for some rare language, which must not end the job.
         known = {language: share for language, share in shares.items() if self._recognizer.covers(language)}
-        return MainLanguage(likeliest(known) if known else "en")
+        return MainLanguage(likeliest(known) if known else "en", share=max(known.values(), default=0.0))
 
     async def _second_vote(
         self, ask: Callable[[EncodedWindow], Awaitable[LanguageShares]]

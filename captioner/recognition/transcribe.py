@@ -24,6 +24,7 @@ def transcribe(
     finished: Sequence[WindowResult] = (),
     on_window: Callable[[WindowResult], None] = lambda result: None,
     early: EarlyWindows | None = None,
+    on_words: Callable[[Transcript], None] | None = None,
 ) -> Transcript:
     """`finished` has the first windows' results, from an earlier run. `on_window` gets the rest in order."""
     recognizer, results = inference.roles.recognizer, list(finished)
@@ -48,6 +49,9 @@ def transcribe(
         in_order = inference.executor.map(result_of, rest, batch_size(inference))
         for window, result in zip(rest, in_order, strict=True):
             on_window(result)
+            if on_words and result.words:
+                code = inference.executor.wait(languages.main_language)
+                on_words(Transcript(language if code == given else code, tuple(result.words)))
             results.append(result)
             done_ms += duration_ms(window)
             inference.progress(transcribing(recording.name, done_ms, total_ms))

@@ -13,6 +13,7 @@ import uvicorn
 
 from captioner.core.errors import CaptionerError, OptionError
 from captioner.web.guard import Guard, is_loopback
+from captioner.web.lingering import Lingering
 
 LOOPBACK = "127.0.0.1"
 _GRACE_S = 1  # For answers that are under way. cli/main.py waits 3 s in all.
@@ -73,7 +74,7 @@ def serving(app: Guard, listener: Listener) -> Iterator[threading.Event]:
     logger = logging.getLogger("uvicorn")
     logger.handlers, logger.propagate = [_Faults()], False
     config = uvicorn.Config(
-        app,
+        Lingering(app),
         http="h11",
         ws="none",
         loop="asyncio",

@@ -1,0 +1,111 @@
+"""Admits requests while there is room, runs their jobs, and cancels a job when its client leaves."""
+
+import asyncio
+import logging
+import threading
+import time
+from collections.abc import AsyncIterator, Callable
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import ExitStack, asynccontextmanager
+from dataclasses import dataclass
+from typing import TypeVar
+
+from starlette.requests import ClientDisconnect, Request
+
+from captioner.core.context import JobContext
+from captioner.core.errors import InputError
+from captioner.core.scratch import temporary_folder
+from captioner.media.source import UNNAMED, temporary_space
+from captioner.web.service import upload as uploads
+from captioner.web.service.errors import Refusal, client_name
+from captioner.web.service.upload import Upload
+
+T = TypeVar("T")
+
+_log = logging.getLogger(__name__)
+
+
+@dataclass(frozen=True, slots=True)
+class Limits:
+    jobs: int
+    """How many run at once."""
+    waiting: int
+    """How many more may be uploading, or waiting their turn."""
+    upload_bytes: int
+
+
+@dataclass(slots=True)
+class Ticket:
+    """A request that has a place, and whose upload is whole."""
+
+    request: Request
+    upload: Upload
+    held: ExitStack
+    """The place and the upload's folder."""
+
+
+class Queue:
+    def __init__(self, limits: Limits) -> None:
+        self._limits = limits
+        self._places = threading.Semaphore(limits.jobs + limits.waiting)
+        self._pool = ThreadPoolExecutor(limits.jobs, "captioner-request")
+        self._jobs: set[JobContext] = set()
+
+    def close(self) -> None:
+        self._pool.shutdown(wait=False, cancel_futures=True)
+
+    @asynccontextmanager
+    async def admitting(self, request: Request, field: str, *, is_raw: bool = False) -> AsyncIterator[Ticket]:
+        """The place and the upload are given up when the block ends, unless it has started a job."""
+        uploads.check_headers(request, self._limits.upload_bytes)
+        if not self._places.acquire(blocking=False):
+            raise Refusal(429, "The queue is full. Try again later.")
+        with ExitStack() as held:
+            held.callback(self._places.release)
+            with temporary_space():
+                folder = held.enter_context(temporary_folder())
+            upload = await uploads.receive(request, folder, field, self._limits.upload_bytes, is_raw=is_raw)
+            yield Ticket(request, upload, held)
+
+    async def run(self, ticket: Ticket, work: Callable[[JobContext], T]) -> T:
+        """Cancelling this cancels the job. Its place and upload last until its thread has let go of them."""
+        cancel = threading.Event()
+        job = JobContext(cancel=[cancel])
+        future = self._pool.submit(self._work, ticket, work, job)
+        held = ticket.held.pop_all()
+        self._jobs.add(job)
+        held.callback(self._jobs.discard, job)
+        future.add_done_callback(lambda _: held.close())
+        result = asyncio.wrap_future(future)
+        # After the body, the only message that can come says that the client has left.
+        left = asyncio.ensure_future(ticket.request.receive())
+        try:
+            await asyncio.wait((result, left), return_when=asyncio.FIRST_COMPLETED)
+            if not result.done():
+                raise ClientDisconnect
+            return result.result()
+        finally:
+            cancel.set()
+            left.cancel()
+            result.cancel()
+
+    def _work(self, ticket: Ticket, work: Callable[[JobContext], T], job: JobContext) -> T:
+        started, upload = time.monotonic(), ticket.upload
+        job.is_in_batch = len(self._jobs - {job}) > 0
+
+        def named(message: str) -> str:
+            return message.replace(UNNAMED, upload.name)
+
+        try:
+            with job.running():
+                result = work(job)
+        except InputError as error:
+            raise InputError(named(str(error))) from None
+        for notice in dict.fromkeys(job.notices):
+            if notice.is_warning:
+                _log.warning("%s: %s", upload.name, named(notice.message))
+            else:
+                _log.info("%s", named(notice.message), extra={"is_notice": True})
+        client, path = client_name(ticket.request), ticket.request.scope["path"]
+        _log.info("%s from %s: %s, in %.1f s.", path, client, upload.name, time.monotonic() - started)
+        return result
