@@ -6,8 +6,9 @@ import sys
 from environment import apt_install, has_apt, pip_install, program, restore_gpu_runtime, run
 
 # Each has a Debian package of the same name.
-PROGRAMS = ("chromium", "espeak-ng", "ffmpeg")
 HOSTS = ("blender", "melt", "mpv")  # The plug-ins' tests skip without them.
+BROWSERS = ("chromium", "firefox-esr")
+PROGRAMS = (*BROWSERS, "espeak-ng", "ffmpeg")
 OTHER_PACKAGES = (
     "fonts-dejavu-core",
     "fonts-liberation",
@@ -25,7 +26,7 @@ def install_system_packages() -> None:
     missing = [name for name in PROGRAMS if shutil.which(name) is None]
     if has_apt():
         apt_install(*missing, *(name for name in HOSTS if shutil.which(name) is None), *OTHER_PACKAGES)
-    elif needed := [name for name in missing if name != "chromium"]:  # The browser's tests skip without it.
+    elif needed := [name for name in missing if name not in BROWSERS]:  # Their tests skip without them.
         sys.exit(f"The tests need {' and '.join(needed)} on PATH. See docs/install.md.")
 
 

@@ -1,17 +1,14 @@
 import logging
-import shutil
 
 import pytest
-from playwright.sync_api import sync_playwright
+
+from tests.browser.driving import launched
 
 
 @pytest.fixture(scope="module")
 def browser():
-    chromium = shutil.which("chromium") or shutil.which("chromium-browser")
-    if chromium is None:
-        pytest.skip("chromium is not on PATH")
-    with sync_playwright() as playwright:
-        yield playwright.chromium.launch(executable_path=chromium)
+    with launched("chromium") as browser:
+        yield browser
 
 
 @pytest.fixture(autouse=True)

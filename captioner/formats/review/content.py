@@ -15,7 +15,8 @@ from captioner.formats.font_size import Fitter
 from captioner.formats.fonts.families import player_family
 from captioner.formats.low_confidence import words_to_check
 from captioner.formats.markup import row_name
-from captioner.formats.timeline import frame_size
+from captioner.formats.paths import display_name
+from captioner.formats.timeline import frame_size, start_offset_ms
 from captioner.text.languages import is_right_to_left
 from captioner.text.words import join_words
 
@@ -37,6 +38,8 @@ class Issue(NamedTuple):
     group: str
     title: str
     message: str
+    cue: int | None = None
+    """The number of the cue that breaks a limit."""
 
 
 def page_content(captions: Captions) -> dict[str, object]:
@@ -48,10 +51,14 @@ def page_content(captions: Captions) -> dict[str, object]:
     is_named = bool(shown_speakers(transcript.words))
     ends = [cue.end_ms for cue in captions.cues] + [issue.end for issue in issues]
     return {
+        "title": title_of(captions),
         "language": transcript.language,
         "direction": "rtl" if is_right_to_left(transcript.language) else "ltr",
         "source": (source := captions.playable_path or captions.media_path) and _link(source),
+        "sourceWarning": captions.playback_warning,
         "hasPicture": bool(media.width),
+        "mediaDuration": media.duration_ms,
+        "clockStart": start_offset_ms(captions),
         "frame": frame_size(media),
         "fps": float(captions.fps or media.fps or 25),
         "duration": max(media.duration_ms, len(media.waveform) * WAVEFORM_STEP_MS, *ends, 1),
@@ -62,6 +69,10 @@ def page_content(captions: Captions) -> dict[str, object]:
         "waveform": b64encode(media.waveform).decode(),
         "waveformStep": WAVEFORM_STEP_MS,
     }
+
+
+def title_of(captions: Captions) -> str:
+    return display_name(captions.media_path.name) if captions.media_path else "Captions"
 
 
 def _style(captions: Captions) -> dict[str, object]:
@@ -111,10 +122,11 @@ def _breaches(captions: Captions) -> list[Issue]:
     return [
         Issue(
             breach.start_ms,
-            ends.get(breach.cue_number, breach.start_ms),
+            max(breach.end_ms or ends.get(breach.cue_number, 0), breach.start_ms),
             "error" if breach.is_error else "warning",
-            f"Cue {breach.cue_number}",
+            f"Cue {breach.cue_number}" if breach.cue_number else "Timing",
             breach.message,
+            breach.cue_number or None,
         )
         for breach in captions.breaches
     ]

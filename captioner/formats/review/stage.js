@@ -5,10 +5,12 @@ const EM_PER_LINE = 0.85;
 
 class Stage {
   constructor(target) {
+    Object.assign(this, { target, shown: [], fills: [] });
+  }
+
+  setLook() {
     const { style, frame, direction } = content;
-    this.target = markLanguage(target);
-    this.shown = [];
-    this.fills = [];
+    const target = markLanguage(this.target);
     target.parentElement.style.setProperty("--aspect", frame[0] / frame[1]);
     const properties = {
       "--font-size": `${style.size * EM_PER_LINE}cqmin`,
@@ -60,6 +62,8 @@ class Stage {
 
 function litShare(word, next, time) {
   if (time < word.start) return 0;
-  if (content.style.effect === "word") return time < (next - word.end <= HOLD_MS ? next : word.end) ? 1 : 0;
+  // The next word starts before this one ends when it is another speaker's.
+  const until = next - word.end <= HOLD_MS ? Math.max(next, word.end) : word.end;
+  if (content.style.effect === "word") return time < until ? 1 : 0;
   return content.style.effect === "switch" ? 1 : clamp((time - word.start) / (word.end - word.start || 1), 0, 1);
 }

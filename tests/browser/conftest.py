@@ -1,0 +1,31 @@
+import pytest
+
+from tests.browser.driving import LAPTOP, PROGRAMS, launched
+
+
+@pytest.fixture(scope="module", params=PROGRAMS)
+def context(request):
+    with launched(request.param) as browser:
+        yield browser.new_context(viewport=LAPTOP)
+
+
+@pytest.fixture(scope="module")
+def _tab(context):
+    """Shared, since a new one takes Firefox a second."""
+    return context.new_page()
+
+
+@pytest.fixture
+def page(_tab):
+    errors = []
+
+    def note(error):
+        errors.append(error)
+
+    _tab.on("pageerror", note)
+    yield _tab
+    _tab.remove_listener("pageerror", note)
+    _tab.goto("about:blank")
+    if _tab.viewport_size != LAPTOP:
+        _tab.set_viewport_size(LAPTOP)
+    assert not errors
