@@ -194,9 +194,7 @@ class Graph:
     def rotated(self, x: Value, weight: Array, block: int = ROTATED) -> tuple[Value, Array]:
         """Both times one orthogonal matrix, which leaves their product as it is."""
         size = math.gcd(weight.shape[1], block)
-        matrix = hadamard(size)
-        # Without these signs, what the inputs have in common would pile up in one output.
-        matrix[np.random.RandomState(0).rand(size) < 0.5] *= -1
+        matrix = random_signs(size)[:, None] * hadamard(size)
         mixed = self.op("MatMul", self.op("Reshape", x, [-1, size]), matrix)
         mixed = self.op("Reshape", mixed, self.op("Shape", x))
         return mixed, (weight.reshape(-1, size) @ matrix).reshape(weight.shape)
@@ -259,6 +257,11 @@ def hadamard(size: int) -> Array:
     while len(matrix) < size:
         matrix = np.block([[matrix, matrix], [matrix, -matrix]]) * np.float32(0.5**0.5)
     return matrix
+
+
+def random_signs(count: int) -> Array:
+    """Always the same. Without them, a Hadamard matrix piles what its inputs share into one output."""
+    return np.where(np.random.RandomState(0).rand(count) < 0.5, -1, 1).astype(np.float32)
 
 
 def nodes_within(nodes: Iterable[NodeProto]) -> Iterator[NodeProto]:

@@ -7,7 +7,7 @@ from pathlib import Path
 import numpy as np
 
 from captioner.backends.gpu.handover import Handover
-from captioner.backends.mel import HOP, mel_bands
+from captioner.backends.mel import HOP, mel_filters
 from captioner.backends.parakeet.hints import Hints
 from captioner.backends.parakeet.settings import Settings
 from captioner.backends.sessions import Array, Session
@@ -39,7 +39,7 @@ def log_mel(samples: Samples, bands: int) -> Array:
     emphasised = np.append(samples[:1], samples[1:] - _PREEMPHASIS * samples[:-1])
     padded = np.pad(emphasised, len(_HANN) // 2)
     frames = np.lib.stride_tricks.sliding_window_view(padded, len(_HANN))[::HOP][: len(samples) // HOP]
-    levels = np.log(mel_bands(power_by_bin(frames, _HANN, _FFT_SIZE), bands) + 2**-24)
+    levels = np.log(mel_filters(bands, _FFT_SIZE)(power_by_bin(frames, _HANN, _FFT_SIZE)) + 2**-24)
     levels -= levels.mean(axis=1, keepdims=True)
     return np.ascontiguousarray((levels / (levels.std(axis=1, ddof=1, keepdims=True) + 1e-5)).T)
 

@@ -5,7 +5,7 @@ The fast int8 product has one scale for each row, so without them those channels
 
 import numpy as np
 
-from captioner.backends.graph import Graph, Kernel, Value, hadamard
+from captioner.backends.graph import Graph, Kernel, Value, hadamard, random_signs
 from captioner.backends.sessions import Array
 
 Kernels = tuple[Kernel, Kernel]
@@ -19,8 +19,7 @@ def rotate(x: Array) -> Array:
     width = x.shape[-1]
     size = width & -width
     rows = 1 << (size.bit_length() // 2)
-    signs = np.where(np.random.RandomState(0).rand(width) < 0.5, -1, 1).astype(np.float32)
-    half = (x * signs).reshape(-1, size // rows) @ hadamard(size // rows)
+    half = (x * random_signs(width)).reshape(-1, size // rows) @ hadamard(size // rows)
     rotated: Array = (hadamard(rows) @ half.reshape(-1, rows, size // rows)).reshape(x.shape)
     return rotated
 

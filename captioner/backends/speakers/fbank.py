@@ -4,6 +4,7 @@ from functools import cache
 
 import numpy as np
 
+from captioner.backends.mel import Filterbank
 from captioner.backends.sessions import Array
 from captioner.core.clip import Samples
 from captioner.core.types import SAMPLE_RATE
@@ -21,20 +22,17 @@ def fbank(samples: Samples) -> Array:
     frames = np.lib.stride_tricks.sliding_window_view(samples, _WINDOW)[::_HOP]
     frames = frames - frames.mean(axis=1, keepdims=True)
     frames -= _PRE_EMPHASIS * np.concatenate([frames[:, :1], frames[:, :-1]], axis=1)
-    power = power_by_bin(frames, _POVEY, _FFT_SIZE)
-    # Band by band, since a dense product would wake the BLAS threads.
-    bands = np.stack([np.einsum("b,bt->t", weights, power[bins]) for bins, weights in _filters()], axis=1)
+    bands = np.ascontiguousarray(_filters()(power_by_bin(frames, _POVEY, _FFT_SIZE)).T)
     levels: Array = np.log(np.maximum(bands, np.finfo(np.float32).eps))
     return levels
 
 
 @cache
-def _filters() -> list[tuple[Array, Array]]:
-    """Each band's bins and their weights: triangles of equal width on the mel scale."""
+def _filters() -> Filterbank:
+    """Triangles of equal width on the mel scale."""
     edges = np.linspace(_mel(_LOWEST_HZ), _mel(SAMPLE_RATE / 2), BANDS + 2)
     bins = _mel(np.fft.rfftfreq(_FFT_SIZE, 1 / SAMPLE_RATE))
-    triangles = (1 - abs(bins - edges[1:-1, None]) / (edges[1] - edges[0])).astype(np.float32)
-    return [(np.flatnonzero(row > 0), row[row > 0]) for row in triangles]
+    return Filterbank((1 - abs(bins - edges[1:-1, None]) / (edges[1] - edges[0])).astype(np.float32))
 
 
 def _mel(hertz: Array | float) -> Array:
