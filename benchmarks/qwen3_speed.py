@@ -54,7 +54,7 @@ def measure(folder: Path, cores: int, rounds: int) -> str:
     sound = np.resize(checkpoints.sound(3000), SECONDS * 16_000)
     wall, cpu, speech = time.perf_counter(), time.process_time(), cores * rounds * SECONDS
     with ThreadPoolExecutor(cores) as pool:
-        logits, *_ = pool.map(lambda _: classifier.logits(sound, UNITS), range(cores * rounds))
+        logits, *_ = pool.map(lambda _: classifier.logits([(sound, UNITS)])[0], range(cores * rounds))
     wall, cpu = time.perf_counter() - wall, time.process_time() - cpu
     np.save(folder.with_suffix(".npy"), logits)
     size = sum(file.stat().st_size for file in folder.iterdir()) / 1e9

@@ -8,6 +8,7 @@ import numpy as np
 from numpy.typing import DTypeLike
 
 from captioner.backends.gpu import Gpu
+from captioner.backends.gpu.padding import MASKED
 from captioner.backends.graph import Graph, Kernel, Operand, Value, element_type
 from captioner.backends.sessions import Array
 from captioner.core.errors import DeviceError
@@ -79,6 +80,43 @@ class FloatGraph(Graph):
         return self.op(
             "Reshape", self.op("Transpose", self.op("MatMul", shares, values), perm=[0, 2, 1, 3]), [0, 0, -1]
         )
+
+    def output_likeliest(self, logits: Value, sections: int, count: Operand) -> None:
+        """The likeliest tokens in each section of [rows, tokens], from which the host takes the best of all.
+
+        WebGPU has no LogSoftmax. Its ArgMax gives a row one thread, and its TopK is slow past 2048 columns.
+        """
+        shares = self.op("Reshape", self.op("Softmax", logits), [0, sections, -1])
+        best, places = self.ops("TopK", 2, shares, count)
+        self.output("best_shares", best)
+        self.output("best_places", places, np.int64)
+
+
+class Padding:
+    """Keeps what pads a batch out of each clip's result. The CPU's graphs take one clip, and get no nodes."""
+
+    def __init__(self, graph: Graph) -> None:
+        self._graph, is_batched = graph, isinstance(graph, FloatGraph)
+        self._is_real = graph.input("is_real", np.float32, ["batch", "padded"]) if is_batched else None
+        self.batch: int | str = "batch" if is_batched else 1
+        """The length of the inputs' first axis."""
+
+    def zeroed(self, x: Value, shape: list[int]) -> Value:
+        """As a convolution expects beyond a clip's end. `shape` has 0 for the batch and -1 for time."""
+        op = self._graph.op
+        return op("Mul", x, op("Reshape", self._is_real, shape)) if self._is_real else x
+
+    def halve(self) -> None:
+        """After a convolution with a stride of two."""
+        if self._is_real:
+            self._is_real = self._graph.op("Slice", self._is_real, [0], [2**31 - 1], [1], [2])
+
+    def bias(self) -> Value | None:
+        """For attention's scores."""
+        op = self._graph.op
+        if not self._is_real:
+            return None
+        return op("Reshape", op("Add", op("Mul", self._is_real, -MASKED), MASKED), [0, 1, 1, -1])
 
 
 def new_graph(path: Path, gpu: Gpu | None, kernel: Kernel = "int8") -> Graph:

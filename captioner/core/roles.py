@@ -4,12 +4,14 @@ from __future__ import annotations
 
 from collections.abc import Awaitable, Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any, Protocol, TypeAlias, TypeVar, TypeVarTuple
+from typing import TYPE_CHECKING, Any, Protocol, TypeAlias, TypeVar, TypeVarTuple, runtime_checkable
+
+from captioner.core.protocols import Aligner
 
 if TYPE_CHECKING:
-    from captioner.core.clip import Clip, Recognition, Samples, Utterance
+    from captioner.core.clip import Clip, Recognition, Samples, Utterance, WordTime
     from captioner.core.progress import Progress
-    from captioner.core.protocols import Aligner, SpeechDetector
+    from captioner.core.protocols import SpeechDetector
     from captioner.core.types import Span, Token
 
 T = TypeVar("T")
@@ -86,6 +88,25 @@ class DecodedClip:
     encoding: Encoding
     recognition: Recognition | None
     loudness: Samples
+
+
+@dataclass(frozen=True, slots=True)
+class ClipText:
+    """The arguments of `Aligner.align`."""
+
+    clip: Clip
+    words: Sequence[Token]
+    language: str
+
+
+@runtime_checkable
+class BatchAligner(Aligner, Protocol):
+    @property
+    def align_batch(self) -> int:
+        """The most clips that are quicker together than one by one."""
+
+    def align_all(self, texts: Sequence[ClipText]) -> list[list[WordTime | None]]:
+        """One result for each text, which must not depend on the others."""
 
 
 class AttentionAligner(Protocol):

@@ -63,9 +63,7 @@ class WindowTranscriber:
             return await self.transcribe_halves(part.window)
         if result.cut_off:
             result = replace(result, text=without_loop(result.text), timed=None)
-        words = await self.inference.executor.run(
-            timed_words, part, result, language, self.inference.roles, self.recording.activity
-        )
+        words = await timed_words(part, result, language, self.inference, self.recording.activity)
         if words and remark:
             return WindowResult(words, [Finding("foreign", words[0].start_ms, words[-1].end_ms, remark)])
         return WindowResult(words)

@@ -6,13 +6,14 @@ The recogniser's words anchor the text. The aligner then times the phrases in wh
 from collections.abc import Sequence
 from dataclasses import replace
 
+from captioner.alignment.batching import ask_in_batch, batch_aligner, with_answer
 from captioner.alignment.notes import with_notes
 from captioner.alignment.timing import time_words
 from captioner.core.activity import Recording
 from captioner.core.captions import Transcript
 from captioner.core.errors import InputError
 from captioner.core.progress import Step
-from captioner.core.roles import Inference
+from captioner.core.roles import ClipText, Inference
 from captioner.core.types import Finding, Token, Word
 from captioner.recognition.confidence import corroborated
 from captioner.script import findings
@@ -133,15 +134,21 @@ class _ScriptTimer:
         def is_stale(entry: AlignedWord) -> bool:
             return entry.role == "changed" or (entry.role == "same" and entry.word.timed_by == recognizer)
 
-        def align(passage: Passage) -> list[Word]:
+        executor, language = inference.executor, self._language
+        passages = find_passages(present, is_stale, self._end_ms)
+        batched = executor.call(batch_aligner, inference.roles, language) if passages else None
+
+        async def align(passage: Passage) -> list[Word]:
             words = (present[place].word for place in passage.places)
             tokens = [Token(word.text, word.space_after) for word in words]
-            clip = read_clip(self.recording.audio, tuple(passage.pieces))
-            aligners = inference.roles.aligners(self._language)
-            return time_words(clip, tokens, self._language, aligners)
+            clip = await executor.run(read_clip, self.recording.audio, tuple(passage.pieces))
+            answer = (
+                await ask_in_batch(executor, batched, ClipText(clip, tokens, language)) if batched else None
+            )
+            aligners = with_answer(inference.roles.aligners(language), answer)
+            return await executor.run(time_words, clip, tokens, language, aligners)
 
-        passages = find_passages(present, is_stale, self._end_ms)
-        results = inference.executor.call_each(align, passages)
+        results = executor.map(align, passages, batched.align_batch if batched else 1)
         for done, (passage, words) in enumerate(zip(passages, results, strict=True), 1):
             for place, word in zip(passage.places, words, strict=True):
                 old = present[place]

@@ -121,13 +121,13 @@ def test_a_fine_tune_matches_the_float_model(tmp_path, large):
     expected = reference.log_probs(np.pad(sound(37), 40))
     aligner = load_aligner("ctc", reference.save(tmp_path))
 
-    found = aligner.model.log_probs(sound(37))
+    (found,) = aligner.model.log_probs([sound(37)])
 
     assert found.shape == expected.shape
     assert np.abs(found - expected).mean() < 0.1 * expected.std(axis=0).mean()
     assert aligner.covers("es")
     assert (aligner.model.alphabet.spell("Añ a"), aligner.model.alphabet.blank) == ([0, 1, 2, 0], 4)
-    assert [len(aligner.model.log_probs(sound(frames))) for frames in (1, 16, 301, 700)] == [1, 16, 301, 700]
+    assert list(map(len, aligner.model.log_probs(list(map(sound, (1, 16, 301, 700)))))) == [1, 16, 301, 700]
 
 
 @pytest.mark.parametrize(

@@ -19,3 +19,9 @@ def gpu(tiny_builds, folder_hub, monkeypatch):
         if not (store.root() / path.name).exists():
             (store.root() / path.name).symlink_to(path)
     return FakeGpu(monkeypatch)
+
+
+@pytest.fixture(autouse=True)
+def room_for_batches(monkeypatch):
+    """Batches are sized for the published models, and those of the tests are far smaller."""
+    monkeypatch.setattr("captioner.backends.gpu.handover.free_bytes", lambda device: 2**36)

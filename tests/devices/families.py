@@ -1,15 +1,18 @@
-"""A small model of each family, built for a GPU or in float32 for the CPU, and what it computes."""
+"""A small model of each family, built for a GPU or in float32 for the CPU, and what it computes.
+
+On a GPU, clips of different lengths share a batch.
+"""
 
 import numpy as np
 
 from captioner.backends.parakeet import convert as parakeet
-from captioner.backends.parakeet.engine import log_mel
+from captioner.backends.parakeet.engine import CpuEncoder, GpuEncoder, log_mel
 from captioner.backends.probe.synthetic import SyntheticWhisper, hiss
 from captioner.backends.qwen3 import convert as qwen3
 from captioner.backends.qwen3.classifier import Classifier, OnnxNetwork
 from captioner.backends.qwen3.generator import Generator
+from captioner.backends.qwen3.gpu_network import GpuGenerator, GpuNetwork
 from captioner.backends.qwen3.vocabulary import Vocabulary
-from captioner.backends.sessions import Session
 from captioner.backends.wav2vec2 import convert as wav2vec2
 from captioner.backends.wav2vec2.model import Wav2Vec2
 from captioner.core.progress import no_progress
@@ -18,9 +21,8 @@ from tests.backends import test_wav2vec2
 from tests.backends.parakeet import checkpoints as parakeets
 from tests.backends.qwen3 import checkpoints as qwens
 
-
-def _request(gpu):
-    return ModelRequest(device=gpu.name if gpu else "cpu")
+CPU = ModelRequest(device="cpu")
+CTC_FRAMES = (37, 9)
 
 
 def whisper(source, target, gpu):
@@ -39,23 +41,25 @@ def parakeet_encoder(source, target, gpu):
         parakeet.convert_encoder(source, target, gpu, no_progress)
     else:
         parakeet.convert(source, target, languages=["en"], progress=no_progress, kernel="float")
-    encoder = Session(target / "encoder.onnx", _request(gpu))
-    return [encoder.run({"mel": log_mel(parakeets.sound(n), 80)[None, None]})[0] for n in (400, 17_000)]
+    encoder = GpuEncoder(target, gpu, CPU) if gpu else CpuEncoder(target, CPU)
+    return encoder([log_mel(parakeets.sound(length), 80) for length in (5300, 400, 2500)])
 
 
 def write_wav2vec2(folder):
-    """Gives the folder, and the model's result for 37 frames, whose computing draws its weights."""
-    reference = test_wav2vec2.Reference(False)
-    expected = reference.log_probs(np.pad(test_wav2vec2.sound(37), 40))
+    """Gives the folder, and the model's results for CTC_FRAMES, whose computing draws its weights."""
+    expected = []
+    for frames in CTC_FRAMES:
+        reference = test_wav2vec2.Reference(False)
+        expected.append(reference.log_probs(np.pad(test_wav2vec2.sound(frames), 40)))
     return reference.save(folder), expected
 
 
 def ctc(source, target, gpu):
     _, expected = write_wav2vec2(source)
     if not gpu:
-        return [expected]
+        return expected
     wav2vec2.convert(source, target, gpu)
-    return [Wav2Vec2(target, _request(gpu)).log_probs(test_wav2vec2.sound(37))]
+    return Wav2Vec2(target, CPU, gpu).log_probs(list(map(test_wav2vec2.sound, CTC_FRAMES)))
 
 
 def _qwen3(source, target, gpu, *, aligner):
@@ -65,15 +69,21 @@ def _qwen3(source, target, gpu, *, aligner):
 
 def qwen3_aligner(source, target, gpu):
     _qwen3(source, target, gpu, aligner=True)
-    classifier = Classifier(Vocabulary(target), OnnxNetwork(target, _request(gpu)))
-    return [classifier.logits(qwens.sound(101), qwens.WORDS[:3])]
+    network = GpuNetwork(target, gpu, CPU) if gpu else OnnxNetwork(target, CPU)
+    passes = [(qwens.sound(101), qwens.WORDS[:3]), (qwens.sound(50), qwens.WORDS[:1])]
+    return Classifier(Vocabulary(target), network).logits(passes)
 
 
 def qwen3_asr(source, target, gpu):
+    """The longer clip leaves the batch after one step."""
     _qwen3(source, target, gpu, aligner=False)
-    generator = Generator(target, _request(gpu))
-    state = generator.prefill(generator.encode(qwens.sound(50)))
-    return [state.log_probs, generator.step(generator.step(state, 11), 12).log_probs]
+    generator = GpuGenerator(target, gpu, CPU) if gpu else Generator(target, CPU)
+    long, short = zip(generator.encode([qwens.sound(101), qwens.sound(50)]), ("amber", ""), strict=True)
+    state = generator.prefill([long, short] if gpu else [short])
+    first, rows = state.log_probs[-1], range(len(state.best))
+    state = generator.step(generator.step(state, rows, [11] * len(rows)), rows[-1:], [12])
+    # The likeliest token's log-probability stands for a step's result, beside the prefill's spread.
+    return [first, np.array([state.best[0][1], np.median(first)])]
 
 
 FAMILIES = [whisper, parakeet_encoder, ctc, qwen3_aligner, qwen3_asr]

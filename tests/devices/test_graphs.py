@@ -16,7 +16,7 @@ from tests.devices.machines import GPU_GRAPHS_ON_CPU
 
 HALF = Gpu("cpu", "float16", fused_attention=True)
 # These compute shapes and indices, or run on the host after the rest.
-UNPROBED = {"Div", "Equal", "Flatten", "LogSoftmax", "Mod", "Neg", "NonZero", "Range", "Size", "Sub"}
+UNPROBED = {"Div", "LogSoftmax", "Mod", "Neg", "Range", "Size", "Sub"}
 
 
 def operators(folder):

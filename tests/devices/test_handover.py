@@ -123,12 +123,12 @@ def test_every_family_hands_over_without_the_hub(gpu, folder_hub, tmp_path, writ
     assert use(model) == use(open_on("someone/model", "cpu"))
 
 
-def test_qwen3_does_not_go_on_from_a_cache_on_a_lost_gpu(gpu, tmp_path):
+def test_qwen3_does_not_go_on_from_a_cache_on_a_lost_gpu(tmp_path):
+    """An export keeps its prefills on any device, so a second model on the CPU can stand for the heir."""
     folder = qwens.write_checkpoint(tmp_path / "model", aligner=False)
-    recognizer, utterance = load(folder).recognizer, Utterance(clip_of(qwens.sound(30)), "en")
-    (encoding,) = recognizer.encode([utterance.clip])
-    recognizer.identify(encoding)
-    encoding.prefill.keys.value = None
-    gpu.fails = lambda graph, feeds: True
-    recognizer.encode([utterance.clip])
-    assert recognizer.decode([(utterance, encoding)])[0].pieces
+    lost, heir = (load(folder, "cpu").recognizer for _ in range(2))
+    utterance = Utterance(clip_of(qwens.sound(30)), "en")
+    (encoding,) = lost.encode([utterance.clip])
+    lost.identify(encoding)
+    encoding.prefill.caches["past_keys"].value = None
+    assert heir.decode([(utterance, encoding)])[0].pieces

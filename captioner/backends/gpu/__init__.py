@@ -21,5 +21,10 @@ class Gpu:
         """Names that kind of graph."""
         return f"{self.precision}-{'fused' if self.fused_attention else 'plain'}"
 
+    @property
+    def most_clips(self) -> int:
+        """In one pass of an encoder. The driver of a display is reset if a call takes over 2 s."""
+        return 4 if self.name == "webgpu" else 16
+
     def request(self, request: ModelRequest) -> ModelRequest:
         return replace(request, device=self.name)

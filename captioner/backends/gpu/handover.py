@@ -2,13 +2,16 @@
 
 import threading
 from collections.abc import Callable, Sequence
-from typing import Generic, TypeVar
+from typing import Generic, Self, TypeVar
 
+import numpy as np
+
+from captioner.backends.gpu import Gpu
+from captioner.backends.gpu.memory import fitting, free_bytes
 from captioner.core.clip import Clip, WordTime
 from captioner.core.context import get_logger
 from captioner.core.errors import DeviceError
-from captioner.core.protocols import Aligner
-from captioner.core.roles import GpuBatchSize
+from captioner.core.roles import BatchAligner, ClipText, GpuBatchSize
 from captioner.core.types import Token
 
 log = get_logger(__name__)
@@ -30,11 +33,27 @@ class Batches:
     def __init__(self, size: int) -> None:
         self.size = max(size, 1)
 
+    @classmethod
+    def fitting(cls, gpu: Gpu, numbers: int, parts: int = 1) -> Self:
+        """For items that each hold so many numbers on the device, and of which `parts` make up a clip."""
+        each = numbers * np.dtype(gpu.precision).itemsize
+        return cls(fitting(free_bytes(gpu.name), each, parts * gpu.most_clips))
+
     @property
     def gathered(self) -> GpuBatchSize:
         return GpuBatchSize(max(self.size, GATHERED))
 
-    def map(self, work: Callable[[Sequence[T]], Sequence[R]], items: Sequence[T]) -> list[R]:
+    def map(
+        self,
+        work: Callable[[Sequence[T]], Sequence[R]],
+        items: Sequence[T],
+        length: Callable[[T], int] | None = None,
+    ) -> list[R]:
+        """In the items' order. Given their `length`, like ones share a batch, so that less is padded."""
+        if length:
+            order = np.argsort(list(map(length, items)), kind="stable")
+            found = self.map(work, [items[index] for index in order])
+            return [found[place] for place in np.argsort(order)]
         results: list[R] = []
         while left := len(items) - len(results):
             count = -(-left // -(-left // self.size))  # Equal batches, so that no few are left to run alone.
@@ -73,12 +92,19 @@ class Handover(Generic[T]):
 
 
 class HandoverAligner:
-    def __init__(self, on_gpu: Aligner, open_on_cpu: Callable[[], Aligner]) -> None:
+    def __init__(self, on_gpu: BatchAligner, open_on_cpu: Callable[[], BatchAligner]) -> None:
         self.name = on_gpu.name
         self._aligners = Handover(self.name, on_gpu, open_on_cpu)
+
+    @property
+    def align_batch(self) -> int:
+        return self._aligners.current.align_batch
 
     def covers(self, language: str) -> bool:
         return self._aligners.current.covers(language)
 
     def align(self, clip: Clip, words: Sequence[Token], language: str) -> list[WordTime | None]:
-        return self._aligners.call(lambda aligner: aligner.align(clip, words, language))
+        return self.align_all([ClipText(clip, words, language)])[0]
+
+    def align_all(self, texts: Sequence[ClipText]) -> list[list[WordTime | None]]:
+        return self._aligners.call(lambda aligner: aligner.align_all(texts))

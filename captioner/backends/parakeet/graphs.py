@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from captioner.backends.cpu import weight_limit
-from captioner.backends.float_graph import new_graph
+from captioner.backends.float_graph import Padding, new_graph
 from captioner.backends.gpu import Gpu
 from captioner.backends.graph import MICROSOFT, Graph, Kernel, Value, quantize
 from captioner.backends.parakeet.settings import MOST_FRAMES
@@ -29,21 +29,22 @@ def build_encoder(
 ) -> None:
     """Log-mel in; out comes one row for the joint network for each 80 ms."""
     with new_graph(path, gpu, kernel) as graph:
-        x = _subsample(graph, weights, config, "float" if graph.is_float else "int8-rows")
-        attention = _Attention(graph, weights, x, config)
+        padding = Padding(graph)
+        x = _subsample(graph, weights, config, padding, "float" if graph.is_float else "int8-rows")
+        attention = _Attention(graph, weights, x, config, padding.bias())
         for layer in range(config["num_hidden_layers"]):
             name = f"encoder.layers.{layer}"
             x = graph.op("Add", x, _feed_forward(graph, weights, name, 1, x))
             x = graph.op("Add", x, attention(name, x))
-            x = graph.op("Add", x, _convolve(graph, weights, name, x))
+            x = graph.op("Add", x, _convolve(graph, weights, name, x, padding))
             x = graph.op("Add", x, _feed_forward(graph, weights, name, 2, x))
             x = graph.layer_norm(x, *weights.affine(f"{name}.norm_out"))
             tick()
         graph.output("frames", graph.linear(x, *weights.affine("encoder_projector"), "float"))
 
 
-def _subsample(graph: Graph, weights: Weights, config: Config, kernel: Kernel) -> Value:
-    """Three convolutions that each halve time and frequency: [1, frames, width]."""
+def _subsample(graph: Graph, weights: Weights, config: Config, padding: Padding, kernel: Kernel) -> Value:
+    """Three convolutions that each halve time and frequency: [batch, frames, width]."""
     name = "encoder.subsampling"
 
     def convolve(x: Value, index: int, *, halve: bool, depthwise: bool = False) -> Value:
@@ -51,10 +52,13 @@ def _subsample(graph: Graph, weights: Weights, config: Config, kernel: Kernel) -
         shape = {"strides": [1 + halve] * 2, "pads": [weight.shape[-1] // 2] * 4}
         return graph.op("Conv", x, weight, bias, group=len(weight) if depthwise else 1, **shape)
 
-    x = graph.input("mel", np.float32, [1, 1, "mel_frames", config["num_mel_bins"]])
+    x = graph.input("mel", np.float32, [padding.batch, 1, "mel_frames", config["num_mel_bins"]])
     x = graph.op("Relu", convolve(x, 0, halve=True))
+    padding.halve()
     for index in (2, 5):
-        x = graph.op("Relu", convolve(convolve(x, index, halve=True, depthwise=True), index + 1, halve=False))
+        x = convolve(padding.zeroed(x, [0, 1, -1, 1]), index, halve=True, depthwise=True)
+        x = graph.op("Relu", convolve(x, index + 1, halve=False))
+        padding.halve()
     x = graph.op("Reshape", graph.op("Transpose", x, perm=[0, 2, 1, 3]), [0, 0, -1])
     scale = config["hidden_size"] ** 0.5 if config.get("scale_input", True) else 1.0
     return graph.linear(
@@ -74,7 +78,7 @@ def _feed_forward(graph: Graph, weights: Weights, layer: str, which: int, x: Val
     return graph.linear(hidden, weight / 2, None if bias is None else bias / 2)  # A conformer adds half.
 
 
-def _convolve(graph: Graph, weights: Weights, layer: str, x: Value) -> Value:
+def _convolve(graph: Graph, weights: Weights, layer: str, x: Value, padding: Padding) -> Value:
     name = f"{layer}.conv"
 
     def pointwise(x: Value, which: int) -> Value:
@@ -83,18 +87,18 @@ def _convolve(graph: Graph, weights: Weights, layer: str, x: Value) -> Value:
 
     normed = graph.layer_norm(x, *weights.affine(f"{layer}.norm_conv"))
     signal, gate = graph.ops("Split", 2, pointwise(normed, 1), axis=-1, num_outputs=2)
-    x = graph.op("Mul", signal, graph.op("Sigmoid", gate))
+    x = padding.zeroed(graph.op("Mul", signal, graph.op("Sigmoid", gate)), [0, -1, 1])
 
     taps, bias = weights.affine(f"{name}.depthwise_conv")
     gain = weights[f"{name}.norm.weight"] / np.sqrt(weights[f"{name}.norm.running_var"] + _BATCH_NORM_EPSILON)
     shift = (0 if bias is None else bias) - weights[f"{name}.norm.running_mean"]
     # As a picture one row high, since only two-dimensional convolutions get the blocked depthwise kernel.
-    x = graph.op("Transpose", graph.op("Reshape", x, [1, 1, -1, len(taps)]), perm=[0, 3, 1, 2])
+    x = graph.op("Transpose", graph.op("Reshape", x, [0, 1, -1, len(taps)]), perm=[0, 3, 1, 2])
     x = graph.op(
         "Conv", x, (taps * gain[:, None, None])[:, None], shift * gain + weights[f"{name}.norm.bias"],
         group=len(taps), pads=[0, taps.shape[-1] // 2] * 2,
     )  # fmt: skip
-    x = graph.op("Reshape", graph.op("Transpose", x, perm=[0, 2, 3, 1]), [1, -1, len(taps)])
+    x = graph.op("Reshape", graph.op("Transpose", x, perm=[0, 2, 3, 1]), [0, -1, len(taps)])
     return pointwise(_silu(graph, x), 2)
 
 
@@ -104,17 +108,18 @@ class _Attention:
     The distances' keys do not depend on the sound, so each layer holds them as a table.
     """
 
-    def __init__(self, graph: Graph, weights: Weights, x: Value, config: Config) -> None:
+    def __init__(self, graph: Graph, weights: Weights, x: Value, config: Config, mask: Value | None) -> None:
         heads, width = config["num_attention_heads"], config["hidden_size"]
         self._graph = graph
         self._weights = weights
         self._heads = heads
+        self._mask = mask
         angles = np.outer(np.arange(MOST_FRAMES, -MOST_FRAMES, -1), 1e-4 ** (np.arange(0, width, 2) / width))
         self._sinusoids = np.stack([np.sin(angles), np.cos(angles)], axis=-1).reshape(-1, width)
         self._frames = frames = graph.op("Shape", x, start=1, end=2)
         # Of T frames, the table's columns for the distances T down to 1 - T are needed.
         self._columns = graph.op("Sub", [MOST_FRAMES], frames), graph.op("Add", [MOST_FRAMES], frames)
-        self._skewed = graph.op("Concat", [1, heads], frames, [-1], axis=0)
+        self._skewed = graph.op("Concat", [0, 0], frames, [-1], axis=0)
 
     def __call__(self, layer: str, x: Value) -> Value:
         graph, weights, name = self._graph, self._weights, f"{layer}.self_attn"
@@ -126,29 +131,30 @@ class _Attention:
         by_distance = self._distance_scores(
             name, graph.op("Add", query, (for_distance - for_content).ravel())
         )
-        attended = graph.attention(query, key, value, self._heads, for_content.shape[-1], by_distance)
+        extra = graph.op("Add", by_distance, self._mask) if self._mask else by_distance
+        attended = graph.attention(query, key, value, self._heads, for_content.shape[-1], extra)
         return graph.linear(attended, *weights.affine(f"{name}.o_proj"))
 
     def _distance_scores(self, name: str, query: Value) -> Value:
         graph, heads = self._graph, self._heads
         keys: Array = self._weights[f"{name}.relative_k_proj.weight"] @ self._sinusoids.T.astype(np.float32)
         keys = keys.reshape(heads, -1, 2 * MOST_FRAMES)
-        query = graph.op("Transpose", graph.op("Reshape", query, [-1, heads, keys.shape[1]]), perm=[1, 0, 2])
-        scores = graph.op("Reshape", self._times_table(query, keys * keys.shape[1] ** -0.5), [heads, -1])
+        query = graph.split_heads(query, keys.shape[1])
+        scores = graph.op("Reshape", self._times_table(query, keys[None] * keys.shape[1] ** -0.5), [0, 0, -1])
         # Row i needs the columns from T - i on. Read with rows that are one shorter, those line up.
-        scores = graph.op("Reshape", graph.op("Slice", scores, self._frames, [2**62], [1]), self._skewed)
+        scores = graph.op("Reshape", graph.op("Slice", scores, self._frames, [2**31 - 1], [2]), self._skewed)
         return graph.op("Slice", scores, [0], self._frames, [3])
 
     def _times_table(self, query: Value, table: Array) -> Value:
         graph = self._graph
 
         def needed(columns: Array) -> Value:
-            return graph.op("Slice", columns, *self._columns, [2])
+            return graph.op("Slice", columns, *self._columns, [3])
 
         if graph.is_float:
             return graph.op("MatMul", query, needed(table))
-        levels, scales = quantize(table.transpose(0, 2, 1), weight_limit())
-        operands = needed(levels.transpose(0, 2, 1)), needed(scales[:, None])
+        levels, scales = quantize(table.swapaxes(2, 3), weight_limit())
+        operands = needed(levels.swapaxes(2, 3)), needed(scales[:, :, None])
         return graph.op("DynamicQuantizeMatMul", query, *operands, domain=MICROSOFT)
 
 

@@ -56,12 +56,17 @@ _COUNTS_AS = {"nn": "no", "sh": "sr"}
 class ParakeetEncoding:
     clip: Clip
     frames: Array
-    emissions: list[Emission]
-    """The greedy transcript, which language ID needs as much as recognition does."""
+    decoded: Callable[[], list[Emission]]
+    """Decodes once, when first asked. So the workers share that, and a GPU's batch does not wait for it."""
     second_encodings: dict[Quality, Encoding] = field(default_factory=dict)
     """The clip as the second models have encoded it, once they were asked."""
     second_answers: dict[Quality, LanguageShares] = field(default_factory=dict)
     """Their answers about the whole clip."""
+
+    @property
+    def emissions(self) -> list[Emission]:
+        """The greedy transcript, which language ID needs as much as recognition does."""
+        return self.decoded()
 
 
 class ParakeetLanguageId:
@@ -259,4 +264,4 @@ def _part(encoding: ParakeetEncoding, run: list[Emission]) -> ParakeetEncoding:
     first, last = max(run[0].frame - _MARGIN_FRAMES, 0), run[-1].frame + _MARGIN_FRAMES
     span = Span(first * FRAME_MS, min(last * FRAME_MS, encoding.clip.duration_ms))
     samples = encoding.clip.samples[span.start_ms * SAMPLES_PER_MS : span.end_ms * SAMPLES_PER_MS]
-    return ParakeetEncoding(Clip(samples, (span,)), encoding.frames[first:last], run)
+    return ParakeetEncoding(Clip(samples, (span,)), encoding.frames[first:last], lambda: run)

@@ -1,6 +1,7 @@
 """Parakeet as a recogniser."""
 
 from collections.abc import Sequence
+from functools import cache, partial
 
 from captioner.backends.parakeet import words
 from captioner.backends.parakeet.engine import Engine
@@ -11,19 +12,24 @@ from captioner.core.clip import Clip, Recognition, Utterance
 
 class ParakeetRecognizer:
     is_english_only = False
-    encode_batch = decode_batch = 1
+    decode_batch = 1
 
     def __init__(self, name: str, engine: Engine, language_id: ParakeetLanguageId) -> None:
         self.name = name
         self._engine = engine
         self._language_id = language_id
 
+    @property
+    def encode_batch(self) -> int:
+        return self._engine.encode_batch
+
     def covers(self, language: str) -> bool:
         return language in self._engine.settings.languages
 
     def encode(self, clips: Sequence[Clip]) -> list[ParakeetEncoding]:
-        encoded = ((clip, self._engine.encode(clip.samples)) for clip in clips)
-        return [ParakeetEncoding(clip, frames, self._engine.decode(frames)) for clip, frames in encoded]
+        encoded = zip(clips, self._engine.encode([clip.samples for clip in clips]), strict=True)
+        decode = self._engine.decode
+        return [ParakeetEncoding(clip, frames, cache(partial(decode, frames))) for clip, frames in encoded]
 
     def decode(self, inputs: Sequence[tuple[Utterance, ParakeetEncoding]]) -> list[Recognition]:
         return [self._decode(*pair) for pair in inputs]

@@ -120,7 +120,7 @@ def other_operators(path: Path, gpu: Gpu) -> list[Array]:
             op("Slice", graph.layer_norm(spiked, noise(width), noise(width)), [6], [width], [2]),
             op("Slice", op("SimplifiedLayerNormalization", spiked, noise(width), axis=-1), [6], [width], [2]),
             op("RotaryEmbedding", heads, order, *map(graph.narrowed, waves), domain=MICROSOFT),
-            op("Trilu", op("Expand", op("Slice", x, [0], [1], [1]), [1, width, width]), np.int64(1)),
+            op("Slice", x, [0], [2**31 - 1], [1], [2]),
             graph.attention(x, op("Sigmoid", x), x, 2, HEAD_SIZE),
         ]
         for index, result in enumerate(results):

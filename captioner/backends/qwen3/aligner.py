@@ -1,18 +1,20 @@
 """The `qwen3` aligner: every word of a clip timed in one pass."""
 
 import logging
-from collections.abc import Sequence
+from collections.abc import Generator, Sequence
 from dataclasses import dataclass
 from itertools import groupby
+from typing import TypeAlias
 
 import numpy as np
 
-from captioner.backends.qwen3.classifier import Classifier
+from captioner.backends.qwen3.classifier import Classifier, Pass
 from captioner.backends.qwen3.repair import CLASS_MS, collapsed, lengthen, repair
 from captioner.backends.qwen3.units import split_units
 from captioner.backends.sessions import Array
 from captioner.core.clip import Clip, WordTime
 from captioner.core.protocols import SPEECH_FRAME_MS, SpeechDetector
+from captioner.core.roles import ClipText
 from captioner.core.types import SAMPLES_PER_MS, Span, Token
 
 log = logging.getLogger(__name__)
@@ -32,22 +34,46 @@ class _Placed:
     confidence: float
 
 
+_Placing: TypeAlias = Generator[Pass, Array, list[_Placed | None]]
+"""It yields each pass that it needs and is sent the logits, so that many clips' passes can share a batch."""
+
+
 class Qwen3Aligner:
     name = "qwen3"
 
     def __init__(self, classifier: Classifier, detector: SpeechDetector) -> None:
-        self.classifier = classifier
+        self.classifier, self.align_batch = classifier, classifier.batch
         self._detector = detector
         # Graphs need not state their shapes. A run shows them.
-        classifier.logits(np.zeros(0, np.float32), ["a"])
+        classifier.logits([(np.zeros(0, np.float32), ["a"])])
 
     def covers(self, language: str) -> bool:
         """The network is never told the language, so it will try any."""
         return True
 
     def align(self, clip: Clip, words: Sequence[Token], language: str) -> list[WordTime | None]:
+        return self.align_all([ClipText(clip, words, language)])[0]
+
+    def align_all(self, texts: Sequence[ClipText]) -> list[list[WordTime | None]]:
+        clips = [self._align(text.clip, text.words, text.language) for text in texts]
+        times: dict[int, list[WordTime | None]] = {}
+        answers: dict[int, Array | None] = dict.fromkeys(range(len(clips)))
+        while answers:
+            passes = {}
+            for index, logits in answers.items():
+                try:
+                    passes[index] = next(clips[index]) if logits is None else clips[index].send(logits)
+                except StopIteration as end:
+                    times[index] = end.value
+            found = self.classifier.logits(list(passes.values())) if passes else []
+            answers = dict(zip(passes, found, strict=True))
+        return [times[index] for index in range(len(clips))]
+
+    def _align(
+        self, clip: Clip, words: Sequence[Token], language: str
+    ) -> Generator[Pass, Array, list[WordTime | None]]:
         units = split_units(words, language)
-        found = self._place(clip, [unit.text for unit in units]) if units else []
+        found = (yield from self._place(clip, [unit.text for unit in units])) if units else []
         timed = [(unit.word, placed) for unit, placed in zip(units, found, strict=True) if placed]
         spans = lengthen([placed.span for _, placed in timed], clip.duration_ms)
         times: list[WordTime | None] = [None] * len(words)
@@ -57,14 +83,14 @@ class Qwen3Aligner:
             times[word] = WordTime(spans[parts[0]].start_ms, spans[parts[-1]].end_ms, confidence)
         return times
 
-    def _place(self, clip: Clip, units: Sequence[str]) -> list[_Placed | None]:
+    def _place(self, clip: Clip, units: Sequence[str]) -> _Placing:
         """Keep each pass's times up to where they collapse, and align the rest again from there."""
         speech = self._detector.detect(clip.samples)
         kept: list[_Placed | None] = []
         start_ms = 0
         for retries_left in reversed(range(_MOST_RETRIES + 1)):
             rest = units[len(kept) :]
-            found = self._pass_from_onset(clip, start_ms, _onset(speech, start_ms), rest)
+            found = yield from self._pass_from_onset(clip, start_ms, _onset(speech, start_ms), rest)
             if None not in found or not retries_left:
                 break
             # The last word before a collapse may have lost its own end to it.
@@ -78,13 +104,11 @@ class Qwen3Aligner:
             kept += found[:good]
         return kept + found
 
-    def _pass_from_onset(
-        self, clip: Clip, start_ms: int, onset_ms: int, units: Sequence[str]
-    ) -> list[_Placed | None]:
+    def _pass_from_onset(self, clip: Clip, start_ms: int, onset_ms: int, units: Sequence[str]) -> _Placing:
         """Music or silence before the speech would pull the first word to its start."""
         if onset_ms - _LEAD_IN_MS - start_ms < CLASS_MS:
-            return self._pass(clip, start_ms, units)
-        found = self._pass(clip, onset_ms - _LEAD_IN_MS, units)
+            return (yield from self._pass(clip, start_ms, units))
+        found = yield from self._pass(clip, onset_ms - _LEAD_IN_MS, units)
         # The words may have begun earlier, too softly for the detector. Then they are lost, or crammed in.
         credits = [
             placed.confidence if placed and placed.span.end_ms >= onset_ms - CLASS_MS else 0
@@ -92,15 +116,15 @@ class Qwen3Aligner:
         ]
         if None not in found and credits[0] >= _SURE_TIME:
             return found
-        whole = self._pass(clip, start_ms, units)
+        whole = yield from self._pass(clip, start_ms, units)
         gain = sum(placed.confidence for placed in whole if placed) - sum(credits)
         return whole if gain > _SURE_TIME else found
 
-    def _pass(self, clip: Clip, start_ms: int, units: Sequence[str]) -> list[_Placed | None]:
+    def _pass(self, clip: Clip, start_ms: int, units: Sequence[str]) -> _Placing:
         """Times in the clip, in order. None for the units that the model lost."""
         duration_ms = clip.duration_ms - start_ms
         samples = clip.samples[start_ms * SAMPLES_PER_MS :][: duration_ms * SAMPLES_PER_MS]
-        logits = np.nan_to_num(self.classifier.logits(samples, units), posinf=0, neginf=-1e4)
+        logits = np.nan_to_num((yield samples, units), posinf=0, neginf=-1e4)
         raw = (logits.argmax(axis=1) * CLASS_MS).tolist()
         slots = [duration_ms if 0 < value - duration_ms <= _OVERSHOOT_MS else value for value in raw]
         fixed = repair(slots, duration_ms)

@@ -38,6 +38,9 @@ class Checkpoint:
         self.encoder_layers = next(n for n in count() if f"audio_tower.layers.{n}.fc1" not in self)
         self.decoder_layers = next(n for n in count() if f"model.layers.{n}.mlp.up_proj" not in self)
         self.head_size = len(self["model.layers.0.self_attn.q_norm"])
+        self.heads, self.key_heads = (
+            len(self[f"model.layers.0.self_attn.{part}_proj"]) // self.head_size for part in "qk"
+        )
         self.width = len(self["model.norm"])
 
     def __contains__(self, layer: str) -> bool:

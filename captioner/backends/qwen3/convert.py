@@ -1,4 +1,4 @@
-"""Turns a Qwen3 checkpoint into a folder that is laid out like an export."""
+"""Turns a Qwen3 checkpoint into a folder that is laid out like an export, or into graphs for a GPU."""
 
 import json
 import shutil
@@ -8,9 +8,10 @@ import numpy as np
 import onnx
 
 from captioner.backends.gpu import Gpu
-from captioner.backends.qwen3 import decoder_graphs, vocabulary
+from captioner.backends.qwen3 import decoder_graphs, gpu_graphs, vocabulary
 from captioner.backends.qwen3.checkpoint import Checkpoint
 from captioner.backends.qwen3.encoder_graph import build_encoder
+from captioner.backends.qwen3.gpu_network import DECODER
 from captioner.backends.qwen3.interface import EMBEDDINGS
 from captioner.backends.qwen3.repair import CLASSES
 from captioner.backends.qwen3.rotation import Kernels
@@ -32,15 +33,18 @@ def convert(
     for name in vocabulary.FILES:
         if (source / name).is_file():
             shutil.copyfile(source / name, target / name)
-    layers = model.encoder_layers + model.decoder_layers * (1 if aligner else 2)
+    layers = model.encoder_layers + model.decoder_layers * (1 if aligner or gpu else 2)
     tick = conversion_ticker("Qwen3", layers + 1, progress)
     build_encoder(target / "encoder.onnx", model, kernels, tick, gpu)
-    if aligner:
-        decoder_graphs.build_classifier(target / "decoder_init.onnx", model, kernels, tick, gpu)
+    if gpu:
+        gpu_graphs.build_decoder(target / DECODER, model, gpu, tick, has_cache=not aligner)
+    elif aligner:
+        decoder_graphs.build_classifier(target / "decoder_init.onnx", model, kernels, tick)
     else:
-        decoder_graphs.build_prefill(target / "decoder_init.onnx", model, kernels, tick, gpu)
-        decoder_graphs.build_step(target / "decoder_step.onnx", model, kernels, tick, gpu)
-        dtype = "float32" if kernels[1] == "float" and not gpu else "float16"
+        decoder_graphs.build_prefill(target / "decoder_init.onnx", model, kernels, tick)
+        decoder_graphs.build_step(target / "decoder_step.onnx", model, kernels, tick)
+    if gpu or not aligner:
+        dtype = gpu.precision if gpu else "float32" if kernels[1] == "float" else "float16"
         np.asarray(model["model.embed_tokens"], dtype).tofile(target / EMBEDDINGS)
         config = {
             "model_type": "qwen3_asr",

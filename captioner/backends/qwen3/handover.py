@@ -11,11 +11,18 @@ from captioner.core.types import Span
 
 class HandoverRecognizer:
     is_english_only = by_passage = False
-    encode_batch = decode_batch = 1
 
     def __init__(self, recognizers: Handover[Qwen3Recognizer]) -> None:
         self.name = recognizers.current.name
         self._recognizers = recognizers
+
+    @property
+    def encode_batch(self) -> int:
+        return self._recognizers.current.encode_batch
+
+    @property
+    def decode_batch(self) -> int:
+        return self._recognizers.current.decode_batch
 
     def covers(self, language: str) -> bool:
         return self._recognizers.current.covers(language)

@@ -3,6 +3,7 @@
 Only the network is theirs. Their aligner would drop combining marks and lose the units' places in the text.
 """
 
+from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from typing import Any
@@ -14,6 +15,8 @@ from captioner.core.errors import ModelError
 
 
 class MlxNetwork:
+    batch = 1
+
     def __init__(self, folder: Path, *, exact: bool) -> None:
         self._thread = ThreadPoolExecutor(1, "captioner-mlx")  # MLX's streams belong to one thread.
         try:
@@ -21,9 +24,9 @@ class MlxNetwork:
         except Exception as error:  # The library raises whatever its parsers do.
             raise ModelError(f"MLX cannot load {folder}: {error}") from error
 
-    def __call__(self, mel: Array, prompt: list[int]) -> Array:
+    def __call__(self, inputs: Sequence[tuple[Array, list[int]]]) -> list[Array]:
         try:
-            return self._thread.submit(self._run, mel, prompt).result()
+            return [self._thread.submit(self._run, *each).result() for each in inputs]
         except (RuntimeError, ValueError) as error:
             raise ModelError(f"MLX failed to run the Qwen3 aligner: {error}") from error
 

@@ -11,7 +11,7 @@ import numpy as np
 from rapidfuzz import fuzz, utils
 
 from captioner.backends.pieces import pieces_of
-from captioner.backends.qwen3.generator import Generator, State
+from captioner.backends.qwen3.generator import Network, State, Text, generate
 from captioner.backends.qwen3.vocabulary import ASR_TEXT
 from captioner.backends.sessions import Array
 from captioner.core.clip import Clip, Recognition, Utterance
@@ -33,13 +33,13 @@ class Qwen3Encoding:
 
 class Qwen3Recognizer:
     is_english_only = False
-    encode_batch = decode_batch = 1
     by_passage = False
 
-    def __init__(self, name: str, generator: Generator, languages: Mapping[str, str]) -> None:
+    def __init__(self, name: str, generator: Network, languages: Mapping[str, str]) -> None:
         """`languages` has each code's name as the model writes it."""
         self.name = name
         self._generator = generator
+        self.encode_batch = self.decode_batch = generator.batch
         self._vocabulary = generator.vocabulary
         self._names = {code: self._vocabulary.encode(f" {name}") for code, name in languages.items()}
         self._no_language = self._vocabulary.encode(" None")[0]
@@ -49,34 +49,39 @@ class Qwen3Recognizer:
         return language in self._names
 
     def encode(self, clips: Sequence[Clip]) -> list[Qwen3Encoding]:
-        return [Qwen3Encoding(self._generator.encode(clip.samples)) for clip in clips]
+        return list(map(Qwen3Encoding, self._generator.encode([clip.samples for clip in clips])))
 
     def identify(self, encoding: Qwen3Encoding) -> LanguageShares:
         """The names differ in their first token, so the prefill that recognition needs anyway tells."""
-        state = self._own_prefill(encoding) or self._generator.prefill(encoding.features)
-        if len(self._kept) < _KEPT_PREFILLS:
+        state = self._own_prefill(encoding) or self._generator.prefill([(encoding.features, "")])
+        if self.decode_batch == 1 and len(self._kept) < _KEPT_PREFILLS:  # A batch has a prefill of its own.
             encoding.prefill = state
             self._kept.add(state)
         # Not scaled up to a sum of 1: a clip without speech must not vote.
-        return {code: math.exp(state.log_probs[name[0]]) for code, name in self._names.items()}
+        return {code: math.exp(state.log_probs[0, name[0]]) for code, name in self._names.items()}
 
     def identify_passages(self, encoding: Qwen3Encoding, passages: Sequence[Span]) -> list[LanguageShares]:
         return [self.identify(encoding)] * len(passages)
 
     def decode(self, inputs: Sequence[tuple[Utterance, Qwen3Encoding]]) -> list[Recognition]:
-        return [self._decode(*pair) for pair in inputs]
+        return self._generator.decodes.map(self._decode, inputs, lambda item: item[0].clip.duration_ms)
 
-    def _decode(self, utterance: Utterance, encoding: Qwen3Encoding) -> Recognition:
-        context = self._context(utterance.vocabulary, utterance.draft)
-        state = (None if context else self._own_prefill(encoding)) or self._generator.prefill(
-            encoding.features, context
-        )
-        encoding.prefill = None
-        no_speech = math.exp(state.log_probs[self._no_language])
-        if no_speech >= _SURELY_NO_SPEECH:  # Forced on into a language, it would hallucinate.
-            return Recognition("")
-        limit = _SPARE_TOKENS + _TOKENS_A_SECOND * utterance.clip.duration_ms // 1000
-        generated = self._generator.generate(state, [*self._names[utterance.language], ASR_TEXT], limit)
+    def _decode(self, inputs: Sequence[tuple[Utterance, Qwen3Encoding]]) -> list[Recognition]:
+        prompts = [(own.features, self._context(item.vocabulary, item.draft)) for item, own in inputs]
+        kept = self._own_prefill(inputs[0][1]) if len(inputs) == 1 and not prompts[0][1] else None
+        state, texts = kept or self._generator.prefill(prompts), {}
+        for row, (utterance, encoding) in enumerate(inputs):
+            encoding.prefill = None
+            # Forced on into a language, a clip without speech would hallucinate.
+            if math.exp(state.log_probs[row, self._no_language]) < _SURELY_NO_SPEECH:
+                limit = _SPARE_TOKENS + _TOKENS_A_SECOND * utterance.clip.duration_ms // 1000
+                texts[row] = Text([*self._names[utterance.language], ASR_TEXT], limit)
+        generate(self._generator, state, texts)
+        return [
+            self._recognition(texts[row]) if row in texts else Recognition("") for row in range(len(inputs))
+        ]
+
+    def _recognition(self, generated: Text) -> Recognition:
         # A character whose bytes the model left unfinished decodes as U+FFFD.
         text = self._vocabulary.decode(generated.tokens).replace("\ufffd", "").strip()
         pieces = pieces_of(generated.tokens, generated.log_probs, self._vocabulary.decode)

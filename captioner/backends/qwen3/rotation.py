@@ -3,8 +3,6 @@
 The fast int8 product has one scale for each row, so without them those channels would drown the others.
 """
 
-import numpy as np
-
 from captioner.backends.graph import Graph, Kernel, Value, hadamard, random_signs
 from captioner.backends.sessions import Array
 

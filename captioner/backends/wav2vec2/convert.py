@@ -1,4 +1,7 @@
-"""Builds two graphs from a Wav2Vec2ForCTC checkpoint: its convolutions, and its transformer."""
+"""Builds two graphs from a Wav2Vec2ForCTC checkpoint: its convolutions, and its transformer.
+
+On a GPU, every shape that is named here has an axis for the batch before it.
+"""
 
 import json
 from itertools import pairwise
@@ -8,7 +11,7 @@ from typing import Any
 import numpy as np
 
 from captioner.backends.cpu import FULL_RANGE, weight_limit
-from captioner.backends.float_graph import new_graph
+from captioner.backends.float_graph import FloatGraph, Padding, new_graph
 from captioner.backends.gpu import Gpu
 from captioner.backends.graph import MICROSOFT, Graph, Operand, Value, quantize
 from captioner.backends.sessions import Array
@@ -99,12 +102,21 @@ def _features(graph: Graph, weights: Weights, config: dict[str, Any]) -> None:
         if config["feat_extract_norm"] == "layer":
             x = graph.layer_norm(x, *weights.affine(f"{layer}.layer_norm"))
         x = graph.gelu(x)
-    graph.output("features", x)
+    graph.output("features", x, graph.dtype)
+
+
+def _batch_axes(graph: Graph) -> list[int]:
+    """To go before a shape, or before Pad's amounts."""
+    return [0] if isinstance(graph, FloatGraph) else []
+
+
+def _length(graph: Graph, x: Value) -> Value:
+    return graph.op("Shape", x, start=-2, end=-1)
 
 
 def _window_indices(graph: Graph, x: Value, kernel: int, stride: int) -> Value:
     """[windows, kernel]: the rows of x that each step of a convolution reads."""
-    limit = graph.op("Sub", graph.op("Squeeze", graph.op("Shape", x, end=1)), np.int64(kernel - 1))
+    limit = graph.op("Sub", graph.op("Squeeze", _length(graph, x)), np.int64(kernel - 1))
     starts = graph.op("Range", np.int64(0), limit, np.int64(stride))
     return graph.op("Add", graph.op("Unsqueeze", starts, [1]), list(range(kernel)))
 
@@ -113,7 +125,8 @@ def _convolved(graph: Graph, x: Value, indices: Value, weight: Array, bias: Oper
     """A linear layer on each window of x. In int8, x is quantised first, so that less is copied."""
 
     def windows(rows: Value) -> Value:
-        return graph.op("Flatten", graph.op("Gather", rows, indices))
+        lead = _batch_axes(graph)
+        return graph.op("Reshape", graph.op("Gather", rows, indices, axis=len(lead)), [*lead, 0, -1])
 
     if graph.is_float:
         product = graph.linear(windows(x), weight)
@@ -142,7 +155,9 @@ def _corrected_bias(graph: Graph, x: Value, weight: Array, bias: Array | None, t
 def _letters(graph: Graph, weights: Weights, config: dict[str, Any]) -> None:
     """[frames, channels] become log-probabilities, [frames, labels]."""
     norm_first = config.get("do_stable_layer_norm", False)
-    heads = config["num_attention_heads"]
+    heads, width = config["num_attention_heads"], weights["lm_head.weight"].shape[1]
+    padding, lead = Padding(graph), _batch_axes(graph)
+    mask = padding.bias()
 
     def norm(x: Value, layer: str) -> Value:
         return graph.layer_norm(x, *weights.affine(layer), config.get("layer_norm_eps", 1e-5))
@@ -150,16 +165,17 @@ def _letters(graph: Graph, weights: Weights, config: dict[str, Any]) -> None:
     def attend(x: Value, layer: str) -> Value:
         fused = graph.linear(x, *weights.fused(*(f"{layer}.attention.{name}_proj" for name in "qkv")))
         query, key, value = graph.ops("Split", 3, fused, axis=-1, num_outputs=3)
-        mixed = graph.attention(query, key, value, heads, weights["lm_head.weight"].shape[1] // heads)
+        mixed = graph.attention(query, key, value, heads, width // heads, mask)
         return graph.linear(mixed, *weights.affine(f"{layer}.attention.out_proj"))
 
     def feed(x: Value, layer: str) -> Value:
         wide = graph.gelu(graph.linear(x, *weights.affine(f"{layer}.feed_forward.intermediate_dense")))
         return graph.linear(wide, *weights.affine(f"{layer}.feed_forward.output_dense"))
 
-    x = norm(graph.input("features", np.float32), "wav2vec2.feature_projection.layer_norm")
+    x = norm(graph.input("features", graph.dtype), "wav2vec2.feature_projection.layer_norm")
     x = graph.linear(x, *weights.affine("wav2vec2.feature_projection.projection"), kernel="float")
-    x = graph.op("Unsqueeze", graph.op("Add", x, _positions(graph, weights, x)), [0])
+    x = graph.op("Add", x, _positions(graph, weights, padding.zeroed(x, [0, -1, 1])))
+    x = x if lead else graph.op("Unsqueeze", x, [0])
     if not norm_first:
         x = norm(x, f"{_ENCODER}.layer_norm")
     for index in range(config["num_hidden_layers"]):
@@ -171,7 +187,9 @@ def _letters(graph: Graph, weights: Weights, config: dict[str, Any]) -> None:
                 x = norm(graph.op("Add", x, block(x, layer)), name)
     if norm_first:
         x = norm(x, f"{_ENCODER}.layer_norm")
-    logits = graph.linear(graph.op("Squeeze", x, [0]), *weights.affine("lm_head"), kernel="float")
+    logits = graph.linear(
+        x if lead else graph.op("Squeeze", x, [0]), *weights.affine("lm_head"), kernel="float"
+    )
     logits = graph.widened(logits)
     with graph.in_float32():
         graph.output("log_probs", graph.op("LogSoftmax", logits))
@@ -190,16 +208,17 @@ def _positions(graph: Graph, weights: Weights, x: Value) -> Value:
     weight = length * direction / np.linalg.norm(direction, axis=(0, 1), keepdims=True)
     width, group_width, kernel = weight.shape
     groups = width // group_width
-    padded = graph.op("Pad", x, [kernel // 2, 0, kernel // 2 + _PHASES, 0])
+    lead = _batch_axes(graph)
+    padded = graph.op("Pad", x, [*lead, kernel // 2, 0, *lead, kernel // 2 + _PHASES, 0])
     indices = _window_indices(graph, padded, kernel + _PHASES - 1, _PHASES)
     # Split would need more buffers at once than WebGPU promises, which is eight.
     edges = pairwise(range(0, width + 1, group_width))
-    inputs = [graph.op("Slice", padded, [first], [last], [1]) for first, last in edges]
+    inputs = [graph.op("Slice", padded, [first], [last], [-1]) for first, last in edges]
     outputs = []
     for group, taps in zip(inputs, np.split(weight.transpose(0, 2, 1), groups), strict=True):
         shifted = [np.pad(taps, ((0, 0), (phase, _PHASES - 1 - phase), (0, 0))) for phase in range(_PHASES)]
         matrix = np.reshape(shifted, (_PHASES * group_width, -1))
         product = _convolved(graph, group, indices, matrix, None)
-        outputs.append(graph.op("Reshape", product, [-1, group_width]))
-    joined = graph.op("Slice", graph.op("Concat", *outputs, axis=1), [0], graph.op("Shape", x, end=1), [0])
+        outputs.append(graph.op("Reshape", product, [*lead, -1, group_width]))
+    joined = graph.op("Slice", graph.op("Concat", *outputs, axis=-1), [0], _length(graph, x), [-2])
     return graph.gelu(graph.op("Add", joined, weights[f"{layer}.bias"]))

@@ -97,18 +97,11 @@ class _Decoder:
             self._choose(logits, len(embedding), banned)
 
     def _choose(self, logits: Value, size: int, banned: Banned) -> None:
-        """The likeliest tokens of each section, from which the host takes the likeliest of all.
-
-        WebGPU has no LogSoftmax. Its ArgMax gives a row one thread, and its TopK is slow past 2048 columns.
-        """
         graph, bans = self._graph, np.zeros((2, size), np.float32)
         bans[0, banned.first] = bans[1, banned.later] = bans[:, banned.beyond :] = _BANNED
         ban = graph.op("Gather", bans, graph.input("has_begun", np.int64, [1]))
-        shares = graph.op("Softmax", graph.op("Add", graph.op("Reshape", logits, [-1, size]), ban))
-        sections = graph.op("Reshape", shares, [0, SECTIONS, -1])
-        best, places = graph.ops("TopK", 2, sections, graph.input("count", np.int64, [1]))
-        graph.output("best_shares", best)
-        graph.output("best_places", places, np.int64)
+        allowed = graph.op("Add", graph.op("Reshape", logits, [-1, size]), ban)
+        graph.output_likeliest(allowed, SECTIONS, graph.input("count", np.int64, [1]))
 
     def _attend(self, layer: int, query: Value, key: Value, value: Value) -> Value:
         graph = self._graph

@@ -14,6 +14,7 @@ import numpy as np
 from captioner.backends.gpu import Gpu
 from captioner.backends.gpu.handover import GATHERED, Batches
 from captioner.backends.gpu.memory import fitting, free_bytes, system_bytes
+from captioner.backends.gpu.padding import MASKED
 from captioner.backends.sessions import Array, Resident, Session
 from captioner.backends.whisper.attention import timing_heads
 from captioner.backends.whisper.decoding import Candidates, likeliest
@@ -27,12 +28,9 @@ from captioner.core.protocols import ModelRequest
 SECTIONS = 64
 """The vocabulary is padded to so many equal parts, which also gives a width that suits the fast products."""
 
-_MASKED = -3e4  # It fits in float16.
 _MOST_DECODED = 64
 _LEAST_IN_USE = 0.75  # Of the stacked encodings. Below that share, those of ended texts are dropped.
 _MOST_FED = 8  # Of a prompt's tokens at a time, since each has scores for every head and frame.
-# Elsewhere 4: more gain little, and the driver of a display is reset if a call takes over 2 s.
-_MOST_ENCODED = {"cuda": 16}
 
 
 @dataclass(frozen=True, slots=True)
@@ -49,11 +47,10 @@ def batch_sizes(settings: Settings, gpu: Gpu, free: int, host: int) -> tuple[int
     encoding = WINDOW_FRAMES * width * number
     scores = 0 if gpu.fused_attention else 2 * settings.heads * WINDOW_FRAMES**2 * number
     caches = 2 * 2 * settings.layers * MAX_TOKENS // 2 * width * number  # Before a step and after it.
-    most_encoded = _MOST_ENCODED.get(gpu.name, 4)
     # If the GPU fails, the host gets two batches of windows, each with int8 keys and values for every layer.
     most_decoded = fitting(host, 2 * 2 * settings.layers * WINDOW_FRAMES * width, _MOST_DECODED)
     return (
-        fitting(free, 16 * encoding + scores, most_encoded),
+        fitting(free, 16 * encoding + scores, gpu.most_clips),
         fitting(free, 6 * encoding + caches, most_decoded),  # For each, about four others wait, encoded.
     )
 
@@ -77,11 +74,9 @@ class GpuNetwork:
         self.decode_batch: int = self.decodes.gathered
 
     def encode(self, clips: Sequence[Samples]) -> list[Encoding]:
-        order = sorted(range(len(clips)), key=lambda index: len(clips[index]))  # A batch is padded.
         with ThreadPoolExecutor(self._threads) as pool:
-            inputs = list(pool.map(lambda index: features(clips[index], self.settings.mel_bands), order))
-        found = self._encodes.map(self._encode, inputs)
-        return [found[place] for place in np.argsort(order)]
+            inputs = list(pool.map(lambda samples: features(samples, self.settings.mel_bands), clips))
+        return self._encodes.map(self._encode, inputs, lambda clip: clip.frames)
 
     def _encode(self, batch: Sequence[Features]) -> list[Encoding]:
         kept = max(len(clip.positions) for clip in batch)
@@ -108,7 +103,7 @@ class GpuNetwork:
     def attending(self, encoding: Encoding, passages: Sequence[slice]) -> "_DecoderState":
         mask = np.zeros((len(passages), 1, WINDOW_FRAMES), self.dtype)
         for row, passage in zip(mask, passages, strict=True):
-            row[:, : passage.start] = row[:, passage.stop : encoding.frames] = _MASKED
+            row[:, : passage.start] = row[:, passage.stop : encoding.frames] = MASKED
         return _DecoderState(self, [encoding] * len(passages), mask)
 
     def scores(self, encoding: Encoding, queries: Array, heads: Sequence[Head]) -> Array:
@@ -210,7 +205,7 @@ class _DecoderState:
             "heads": self._heads,
             "encodings": self._stacked,
             "frame_mask": self._frame_mask,
-            "token_mask": np.where(is_seen, 0, _MASKED).astype(self._network.dtype),
+            "token_mask": np.where(is_seen, 0, MASKED).astype(self._network.dtype),
             **{f"past_{name}": cache for name, cache in self._caches.items()},
         }
         kept = [f"present_{name}" for name in self._caches]

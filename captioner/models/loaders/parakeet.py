@@ -4,18 +4,17 @@ from dataclasses import replace
 from pathlib import Path
 
 from captioner.backends.gpu import Gpu
-from captioner.backends.parakeet.engine import Engine
+from captioner.backends.parakeet.engine import Engine, GpuEncoder
 from captioner.backends.parakeet.language_id import ParakeetLanguageId
 from captioner.backends.parakeet.recognizer import ParakeetRecognizer
 from captioner.backends.parakeet.settings import Settings
-from captioner.backends.sessions import Session
 from captioner.core.protocols import ModelRequest
 from captioner.models import catalogue, devices, store
 from captioner.models.catalogue import Model
 from captioner.models.loaders import Helper, Loaded
 
 _RECIPE = "int8-{}-v1"
-_FLOAT = "encoder-{}-v1"
+_FLOAT = "encoder-{}-v2"
 _FILES = ["config.json", "processor_config.json", "tokenizer.json", "README.md", "model*.safetensors"]
 
 
@@ -27,7 +26,7 @@ def load(model: Model, request: ModelRequest) -> Loaded:
             files, target, languages=catalogue.BY_NAME["parakeet"].languages or (), progress=request.progress
         )
 
-    def encoder_on(gpu: Gpu) -> Session:
+    def encoder_on(gpu: Gpu) -> GpuEncoder:
         def convert_encoder(files: Path, target: Path) -> None:
             from captioner.backends.parakeet.convert import convert_encoder
 
@@ -38,7 +37,7 @@ def load(model: Model, request: ModelRequest) -> Loaded:
             model.source, _FILES, recipes, (convert_encoder, convert), request.progress
         )
         with store.reading(built):
-            return Session(built / "encoder.onnx", gpu.request(request))
+            return GpuEncoder(built, gpu, request)
 
     gpu_encoder = devices.open_on_gpu(model, request, encoder_on)
     folder = store.converted_to_int8(model.source, _FILES, _RECIPE, convert, request.progress)

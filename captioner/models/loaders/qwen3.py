@@ -15,6 +15,7 @@ from captioner.backends.qwen3 import interface, vocabulary
 from captioner.backends.qwen3.aligner import Qwen3Aligner
 from captioner.backends.qwen3.classifier import Classifier, Network, OnnxNetwork
 from captioner.backends.qwen3.generator import Generator
+from captioner.backends.qwen3.gpu_network import GpuGenerator, GpuNetwork
 from captioner.backends.qwen3.handover import HandoverRecognizer
 from captioner.backends.qwen3.mlx_network import MlxNetwork
 from captioner.backends.qwen3.recognizer import Qwen3Recognizer
@@ -32,7 +33,7 @@ if TYPE_CHECKING:
 T = TypeVar("T")
 
 _CHECKPOINT_FILES = ["config.json", "model.safetensors", "model-*.safetensors", *vocabulary.FILES]
-_BUILDER_VERSION = 2
+_BUILDER_VERSION, _GPU_VERSION = 2, 3
 _EXPORTED_ALIGNER, _EXPORTED_RECOGNIZER = "aligner-export", "asr-export"
 _SAFETENSORS = "safetensors"
 _ALIGNER_GRAPHS = (interface.ENCODER, interface.CLASSIFIER)
@@ -44,8 +45,9 @@ _DEFAULT, _UNQUANTIZED = catalogue.DEFAULT_ALIGNERS["qwen3"], catalogue.BY_NAME[
 def load(model: Model, request: ModelRequest) -> Loaded:
     if model.family.recognizes:
 
-        def open_recognizer(folder: Path, request: ModelRequest) -> Qwen3Recognizer:
-            return Qwen3Recognizer(model.name, Generator(folder, request), catalogue.QWEN3_ASR_LANGUAGES)
+        def open_recognizer(folder: Path, request: ModelRequest, gpu: Gpu | None) -> Qwen3Recognizer:
+            generator = GpuGenerator(folder, gpu, request) if gpu else Generator(folder, request)
+            return Qwen3Recognizer(model.name, generator, catalogue.QWEN3_ASR_LANGUAGES)
 
         on_gpu, on_cpu = _placed(model, request, open_recognizer)
         recognizer = HandoverRecognizer(Handover(model.name, on_gpu, on_cpu)) if on_gpu else on_cpu()
@@ -61,28 +63,35 @@ def _aligner(model: Model, request: ModelRequest) -> Aligner:
         folder = _mlx_checkpoint(model, request.progress)
         with store.reading(folder):
             return with_network(folder, MlxNetwork(folder, exact=model.precision == "fp32"))
-    on_gpu, on_cpu = _placed(
-        model, request, lambda folder, request: with_network(folder, OnnxNetwork(folder, request))
-    )
+
+    def open_aligner(folder: Path, request: ModelRequest, gpu: Gpu | None) -> Qwen3Aligner:
+        return with_network(folder, GpuNetwork(folder, gpu, request) if gpu else OnnxNetwork(folder, request))
+
+    on_gpu, on_cpu = _placed(model, request, open_aligner)
     return HandoverAligner(on_gpu, on_cpu) if on_gpu else on_cpu()
 
 
 def _placed(
-    model: Model, request: ModelRequest, open_in: Callable[[Path, ModelRequest], T]
+    model: Model, request: ModelRequest, open_in: Callable[[Path, ModelRequest, Gpu | None], T]
 ) -> tuple[T | None, Callable[[], T]]:
-    """The model on a GPU if one serves, and a function that opens it on the CPU."""
+    """The model on a GPU if one serves, and a function that opens it on the CPU.
+
+    `open_in` is given the GPU only for graphs that were built for it, and not for an export.
+    """
     builds = _Builds(model.source, not model.family.recognizes, model.precision == "fp32", request.progress)
 
-    def opened(folder: Path, device: str) -> T:
+    def opened(folder: Path, device: str, gpu: Gpu | None = None) -> T:
         with store.reading(folder):
-            return open_in(folder, replace(request, device=device))
+            return open_in(folder, replace(request, device=device), gpu)
+
+    def open_on(gpu: Gpu) -> T:
+        folder, built_for = builds.for_gpu(gpu)
+        return opened(folder, gpu.name, built_for)
 
     if request.device in ("directml", "coreml"):
         on_gpu: T | None = opened(builds.quantized(on_cpu=False), request.device)
     else:
-        on_gpu = devices.open_on_gpu(
-            model, request, lambda gpu: opened(builds.for_gpu(gpu), gpu.name), cuda=["cuda"]
-        )
+        on_gpu = devices.open_on_gpu(model, request, open_on, cuda=["cuda"])
     return on_gpu, lambda: opened(builds.quantized(on_cpu=True), "cpu")
 
 
@@ -137,17 +146,20 @@ class _Builds:
             source, _CHECKPOINT_FILES, recipe if on_cpu else recipe.format("gpu"), convert, self.progress
         )
 
-    def for_gpu(self, gpu: Gpu) -> Path:
+    def for_gpu(self, gpu: Gpu) -> tuple[Path, Gpu | None]:
+        """The folder, and the kind of graph that is in it. None stands for an export."""
         gpu = replace(gpu, precision="float32") if self.is_exact else gpu
-        recipes = self._recipe(gpu.build), self._recipe("fp32" if self.is_exact else "8bit-{}")
+        recipes = self._recipe(gpu.build, _GPU_VERSION), self._recipe("fp32" if self.is_exact else "8bit-{}")
         if ready := store.find(self.source, recipes[0]):
-            return ready.path
+            return ready.path, gpu
         if export := self._export():
             if not gpu.fused_attention:
                 raise DeviceError("This GPU gets fused attention wrong, which an export of Qwen3 may use.")
-            return export
+            return export, None
         converters = self._converter(("float", "float"), gpu), self._converter(self._kernels(on_cpu=True))
-        return store.converted_for_gpu(self.source, _CHECKPOINT_FILES, recipes, converters, self.progress)
+        return store.converted_for_gpu(
+            self.source, _CHECKPOINT_FILES, recipes, converters, self.progress
+        ), gpu
 
     def _export(self) -> Path | None:
         """None if the source has safetensors instead."""
@@ -162,8 +174,8 @@ class _Builds:
             raise ModelError(_refusal(self.source, names, aligner=self.is_aligner))
         return None
 
-    def _recipe(self, kind: str) -> str:
-        return f"{'aligner' if self.is_aligner else 'asr'}-{kind}-v{_BUILDER_VERSION}"
+    def _recipe(self, kind: str, version: int = _BUILDER_VERSION) -> str:
+        return f"{'aligner' if self.is_aligner else 'asr'}-{kind}-v{version}"
 
     def _kernels(self, *, on_cpu: bool) -> "Kernels":
         # Only the CPU has the product with a scale for each row.

@@ -1,6 +1,5 @@
 """wav2vec2 with a CTC head."""
 
-from dataclasses import replace
 from functools import partial
 from pathlib import Path
 
@@ -14,7 +13,7 @@ from captioner.models.catalogue import Model
 from captioner.models.loaders import Loaded
 
 _RECIPE = "ctc1-w{}"
-_FLOAT = "ctc1-{}"
+_FLOAT = "ctc2-{}"
 _FILES = [
     "config.json",
     "vocab.json",
@@ -25,19 +24,17 @@ _FILES = [
 
 
 def load(model: Model, request: ModelRequest) -> Loaded:
-    def opened(folder: Path, device: str) -> CtcAligner:
+    def opened(folder: Path, gpu: Gpu | None = None) -> CtcAligner:
         with store.reading(folder):
-            return CtcAligner(Wav2Vec2(folder, replace(request, device=device)), model.languages)
+            return CtcAligner(Wav2Vec2(folder, request, gpu), model.languages)
 
     def on_cpu() -> CtcAligner:
-        return opened(
-            store.converted_to_int8(model.source, _FILES, _RECIPE, _convert, request.progress), "cpu"
-        )
+        return opened(store.converted_to_int8(model.source, _FILES, _RECIPE, _convert, request.progress))
 
     def on_gpu(gpu: Gpu) -> HandoverAligner:
         recipes, converters = (_FLOAT.format(gpu.build), _RECIPE), (partial(_convert, gpu=gpu), _convert)
         folder = store.converted_for_gpu(model.source, _FILES, recipes, converters, request.progress)
-        return HandoverAligner(opened(folder, gpu.name), on_cpu)
+        return HandoverAligner(opened(folder, gpu), on_cpu)
 
     return Loaded(aligner=devices.open_on_gpu(model, request, on_gpu) or on_cpu())
 

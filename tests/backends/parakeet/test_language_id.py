@@ -23,7 +23,7 @@ class Scene:
         self.pieces = [word if word == "." else f" {word}" for word, _ in spoken]
         self.emissions = [Emission(i, 4 * i, 4, math.log(chance)) for i, (_, chance) in enumerate(spoken)]
         clip = Clip(np.zeros(160_000, np.float32), (Span(0, 10_000),))
-        self.encoding = ParakeetEncoding(clip, np.zeros((125, 1), np.float32), self.emissions)
+        self.encoding = ParakeetEncoding(clip, np.zeros((125, 1), np.float32), lambda: self.emissions)
         self.asked = []
         languages = list(catalogue.BY_NAME["parakeet"].languages)
         settings = Settings(128, [4, 8], len(spoken), [0, 1], 10, self.pieces, languages)

@@ -33,7 +33,7 @@ def test_float_graphs_give_the_same_frames_and_tokens(tmp_path, monkeypatch, var
     monkeypatch.setattr(engine, "_BLANK_PENALTY", 0)
     model = open_engine(tmp_path, variant, "float")
     for length in checkpoints.LENGTHS:
-        frames = model.encode(checkpoints.sound(length))
+        (frames,) = model.encode([checkpoints.sound(length)])
         np.testing.assert_allclose(frames, EXPECTED[f"{variant}-{length}-frames"], atol=1e-3)
         tokens = [[item.token, item.frame] for item in model.decode(frames)]
         assert tokens == EXPECTED[f"{variant}-{length}-tokens"].tolist()
@@ -45,5 +45,5 @@ def test_int8_graphs_stay_close(tmp_path, variant):
     model = open_engine(tmp_path, variant, "int8")
     for length in checkpoints.LENGTHS[1:]:
         expected = EXPECTED[f"{variant}-{length}-frames"]
-        error = model.encode(checkpoints.sound(length)) - expected
+        error = model.encode([checkpoints.sound(length)])[0] - expected
         assert np.linalg.norm(error) < 0.1 * np.linalg.norm(expected)

@@ -63,10 +63,9 @@ def passes(monkeypatch):
     """The units of each pass, and its length in seconds."""
     seen, logits = [], Classifier.logits
 
-    def watched(self, samples, units):
-        if len(samples):
-            seen.append((list(units), len(samples) / SAMPLE_RATE))
-        return logits(self, samples, units)
+    def watched(self, batch):
+        seen.extend((list(units), len(samples) / SAMPLE_RATE) for samples, units in batch if len(samples))
+        return logits(self, batch)
 
     monkeypatch.setattr(Classifier, "logits", watched)
     return seen

@@ -52,7 +52,7 @@ def prefills(monkeypatch):
     monkeypatch.setattr(
         Generator,
         "prefill",
-        lambda self, sound, context="": contexts.append(context) or prefill(self, sound, context),
+        lambda self, inputs: contexts.append(inputs[0][1]) or prefill(self, inputs),
     )
     return contexts
 

@@ -12,7 +12,7 @@ from captioner.backends.cpu import FULL_RANGE, weight_limit
 from captioner.backends.qwen3.classifier import Classifier, OnnxNetwork
 from captioner.backends.qwen3.convert import convert
 from captioner.backends.qwen3.features import audio_tokens, log_mel
-from captioner.backends.qwen3.generator import Generator
+from captioner.backends.qwen3.generator import Generator, Text, generate
 from captioner.backends.qwen3.repair import repair
 from captioner.backends.qwen3.units import split_units
 from captioner.backends.qwen3.vocabulary import ASR_TEXT, Vocabulary
@@ -62,7 +62,7 @@ def test_ids_mel_and_logits_match(checkpoint, classifier, frames):
     assert Vocabulary(checkpoint).alignment_prompt(audio_tokens(frames), UNITS) == list(
         EXPECTED[f"ids_{frames}"]
     )
-    logits = classifier.logits(tiny.sound(frames), UNITS)
+    logits = classifier.logits([(tiny.sound(frames), UNITS)])[0]
     assert np.abs(tiny.some_of(logits) - EXPECTED[f"logits_{frames}"]).max() < 1e-3
     assert list(logits.argmax(axis=1)) == list(EXPECTED[f"classes_{frames}"])
 
@@ -77,13 +77,13 @@ def test_a_checkpoint_under_transformers_names_gives_the_same(checkpoint, tmp_pa
     source = shutil.copytree(checkpoint, tmp_path / "source")
     save_file(tiny.under_transformers_names(tiny.weights(aligner=True)), source / "model.safetensors")
     (source / "config.json").write_text(json.dumps(tiny.TINY.config()))
-    logits = built(source, tmp_path, aligner=True).logits(tiny.sound(101), UNITS)
+    logits = built(source, tmp_path, aligner=True).logits([(tiny.sound(101), UNITS)])[0]
     assert np.abs(tiny.some_of(logits) - EXPECTED["logits_101"]).max() < 1e-3
 
 
 def test_the_8bit_build_of_a_bfloat16_checkpoint_is_close(tmp_path):
     source = tiny.write_checkpoint(tmp_path / "source", aligner=True, dtype=ml_dtypes.bfloat16)
-    logits = load_aligner("qwen3", source, "cpu").classifier.logits(tiny.sound(801), UNITS)
+    logits = load_aligner("qwen3", source, "cpu").classifier.logits([(tiny.sound(801), UNITS)])[0]
     assert relative_error(logits, EXPECTED["logits_801"]) < 0.1
 
 
@@ -93,7 +93,7 @@ def test_with_outliers_the_8bit_build_is_far_closer_than_4_bits(tmp_path):
 
     def logits(*kernels):
         (target := tmp_path / "-".join(kernels)).mkdir()
-        return built(source, target, aligner=True, kernels=kernels).logits(tiny.sound(801), UNITS)
+        return built(source, target, aligner=True, kernels=kernels).logits([(tiny.sound(801), UNITS)])[0]
 
     exact = tiny.some_of(logits("float", "float"))
     fast, four_bits = (relative_error(logits(*k), exact) for k in (("int8-rows", "block8"), ("block4",) * 2))
@@ -102,7 +102,7 @@ def test_with_outliers_the_8bit_build_is_far_closer_than_4_bits(tmp_path):
 
 def test_the_8bit_build_for_accelerators_is_close(checkpoint, tmp_path):
     classifier = built(checkpoint, tmp_path, aligner=True, kernels=("block8", "block8"))
-    assert relative_error(classifier.logits(tiny.sound(801), UNITS), EXPECTED["logits_801"]) < 0.1
+    assert relative_error(classifier.logits([(tiny.sound(801), UNITS)])[0], EXPECTED["logits_801"]) < 0.1
 
 
 # Under a second it differs a little: like Qwen's own code, and unlike transformers, it pads no lone chunk.
@@ -112,13 +112,13 @@ def test_mlx_matches(checkpoint, frames):
     from captioner.backends.qwen3.mlx_network import MlxNetwork
 
     classifier = Classifier(Vocabulary(checkpoint), MlxNetwork(checkpoint, exact=True))
-    logits = classifier.logits(tiny.sound(frames), UNITS)
+    logits = classifier.logits([(tiny.sound(frames), UNITS)])[0]
     assert np.abs(tiny.some_of(logits) - EXPECTED[f"logits_{frames}"]).max() < 1e-3
 
 
 def test_device_mlx_runs_in_half_precision(checkpoint):
     pytest.importorskip("mlx_qwen3_asr", reason="the mlx extra is not installed")
-    logits = load_aligner("qwen3", checkpoint, "mlx").classifier.logits(tiny.sound(101), UNITS)
+    logits = load_aligner("qwen3", checkpoint, "mlx").classifier.logits([(tiny.sound(101), UNITS)])[0]
     assert 0 < relative_error(logits, EXPECTED["logits_101"]) < 0.03
 
 
@@ -130,13 +130,15 @@ def test_cached_greedy_decoding_matches(asr_checkpoint, tmp_path, exact):
     for frames, context in ((101, ""), (801, tiny.CONTEXT)):
         prompt = generator.vocabulary.transcription_prompt(audio_tokens(frames), context)
         assert prompt + forced == list(EXPECTED[f"asr_ids_{frames}"])
-        state = generator.prefill(generator.encode(tiny.sound(frames)), context)
+        state = generator.prefill([(generator.encode([tiny.sound(frames)])[0], context)])
         tokens = EXPECTED[f"asr_tokens_{frames}"].tolist()
         if exact:
-            assert generator.generate(state, forced, tiny.GREEDY_STEPS).tokens == tokens
+            generate(generator, state, {0: (text := Text(list(forced), tiny.GREEDY_STEPS))})
+            assert text.tokens == tokens
         for token in forced + tokens[:-1]:
-            state = generator.step(state, token)
-        assert relative_error(state.log_probs, EXPECTED[f"asr_log_probs_{frames}"]) < (1e-4 if exact else 0.1)
+            state = generator.step(state, [0], [token])
+        error = relative_error(state.log_probs[0], EXPECTED[f"asr_log_probs_{frames}"])
+        assert error < (1e-4 if exact else 0.1)
 
 
 def test_a_recogniser_is_not_taken_for_an_aligner(asr_checkpoint):
