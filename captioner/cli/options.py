@@ -22,6 +22,7 @@ F = TypeVar("F", bound=Callable[..., Any])
 COMMANDS = {
     "align": "Print the time of each word.",
     "check": "Report what a delivery desk would reject in subtitles.",
+    "edit": "Correct captions in the browser, beside the video.",
     "serve": "Answer OpenAI's clients and Bazarr, with the models kept loaded.",
     "presets": "List and show presets.",
     "models": "List, download, remove and verify models.",

@@ -1,1 +1,1 @@
-"""A document of captions that is edited in place: its edits, undo and journal."""
+"""The editor's document and its edits, free of any web framework."""

@@ -76,6 +76,8 @@ def _word(word: Word, following: str) -> dict[str, object]:
         row["space_after"] = word.space_after
     if word.speaker:
         row["speaker"] = word.speaker
+    if word.mark:
+        row["mark"] = word.mark
     if word.confidence is not None and math.isfinite(word.confidence):
         row["confidence"] = round(float(word.confidence), 3)
     if word.timed_by:

@@ -56,7 +56,7 @@ def staged(output: Output, format: str, origin: str = "") -> Iterator[Path]:
             atomic.flush(temporary)  # This can take long, so it comes before the last look at the old file.
             stamp = written.stamp(temporary, origin)
             if check(output, format, origin) and path.read_bytes() != temporary.read_bytes():
-                kept = _keep(path.resolve() if path.is_symlink() else path)
+                kept = keep_copy(path.resolve() if path.is_symlink() else path)
     except OutputError:
         if kept is not None:  # The old file still has its own name.
             with suppress(OSError):
@@ -78,7 +78,7 @@ def _is_same_kind(path: Path, format: str, *, was_written: bool) -> bool:
     return was_written if holds is None else holds
 
 
-def _keep(path: Path) -> Path:
+def keep_copy(path: Path) -> Path:
     """Give the file a second name that is not in use. Media servers and batches pass over .bak files."""
     name, number = path.name, 1
     while True:

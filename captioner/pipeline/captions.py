@@ -48,13 +48,17 @@ def with_media(transcript: Transcript, options: Options) -> Transcript:
 
 
 def make_captions(transcript: Transcript, options: Options) -> Captions:
-    captions = _without_cues(transcript, options)
-    header = transcript.file_header
+    return _cut(restyled(_without_cues(transcript, options), options))
+
+
+def restyled(captions: Captions, options: Options) -> Captions:
+    """With the style that the options ask for laid over the transcript's own ASS styles."""
+    header = captions.transcript.file_header
     if header and header.dialect == "ass" and (keys := asked_style_keys(options, captions.preset)):
         from captioner.formats.ass_restyle import restyle
 
         captions = replace(captions, transcript=restyle(captions, keys))
-    return _cut(captions)
+    return captions
 
 
 def for_format(captions: Captions, format: str) -> Captions:

@@ -2,16 +2,18 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 from captioner.config.options import language_of, transcribe_options
-from captioner.core.captions import Captions, Transcript
+from captioner.core.captions import Breach, Captions, Cue, Transcript
 from captioner.core.context import JobContext, get_logger
 from captioner.core.errors import InputError
 from captioner.core.job import Options, Place, StrPath
 from captioner.core.options import TranscribeOptions
+from captioner.core.preset import Preset
 from captioner.cues.check import overruns, past_the_end
 from captioner.cues.proofreading import proofread
 from captioner.formats.reading import EmptyFileError
@@ -25,6 +27,11 @@ if TYPE_CHECKING:
     from captioner.pipeline.job import JobRunner
 
 _log = get_logger(__name__)
+
+
+def find_faults(cues: Sequence[Cue], preset: Preset, end_ms: int) -> list[Breach]:
+    """What is wrong besides the preset's limits and the sync. `end_ms` is the recording's end, or 0."""
+    return [*proofread(cues, preset), *past_the_end(cues, end_ms), *overruns(cues, end_ms)]
 
 
 class Checker:
@@ -50,8 +57,7 @@ class Checker:
     def judge(self, captions: Captions, options: Options) -> Captions:
         """Adds faults of text and of sync to the breaches of the preset's limits."""
         cues, end_ms = captions.cues, captions.transcript.media.duration_ms if options.media else 0
-        breaches = [*captions.breaches, *proofread(cues, captions.preset)]
-        breaches += [*past_the_end(cues, end_ms), *overruns(cues, end_ms)]
+        breaches = [*captions.breaches, *find_faults(cues, captions.preset, end_ms)]
         # VAD does not hear singing.
         if options.media is not None and not captions.preset.singing:
             from captioner.pipeline.check_sync import check_sync

@@ -93,14 +93,14 @@ class OpenRecording:
 
     def with_sound(self, media: MediaInfo) -> MediaInfo:
         """With what a review page needs to draw the sound, and to play it."""
-        peaks, is_broken = waveform(self._mix()), self._decode()[0].info.is_sound_broken
+        peaks, is_broken = waveform(self.mix()), self._decode()[0].info.is_sound_broken
         return replace(media, waveform=peaks, audio_tracks=self.tracks(), is_sound_broken=is_broken)
 
     def listener(self, glossary: Sequence[str]) -> "Listener":
         """What translates the recording's sentences into English."""
         from captioner.translation.listening import Listener
 
-        audio, sounds = self._mix(), self._sounds
+        audio, sounds = self.mix(), self._sounds
         return Listener(speech_translator(sounds.models, sounds.roles), audio, sounds.executor, glossary)
 
     def _with_speech(self) -> Recording:
@@ -113,10 +113,10 @@ class OpenRecording:
     ) -> Transcript:
         _, plan = self._decode()
         return voices.label_speakers(
-            self._sounds.inference(), self._mix(), plan.speakers, transcript, wanted, is_authored=is_authored
+            self._sounds.inference(), self.mix(), plan.speakers, transcript, wanted, is_authored=is_authored
         )
 
-    def _mix(self) -> Audio:
+    def mix(self) -> Audio:
         audio, plan = self._decode()
         return plan.mix.audio if plan.mix else audio
 

@@ -31,6 +31,7 @@ from captioner.text.languages import find_language
 MAX_STEP_BACK_MS = 2000
 """Unnamed speakers who overlap put words a little out of order. More than this is a mistake in the file."""
 
+_OWN_SPACES = "\u3000\xa0\u2007\u202f"
 _BREAKING_SPACE = re.compile(r"[^\S\xa0\u2007\u202f]+")
 
 
@@ -86,7 +87,7 @@ def refuse_disorder(starts: list[tuple[str, int, str]]) -> None:
 def _words(table: list[Row]) -> list[Word]:
     """A word whose text was deleted by hand stays for now, since cues count it."""
     texts = [word_text(row, f"word {number}") for number, row in enumerate(table, 1)]
-    texts = [text if text.isalnum() else _BREAKING_SPACE.sub(" ", text).strip() for text in texts]
+    texts = [text if text.isalnum() else _tidy(text, row) for text, row in zip(texts, table, strict=True)]
     words = []
     for number, (row, text) in enumerate(zip(table, texts, strict=True), 1):
         where = f"word {number} ('{text[:40]}')"
@@ -99,9 +100,18 @@ def _words(table: list[Row]) -> list[Word]:
         timed_by = without_folders(optional(row, "timed_by", str, where) or "")
         ends_line = optional(row, "ends_line", bool, where) or False
         name = speaker(row, where)
-        word = Word(text, start_ms, end_ms, space_after, confidence(row), timed_by, ends_line, name)
+        mark = optional(row, "mark", str, where) or ""
+        mark = mark if text.startswith(mark) and text != mark else ""  # The word may have been corrected.
+        word = Word(text, start_ms, end_ms, space_after, confidence(row), timed_by, ends_line, name, mark)
         words.append(_with_syllables(word, row, where) if row.get("syllables") else word)
     return words
+
+
+def _tidy(text: str, row: Row) -> str:
+    """A wide or no-break space stays at the end of a word that has no other space after it."""
+    tidy = _BREAKING_SPACE.sub(" ", text).strip()
+    keeps_end = tidy and text[-1] in _OWN_SPACES and row.get("space_after") is False
+    return tidy + text[-1] if keeps_end else tidy
 
 
 def _with_syllables(word: Word, row: Row, where: str) -> Word:

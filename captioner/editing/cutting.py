@@ -1,0 +1,205 @@
+"""Splits and merges cues, and moves their breaks and edges."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from fractions import Fraction
+from itertools import accumulate, groupby, islice, pairwise
+
+from captioner.core.captions import Cue
+from captioner.core.preset import Preset
+from captioner.core.types import ESTIMATED, MediaInfo, Span, Word
+from captioner.cues.breaker import LineBreaker
+from captioner.cues.build import fits_layout
+from captioner.cues.frames import FrameGrid
+from captioner.cues.timing import find_speech, time_cues
+from captioner.cues.turns import Cast
+from captioner.editing import styling
+from captioner.editing.document import EditError
+from captioner.editing.retyping import retype
+from captioner.editing.styling import Line
+from captioner.formats.readers.word_times import remove_overlaps
+from captioner.formats.spacing import usually_spaced
+from captioner.script.subtitles import shifted
+from captioner.text.width import measure_lines
+from captioner.text.words import split_dash
+
+_NO_LIMIT = 1 << 40
+_WIDENING = 1.1
+
+
+class Cutter:
+    def __init__(self, preset: Preset, fps: Fraction | None, media: MediaInfo) -> None:
+        self._preset, self._fps, self._media = preset, fps, media
+        self._grid = FrameGrid.make(preset.timing, fps)
+
+    def snap(self, ms: int) -> int:
+        return self._grid.to_ms(self._grid.nearest(ms))
+
+    def end_before(self, ms: int) -> int:
+        return self._grid.to_ms(self._grid.nearest(ms) - self._grid.gap)
+
+    def start_after(self, ms: int) -> int:
+        return self._grid.to_ms(self._grid.nearest(ms) + self._grid.gap)
+
+    def split(self, cue: Cue, at: int) -> tuple[Cue, Cue]:
+        """The word at this index starts the second cue."""
+        if not 0 < at < len(cue.words):
+            raise EditError("A cue can be split only between two of its words.")
+        if cue.end_ms - cue.start_ms < 2:
+            raise EditError("This cue is too short to split. Lengthen it first.")
+        starts, parts = list(accumulate(map(len, cue.lines), initial=0)), []
+        for first, stop in ((0, at), (at, starts[-1])):
+            lines = (
+                ln[max(first - n, 0) : max(stop - n, 0)] for n, ln in zip(starts, cue.lines, strict=False)
+            )
+            source = styling.source_of_part(cue, first, stop)
+            part = replace(cue, lines=tuple(filter(None, lines)), source=source)
+            parts.append(part if at in starts or len(part.lines) == 1 else self.break_lines(part))
+        return self._share(parts[0], parts[1]) or _halve(parts[0], parts[1])
+
+    def merge(self, first: Cue, second: Cue) -> Cue:
+        whole = _in_order(styling.joined(first, second))
+        keeps_lines = self._preset.layout.keep_lines or _has_dash(whole)
+        return whole if keeps_lines else self.break_lines(whole)
+
+    def move_line_break(self, cue: Cue, line: int, by: int) -> Cue:
+        """The break after this line, one word later or earlier."""
+        if line >= max(len(cue.lines) - 1, 1):
+            raise EditError(f"This cue has no break after line {line + 1}.")
+        if len(cue.lines) == 1:
+            if by > 0 or len(cue.words) == 1:
+                raise EditError("This cue has no line break to move.")
+            return replace(cue, lines=(cue.words[:-1], cue.words[-1:]))
+        moved = _pass_word(cue.lines[line], cue.lines[line + 1], by)
+        return _in_order(styling.reworded(cue, (*cue.lines[:line], *moved, *cue.lines[line + 2 :])))
+
+    def move_cue_break(self, first: Cue, second: Cue, by: int) -> tuple[Cue, ...]:
+        """The break between two cues, one word later or earlier. A cue that gives its last word is gone."""
+        if len((second if by > 0 else first).words) == 1:
+            return (self.merge(first, second),)
+        upper, lower = _pass_word(first.lines[-1], second.lines[0], by)
+        lines = (*first.lines[:-1], upper), (lower, *second.lines[1:])
+        one, other = ([[word] for line in own for word in line] for own in lines)
+        if by > 0:
+            is_same = upper[-1].text == second.words[0].text
+            second, lifted = styling.lift_word(second, 0)
+            one[-2:], other = [one[-2] + one[-1]], [[], *other]
+        else:
+            is_same = lower[0].text == first.words[-1].text
+            first, lifted = styling.lift_word(first, len(first.words) - 1)
+            one, other[:2] = [*one, []], [other[0] + other[1]]
+        pair = [styling.reworded(first, lines[0], one), styling.reworded(second, lines[1], other)]
+        grown = styling.with_lifted(pair[by < 0], len(one) if by > 0 else 0, lifted if is_same else None)
+        grown = _in_order(grown)
+        pair[by < 0] = grown if fits_layout(grown, self._preset.layout) else self.break_lines(grown)
+        return self._share(pair[0], pair[1]) or tuple(pair)
+
+    def with_times(self, cue: Cue, start_ms: int, end_ms: int) -> Cue:
+        """Words that were timed by their sound stay, unless the cue leaves them all."""
+        if end_ms <= start_ms:
+            raise EditError("A cue must end after it starts.")
+        said_from, said_to = find_speech(cue.lines)
+        is_left = end_ms <= said_from or said_to <= start_ms
+        if cue.end_ms > cue.start_ms and (is_left or all(w.timed_by == ESTIMATED for w in cue.words)):
+            cue = _in_order(replace(cue, lines=shifted(cue, Span(start_ms, end_ms)).lines))
+        return styling.retimed(cue, start_ms, end_ms)
+
+    def new_cue(self, text: str, start_ms: int, end_ms: int, language: str, speaker: str) -> Cue:
+        blank = Word("\ufffc", start_ms, end_ms, timed_by=ESTIMATED, speaker=speaker)
+        cue = retype(self.with_times(Cue(start_ms, end_ms, ((blank,),)), start_ms, end_ms), text, language)
+        return cue if len(cue.lines) > 1 else self.break_lines(cue)
+
+    def break_lines(self, cue: Cue) -> Cue:
+        """The same words, broken where the preset would if they had to be one cue."""
+        turns = [tuple(run) for _, run in groupby(cue.words, lambda word: word.speaker)]
+        if _has_dash(cue):
+            return cue
+        lines = turns if len(turns) > 1 else self._find_lines(turns[0]) or cue.lines
+        closed = {id(a): _closed_up(a, b) for line in lines for a, b in pairwise(line)}
+        return replace(cue, lines=tuple(tuple(closed.get(id(w), w) for w in line) for line in lines))
+
+    def _find_lines(self, words: Line) -> list[Line] | None:
+        layout, width = self._preset.layout, measure_lines([words], self._preset.layout.counting)
+        timing = replace(self._preset.timing, max_duration_ms=0, max_pause_ms=_NO_LIMIT)
+        room = max(layout.max_chars, width / layout.max_lines)
+        # Without their pauses, which would draw a break between cues.
+        steady = Cue(0, 0, (tuple(Word(w.text, n, n + 1, w.space_after) for n, w in enumerate(words)),))
+        while room < width:
+            wider = replace(layout, max_chars=room, max_words=0, keep_lines=False)
+            parts = LineBreaker(Cast((), replace(self._preset, layout=wider, timing=timing)), ()).refit(
+                steady, ""
+            )
+            if len(parts) == 1:
+                rest = iter(words)
+                is_whole = len(parts[0].words) == len(words)
+                return [tuple(islice(rest, len(line))) for line in parts[0].lines] if is_whole else None
+            room *= _WIDENING
+        return [words]
+
+    def _share(self, first: Cue, second: Cue) -> tuple[Cue, Cue] | None:
+        """With the edges between them timed by the preset's rules. None if their words leave no room."""
+        spans = [Cue(*find_speech(cue.lines), cue.lines) for cue in (first, second)]
+        upper, lower = time_cues(spans, self._preset, self._fps, self._media)
+        if not first.start_ms < upper.end_ms <= lower.start_ms < second.end_ms:
+            return None
+        return replace(first, end_ms=upper.end_ms), styling.retimed(second, lower.start_ms, second.end_ms)
+
+
+def word_at(cue: Cue, offset: int) -> int:
+    """The word that starts nearest to this place in the cue's text, other than the first."""
+    starts, at = [], 0
+    for line in cue.lines:
+        for word in line:
+            starts.append(at)
+            at += len(word.text) + (word.space_after or word is line[-1])
+    return min(range(1, len(starts)), key=lambda index: abs(starts[index] - 0.5 - offset), default=0)
+
+
+def _halve(first: Cue, second: Cue) -> tuple[Cue, Cue]:
+    middle = (first.start_ms + second.end_ms) // 2
+    return replace(first, end_ms=middle), styling.retimed(second, middle, second.end_ms)
+
+
+def _has_dash(cue: Cue) -> bool:
+    return any(split_dash(line[0].text)[0] for line in cue.lines[1:])
+
+
+def _in_order(cue: Cue) -> Cue:
+    words = iter(remove_overlaps(cue.words))
+    return replace(cue, lines=tuple(tuple(islice(words, len(line))) for line in cue.lines))
+
+
+def _closed_up(word: Word, following: Word) -> Word:
+    """In Chinese, Japanese and Thai, the end of an author's line is no space."""
+    is_closed = word.ends_line and not usually_spaced(word.text, following.text)
+    return replace(word, space_after=False) if is_closed else word
+
+
+def _pass_word(upper: Line, lower: Line, by: int) -> tuple[Line, Line]:
+    """One word changes lines, and takes its new line's speaker. A dash or label stays at its line's start."""
+    marks = [_opening(line[0]) for line in (upper, lower)]
+    one, other = ([_reopened(line[0], ""), *line[1:]] for line in (upper, lower))
+    one[-1] = _closed_up(one[-1], other[0])
+    if by > 0:
+        one.append(replace(other.pop(0), speaker=upper[-1].speaker))
+    else:
+        other.insert(0, replace(one.pop(), speaker=lower[0].speaker))
+    if not (one and other) and all(split_dash(mark)[0] for mark in marks):  # One speaker needs no dash.
+        marks = [split_dash(mark)[1] for mark in marks]
+    elif not one:
+        marks[1] = marks[1] or marks[0]
+    return _opened(one, marks[0]), _opened(other, marks[1])
+
+
+def _opening(word: Word) -> str:
+    mark = word.mark or split_dash(word.text)[0]
+    return mark if word.text[len(mark) :] else ""
+
+
+def _reopened(word: Word, mark: str) -> Word:
+    own = _opening(word)
+    return replace(word, text=mark + word.text[len(own) :], mark=mark) if mark or own else word
+
+
+def _opened(line: Sequence[Word], mark: str) -> Line:
+    return (_reopened(line[0], mark), *line[1:]) if line else ()

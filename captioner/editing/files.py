@@ -1,0 +1,141 @@
+"""Saving and exporting. Every name is derived from the opened file's, and none that is in use is taken."""
+
+import codecs
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import suppress
+from dataclasses import replace
+from itertools import count
+from pathlib import Path
+
+from captioner.config.options import preset_for
+from captioner.core.captions import Captions
+from captioner.core.errors import OutputError
+from captioner.core.files import identity
+from captioner.core.job import DEFAULTS, Output
+from captioner.core.progress import Progress
+from captioner.cues.check import check_cues
+from captioner.editing.document import Entry
+from captioner.editing.journal import Journal, Opened
+from captioner.editing.marks import bare
+from captioner.editing.setting import Setting
+from captioner.editing.workspace import Workspace
+from captioner.formats import traits
+from captioner.output import atomic, replacing, writing, written
+from captioner.pipeline.captions import for_format, restyled
+from captioner.pipeline.check import find_faults
+
+
+def stamp_of(path: Path) -> str:
+    """Changes when the file does. Empty if it cannot be read."""
+    try:
+        return written.stamp(path, "")
+    except OSError:
+        return ""
+
+
+def is_unchanged(workspace: Workspace, journal: Journal) -> bool:
+    """Whether the opened file is as the editor last read or saved it."""
+    return stamp_of(workspace.source) == (journal.replaced_with or journal.opened.stamp)
+
+
+def for_export(entries: Sequence[Entry], setting: Setting, format: str) -> Captions:
+    """In the preset's look. Only a format with shorter rows than the cues' lines breaks them again."""
+    captions = setting.captions(entries)
+    if format == "json":
+        return captions
+    preset, media = captions.preset, captions.transcript.media
+    transcript = restyled(captions, setting.options).transcript
+    captions = replace(
+        captions,
+        transcript=replace(transcript, words=tuple(map(bare, transcript.words))),
+        cues=transcript.cues,
+        fps=traits.frame_rate(captions, format),
+    )
+    if format in traits.NEEDS_MEDIA:
+        breaches = check_cues(captions.cues, preset, captions.fps, media.shot_changes_ms)
+        return replace(captions, breaches=(*breaches, *find_faults(captions.cues, preset, media.duration_ms)))
+    captions = replace(captions, preset=replace(preset, timing=replace(preset.timing, retime=False)))
+    return for_format(replace(captions, as_built=captions), format)
+
+
+def render(captions: Captions, format: str) -> bytes:
+    content = writing.render(captions, format)
+    return content.encode("utf-8") if isinstance(content, str) else content
+
+
+def render_as_opened(entries: Sequence[Entry], setting: Setting, opened: Opened) -> bytes:
+    """Subtitles keep their own look, clock and line ends, whatever preset they are checked by."""
+    captions = setting.captions(entries)
+    if opened.format != "json":
+        plain = replace(preset_for(DEFAULTS, captions.transcript.language), delivery=captions.preset.delivery)
+        captions = replace(captions, preset=plain, karaoke=False, start_timecode=opened.start_timecode)
+    content = render(captions, opened.format)
+    return codecs.BOM_UTF8 * opened.has_bom + (
+        content.replace(b"\n", b"\r\n") if opened.has_crlf else content
+    )
+
+
+def save(workspace: Workspace, journal: Journal, content: bytes, *, keeps_copy: bool) -> tuple[Path, str]:
+    """Where it went, and a message. `keeps_copy` asks to keep the old file even if captioner wrote it."""
+    file, format = workspace.file, journal.opened.format
+    if not journal.opened.can_replace:
+        cause = f"{file.name} is of a kind that captioner does not write"
+    elif file.exists() and not is_unchanged(workspace, journal):
+        cause = f"{file.name} has changed on disk since it was opened"
+    else:
+        cause = "" if _can_write(file) else f"{file.name} cannot be written"
+    if cause:
+        path = free_name(workspace, journal.copies, f".{format}", "edited")
+        atomic.write(path, content)
+        return path, f"{cause}, so it stays as it is. Saved as {path}."
+    kept = None
+    if file.exists() and not journal.replaced_with:
+        with atomic.named_errors(file):
+            if keeps_copy or written.last_stamp(file) != stamp_of(file):
+                kept = replacing.keep_copy(file.resolve())
+    # No record is made that captioner wrote it, so that a later job does not replace these corrections.
+    atomic.write(file, content)
+    return file, f"Saved {file.name}." + (f" The file as it was is kept as {kept.name}." if kept else "")
+
+
+def free_name(workspace: Workspace, stamps: Mapping[str, str], suffix: str, label: str = "") -> Path:
+    """A name that no file has, or only an unchanged one that was written from this document."""
+    inputs = {identity(workspace.file), identity(workspace.recording)}
+    for folder in _folders(workspace):
+        for path in _names(folder, workspace.file.stem, label, suffix):
+            is_ours = bool(known := stamps.get(str(path))) and known == stamp_of(path)
+            if identity(path) not in inputs and (is_ours or not (path.exists() or path.is_symlink())):
+                if _can_write(path):
+                    return path
+                break
+    raise OutputError(
+        f"Cannot write into {workspace.file.parent}, or any other folder. Download the file instead."
+    )
+
+
+def write(workspace: Workspace, output: Output, captions: Captions, progress: Progress) -> None:
+    writing.write_outputs([(output, captions)], workspace.recording, progress, is_styled=False)
+    written.remember(output.path, "")  # It holds corrections, so a later job must not count it as its own.
+
+
+def _folders(workspace: Workspace) -> Iterator[Path]:
+    yield from (workspace.file.parent, workspace.recording.parent)
+    for find in (Path.cwd, Path.home):
+        with suppress(OSError, RuntimeError):
+            yield find()
+
+
+def _names(folder: Path, stem: str, label: str, suffix: str) -> Iterator[Path]:
+    stem = stem.encode(errors="surrogateescape")[:200].decode(errors="ignore")
+    if not label:
+        yield folder / f"{stem}{suffix}"
+    for number in count(1):
+        yield folder / f"{stem}.{label or 'edited'}{f'-{number}' * (number > 1)}{suffix}"
+
+
+def _can_write(path: Path) -> bool:
+    try:
+        atomic.check_writable(path, replace=True)
+    except OutputError:
+        return False
+    return True

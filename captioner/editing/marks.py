@@ -1,0 +1,67 @@
+"""Speakers in cues that are being edited: their names, and the dashes and labels that show them."""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import replace
+from itertools import accumulate, groupby, pairwise
+
+from captioner.core.captions import Cue
+from captioner.core.preset import Preset
+from captioner.core.types import Word
+from captioner.cues.turns import Cast, Turns, with_marked_lines
+from captioner.editing.document import Entry
+from captioner.editing.styling import reworded
+from captioner.text.words import split_dash
+
+
+def cast_of(entries: Iterable[Entry], preset: Preset) -> Cast:
+    names = [name for name, _ in groupby(name for entry in entries for name in entry.speakers)]
+    stand_ins = {name: Word("", 0, 0, speaker=name) for name in set(names)}
+    return Cast([stand_ins[name] for name in names], preset)
+
+
+def bare(word: Word) -> Word:
+    return replace(word, text=word.text[len(word.mark) :], mark="") if word.mark else word
+
+
+def without_marks(cue: Cue, preset: Preset) -> Cue:
+    """Where speakers are known, marks follow from them. A label that the preset would not put back stays."""
+
+    def strip(word: Word) -> Word:
+        is_sung = bool(preset.text.lyric_mark) and preset.text.lyric_mark in word.mark
+        mark = word.mark if preset.speakers.label and word.mark else split_dash(word.text)[0]
+        if is_sung or not (word.speaker and mark and word.text[len(mark) :]):
+            return word
+        return replace(word, text=word.text[len(mark) :], mark=word.mark[len(mark) :])
+
+    lines = tuple((strip(line[0]), *line[1:]) for line in cue.lines)
+    return cue if lines == cue.lines else reworded(cue, lines)
+
+
+def with_marks(cue: Cue, cast: Cast, previous: str) -> Cue:
+    """`previous` is who spoke last."""
+    cue = without_marks(cue, cast.preset)
+    if not cast.names or not (cast.preset.speakers.label or len({word.speaker for word in cue.words}) > 1):
+        return cue
+    turns = Turns(cue.words, cast, may_strip=False, previous=previous)
+    spans = list(pairwise(accumulate(map(len, cue.lines), initial=0)))
+    return with_marked_lines(cue, turns.make_lines(spans))
+
+
+def with_speaker(cue: Cue, name: str, lines: Sequence[int]) -> Cue:
+    """With these lines given to someone else."""
+    voiced = (
+        tuple(replace(word, speaker=name) for word in line) if at in lines else line
+        for at, line in enumerate(cue.lines)
+    )
+    return replace(cue, lines=tuple(voiced))
+
+
+def renamed(cue: Cue, old: str, new: str) -> Cue:
+    def rename(word: Word) -> Word:
+        if word.speaker != old:
+            return word
+        was, now = (old, new) if old in word.mark else (old.upper(), new.upper())
+        mark = word.mark.replace(was, now, 1)
+        return replace(word, speaker=new, text=mark + word.text[len(word.mark) :], mark=mark)
+
+    return reworded(cue, (map(rename, line) for line in cue.lines))

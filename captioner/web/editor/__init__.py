@@ -1,0 +1,1 @@
+"""The routes of `captioner edit`, and how a browser is let in."""
