@@ -110,13 +110,13 @@ def _picture_arguments(
     media: InputContainer, info: MediaInfo, end: float, is_held: bool, backdrop: Backdrop | None, folder: Path
 ) -> list[str]:
     """`is_held` repeats the first and last frames over the sound that plays before and after them."""
-    video = picture(media)
+    video, fps = picture(media), frame_rate(backdrop.frame if backdrop else info)
     if backdrop:
-        arguments, filters = backdrop.stage(folder, frame_rate(backdrop.frame), end)
+        arguments, filters = backdrop.stage(folder, fps, end)
     else:
         assert video and info.width and info.height
         arguments = ["-map", f"0:{video.index}"]
-        rate = f"fps={frame_rate(info)}"
+        rate = f"fps={fps}"
         held = [f"{rate}:start_time=0", "tpad=stop=-1:stop_mode=clone", f"trim=end={end:.3f}"]
         # ffmpeg turns the picture upright first. Pixels are made square, or the text would be stretched.
         filters = [
@@ -126,7 +126,10 @@ def _picture_arguments(
             f"scale={info.width + info.width % 2}:{info.height + info.height % 2}",
             "setsar=1",
         ]
-    filters += [f"format={'yuv420p10le' if is_hdr(media) else 'yuv420p'}", ASS_FILTER]
+    filters.append(f"format={'yuv420p10le' if is_hdr(media) else 'yuv420p'}")
+    # The ass filter truncates floating-point times, so 3.7 s becomes 3.699 and a cue comes a frame late.
+    # It is shown each frame a tenth of a millisecond later.
+    filters += ["settb=1/1000000", "setpts=PTS+100", ASS_FILTER, f"fps={fps}"]
     arguments += ["-filter:v:0", ",".join(filters)]
     return arguments + (["-timecode", info.timecode] if info.timecode else [])
 

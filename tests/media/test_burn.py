@@ -13,7 +13,7 @@ from captioner.media.audio import open_audio
 from captioner.media.burn import burn, check_burn
 from captioner.media.probe import probe
 from tests.media.measures import assert_speech, covers, ffprobe, turn
-from tests.speech import SAMPLE
+from tests.speech import SAMPLE, ffmpeg
 
 SHORT = "-i v.mp4 -i s.wav -t 3.5 -s 160x96 -aspect 5:3"
 
@@ -66,6 +66,16 @@ def test_words_light_on_time_and_the_sound_is_kept(make, output, extension, code
     assert ffprobe(target)["streams"][1]["codec_name"] == codec
     with open_audio(target) as audio:
         assert_speech(audio, sentences=[0], within_ms=10)
+
+
+def test_a_cue_keeps_to_frames_whose_times_ffmpeg_rounds_down(tmp_path):
+    source, target = tmp_path / "black.mp4", tmp_path / "out.mp4"
+    ffmpeg("-f", "lavfi", "-i", "color=s=160x96:r=30:d=7.5", source)
+    ass = script("HHH").replace("0:00:01.00,0:00:02.00", "0:00:03.70,0:00:06.90")
+    burn(source, target, ass, container="mp4")
+    with av.open(str(target)) as video:
+        frames = [(round(f.time * 3000), f.to_ndarray()[:96].max() > 60) for f in video.decode(video=0)]
+    assert frames == [(100 * number, 111 <= number < 207) for number in range(225)]
 
 
 def test_a_turned_video_gets_upright_captions_at_the_bottom(make):
