@@ -202,6 +202,8 @@ def test_the_interface_stays_alive_and_offers_undo_and_cancel(blender, tmp_path)
                 yield
                 counts.append((len(strips()), strips()[0].frame_start))
             yield from start_endless_job()
+            bpy.ops.wm.call_panel(name="CAPTIONER_PT_captions")  # A fault in drawing prints a traceback.
+            yield
             bpy.ops.captioner.cancel()
             save(counts=counts, message=message, cancelled=add_on().State.message, left=len(strips()))
             yield from start_endless_job()  # Quitting must end this one.

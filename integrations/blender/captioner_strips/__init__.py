@@ -20,6 +20,7 @@ bl_info = {
 }
 
 _POLL_S = 0.25
+_MOST_WARNINGS = 4
 
 
 class State:
@@ -98,6 +99,7 @@ class Panel(bpy.types.Panel):
     bl_idname = "CAPTIONER_PT_captions"
     bl_label = bl_category = "Captions"
     bl_space_type, bl_region_type = "SEQUENCE_EDITOR", "UI"
+    bl_ui_units_x = 14  # Its width under the header.
 
     def draw(self, context):
         self.layout.prop(_preferences(), "options")
@@ -107,8 +109,7 @@ class Panel(bpy.types.Panel):
         else:
             self.layout.operator(Caption.bl_idname, text="Caption the Edit")
         column = self.layout.column(align=True)
-        letters = max(10, int(context.region.width / context.preferences.system.ui_scale / 8))
-        for line in textwrap.wrap(State.message, letters):  # Labels do not wrap.
+        for line in textwrap.wrap(State.message, 36):  # Labels do not wrap.
             column.label(text=line)
 
 
@@ -120,8 +121,8 @@ def _draw_menu(self, context):
 def _draw_header(self, context):
     if State.message:
         row = self.layout.row(align=True)
-        row.popover(Panel.bl_idname, text=textwrap.shorten(State.message, 50), icon=State.icon)
         row.operator(Cancel.bl_idname, text="", icon="X")
+        row.popover(Panel.bl_idname, text=textwrap.shorten(State.message, 42), icon=State.icon)
 
 
 def _preferences():
@@ -166,12 +167,15 @@ def _deliver(job):
     warnings = job.warnings(scene)
     if cues:
         done = strips.add_captions(scene, cues, _preferences().size)
-        warnings += strips.drawing_faults(cues)
+        warnings = strips.drawing_faults(cues) + warnings
         if not bpy.app.background:
             with bpy.context.temp_override(window=bpy.context.window_manager.windows[0]):
                 bpy.ops.ed.undo_push(message="Add Captions")
     else:
         done = "No speech was found."
+    if len(warnings) > _MOST_WARNINGS:
+        print(*warnings, sep="\n")
+        warnings[_MOST_WARNINGS:] = ["The system console has more."]
     _tell(" ".join([done, *warnings]), "WARNING" if warnings else "INFO")
 
 
