@@ -140,11 +140,11 @@ local function select_subtitles(path)
 end
 
 local function deliver(done, log)
-    if log:match(": no speech found;") then
+    local content = read(done.output)
+    if content == "" or log:match(": no speech found;") then
         os.remove(done.output)
         return say("No speech was found.")
     end
-    local content = read(done.output)
     local saved = content and save_beside(done.video, content, done.format)
     if saved then os.remove(done.output) end
     if not select_subtitles(saved or done.output) then
@@ -162,7 +162,7 @@ local function show_progress()
     if type(step) == "table" then
         text = (TASKS[step.task] or "Working") .. (step.percent and (": %d%%"):format(step.percent) or "")
     end
-    overlay.data = "{\\an9\\fs24}captioner: " .. text
+    overlay.data = "{\\an9\\fs34}captioner: " .. text
     overlay:update()
 end
 
@@ -214,6 +214,7 @@ local function start()
     }
     for _, arg in ipairs(extra) do args[#args + 1] = arg end
 
+    mp.osd_message("") -- What was said of the last job.
     job = new
     job.timer = mp.add_periodic_timer(POLL_S, show_progress)
     job.process = mp.command_native_async(

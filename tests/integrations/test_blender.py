@@ -84,6 +84,7 @@ def test_the_edit_is_captioned_as_it_sounds_and_a_rerun_loses_nothing(blender, t
         add_sound({str(speech_file(NOBODY))!r}, 2, 100_160).mute = True
         add_sound({str(speech_file(NOBODY))!r}, 3, 100_200)
         scene().sequence_editor.channels[3].mute = scene().sequence_editor.channels[4].lock = True
+        scene().use_audio = not scene().use_audio  # Mutes playback.
         before = settings()
         message, first = caption(), captions()
         next(strip for strip in strips() if strip.type == "TEXT").text = "Corrected"
