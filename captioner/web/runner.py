@@ -93,8 +93,9 @@ def serving(app: Guard, listener: Listener) -> Iterator[threading.Event]:
         finally:
             ended.set()
 
-    # Outside the main thread, uvicorn leaves signals to cli/main.py.
-    thread = threading.Thread(target=run, name="web server", daemon=True)
+    # Outside the main thread, uvicorn leaves signals to cli/main.py. It is no daemon, or the threads that it
+    # starts would be too, and would get no time to clear up.
+    thread = threading.Thread(target=run, name="web server")
     thread.start()
     try:
         yield ended

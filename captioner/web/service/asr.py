@@ -8,12 +8,12 @@ from starlette.responses import JSONResponse, PlainTextResponse, Response
 from starlette.routing import Route
 
 from captioner.core.captions import Captions
-from captioner.core.context import JobContext
 from captioner.core.job import Options
 from captioner.text.languages import UNDETERMINED, base_language
 from captioner.web.service import documents, fields
 from captioner.web.service.engine import Engine
 from captioner.web.service.errors import Refusal
+from captioner.web.service.job import RequestJob
 from captioner.web.service.queue import Queue
 
 # Older versions of Bazarr double the slash if the endpoint ends in one.
@@ -50,7 +50,7 @@ class AsrRoutes:
         async with self._queue.admitting(request, "audio_file", is_raw=_is_raw(query)) as ticket:
             ticket.upload = upload = replace(ticket.upload, name=_name(query, ticket.upload.name))
 
-            def work(job: JobContext) -> Response:
+            def work(job: RequestJob) -> Response:
                 captions = self._engine.caption(upload.path, options, job)
                 if _is_mislabelled_english(captions, options):
                     again = replace(options, language=None, translate=("en",), media=upload.path)

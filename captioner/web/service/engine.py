@@ -24,6 +24,7 @@ from captioner.output.writing import render
 from captioner.pipeline.executor import threads_per_call
 from captioner.pipeline.job import JobRunner
 from captioner.recognition.language_id import MainLanguage
+from captioner.web.service.job import RequestJob
 
 _log = get_logger(__name__)
 
@@ -66,28 +67,32 @@ class Engine:
         for runner in filter(None, (self._shared, self._lone)):
             runner.close()
 
-    def caption(self, source: Path | Transcript, options: Options, job: JobContext) -> Captions:
-        runner = self._shared if isinstance(source, Transcript) else self._runner_for(source, options, job)
-        captions = runner.run(source, (), options, job)
+    def caption(self, source: Path | Transcript, options: Options, job: RequestJob) -> Captions:
+        captions = None
+        if isinstance(source, Path):
+            _check_is_recording(source)
+            if self._lone and job.is_alone() and not options.translate and self._is_short(source):
+                with job.while_alone():
+                    captions = self._lone.run(source, (), options, job)
+        captions = captions or self._shared.run(source, (), options, job)
         for finding in captions.findings:  # The protocols have no place for these.
             if finding.kind != "overlap":
                 _log.warning("%s: %s", format_clock(finding.start_ms), finding.message)
         return captions
 
-    def identify_language(self, path: Path, job: JobContext) -> MainLanguage | None:
-        with (
-            self._runner_for(path, self.options, job)
-            .transcriber()
-            .open(path, TranscribeOptions(), job) as opened
-        ):
+    def identify_language(self, path: Path, job: RequestJob) -> MainLanguage | None:
+        _check_is_recording(path)
+        with self._shared.transcriber().open(path, TranscribeOptions(), job) as opened:
             return opened.identify_language()
 
-    def _runner_for(self, path: Path, options: Options, job: JobContext) -> JobRunner:
-        with sources.opened(path) as (_, holds_words):
-            if holds_words:  # A job would restyle them, and open any recording that they name.
-                raise InputError(f"{UNNAMED} holds subtitles or words. Send a video or audio file.")
-        if self._lone is None or job.is_in_batch or options.translate:
-            return self._shared
+    def _is_short(self, path: Path) -> bool:
+        """Whether it has too few windows to share out the cores."""
         with local_file(path) as file, open_container(file) as container:
             seconds = declared_duration(container)
-        return self._lone if seconds and threads_per_call(self.cores, seconds) == self.cores else self._shared
+        return seconds > 0 and threads_per_call(self.cores, seconds) == self.cores
+
+
+def _check_is_recording(path: Path) -> None:
+    with sources.opened(path) as (_, holds_words):
+        if holds_words:  # A job would restyle them.
+            raise InputError(f"{UNNAMED} holds subtitles or words. Send a video or audio file.")

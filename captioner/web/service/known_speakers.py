@@ -4,7 +4,6 @@ from base64 import b64decode
 from contextlib import suppress
 from pathlib import Path
 
-from captioner.core.context import JobContext
 from captioner.core.errors import InputError
 from captioner.core.job import Options
 from captioner.core.scratch import temporary_folder
@@ -12,6 +11,7 @@ from captioner.media.source import UNNAMED
 from captioner.web.service.engine import Engine
 from captioner.web.service.errors import Refusal
 from captioner.web.service.fields import Fields
+from captioner.web.service.job import RequestJob
 
 _NAMES, _SAMPLES = "known_speaker_names", "known_speaker_references"
 _MOST_SPEAKERS = 8
@@ -32,7 +32,7 @@ def _decoded(url: str) -> bytes:
     raise Refusal(400, f"{_SAMPLES} must be data URLs in base64. No address is opened.", _SAMPLES)
 
 
-def save_voices(engine: Engine, samples: list[tuple[str, bytes]], voices: Path, job: JobContext) -> None:
+def save_voices(engine: Engine, samples: list[tuple[str, bytes]], voices: Path, job: RequestJob) -> None:
     for name, sound in samples:
         before = voices.stat().st_size if voices.exists() else 0
         with temporary_folder() as folder:

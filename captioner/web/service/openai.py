@@ -10,7 +10,6 @@ from starlette.responses import JSONResponse, PlainTextResponse, Response
 from starlette.routing import Route
 
 from captioner.core.captions import Captions
-from captioner.core.context import JobContext
 from captioner.core.job import Options
 from captioner.formats.paths import without_folders
 from captioner.text.languages import UNDETERMINED, base_language
@@ -19,6 +18,7 @@ from captioner.web.service.documents import Document
 from captioner.web.service.engine import Engine
 from captioner.web.service.errors import Refusal
 from captioner.web.service.events import EventStream
+from captioner.web.service.job import RequestJob
 from captioner.web.service.queue import Queue
 from captioner.web.service.upload import Upload
 
@@ -71,14 +71,14 @@ class OpenAiRoutes:
                 )
             events = EventStream()
 
-            def work(job: JobContext) -> None:
+            def work(job: RequestJob) -> None:
                 if not translates:
                     job.on_words = partial(events.add_words, options=order.options)
                 events.finish(self._caption(upload, order, job), has_speakers=order.format == _DIARIZED)
 
             return await events.response(request, self._queue.run(ticket, work))
 
-    def _caption(self, upload: Upload, order: _Order, job: JobContext) -> Captions:
+    def _caption(self, upload: Upload, order: _Order, job: RequestJob) -> Captions:
         options = order.options
         if order.samples:
             voices, on_words, job.on_words = upload.path.with_name("voices"), job.on_words, None

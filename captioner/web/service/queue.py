@@ -12,12 +12,12 @@ from typing import TypeVar
 
 from starlette.requests import ClientDisconnect, Request
 
-from captioner.core.context import JobContext
 from captioner.core.errors import InputError
 from captioner.core.scratch import temporary_folder
 from captioner.media.source import UNNAMED, temporary_space
 from captioner.web.service import upload as uploads
 from captioner.web.service.errors import Refusal, client_name
+from captioner.web.service.job import RequestJob
 from captioner.web.service.upload import Upload
 
 T = TypeVar("T")
@@ -47,9 +47,8 @@ class Ticket:
 class Queue:
     def __init__(self, limits: Limits) -> None:
         self._limits = limits
-        self._places = threading.Semaphore(limits.jobs + limits.waiting)
+        self._places = set[object]()
         self._pool = ThreadPoolExecutor(limits.jobs, "captioner-request")
-        self._jobs: set[JobContext] = set()
 
     def close(self) -> None:
         self._pool.shutdown(wait=False, cancel_futures=True)
@@ -58,23 +57,22 @@ class Queue:
     async def admitting(self, request: Request, field: str, *, is_raw: bool = False) -> AsyncIterator[Ticket]:
         """The place and the upload are given up when the block ends, unless it has started a job."""
         uploads.check_headers(request, self._limits.upload_bytes)
-        if not self._places.acquire(blocking=False):
+        if len(self._places) >= self._limits.jobs + self._limits.waiting:
             raise Refusal(429, "The queue is full. Try again later.")
         with ExitStack() as held:
-            held.callback(self._places.release)
+            self._places.add(place := object())
+            held.callback(self._places.discard, place)
             with temporary_space():
                 folder = held.enter_context(temporary_folder())
             upload = await uploads.receive(request, folder, field, self._limits.upload_bytes, is_raw=is_raw)
             yield Ticket(request, upload, held)
 
-    async def run(self, ticket: Ticket, work: Callable[[JobContext], T]) -> T:
+    async def run(self, ticket: Ticket, work: Callable[[RequestJob], T]) -> T:
         """Cancelling this cancels the job. Its place and upload last until its thread has let go of them."""
         cancel = threading.Event()
-        job = JobContext(cancel=[cancel])
+        job = RequestJob(cancel, lambda: len(self._places) == 1)
         future = self._pool.submit(self._work, ticket, work, job)
         held = ticket.held.pop_all()
-        self._jobs.add(job)
-        held.callback(self._jobs.discard, job)
         future.add_done_callback(lambda _: held.close())
         result = asyncio.wrap_future(future)
         # After the body, the only message that can come says that the client has left.
@@ -89,9 +87,9 @@ class Queue:
             left.cancel()
             result.cancel()
 
-    def _work(self, ticket: Ticket, work: Callable[[JobContext], T], job: JobContext) -> T:
+    def _work(self, ticket: Ticket, work: Callable[[RequestJob], T], job: RequestJob) -> T:
         started, upload = time.monotonic(), ticket.upload
-        job.is_in_batch = len(self._jobs - {job}) > 0
+        job.is_in_batch = not job.is_alone()
 
         def named(message: str) -> str:
             return message.replace(UNNAMED, upload.name)

@@ -5,6 +5,7 @@ import re
 import signal
 import subprocess
 import sys
+from concurrent.futures import ThreadPoolExecutor
 
 import openai
 import pytest
@@ -12,7 +13,8 @@ import pytest
 from captioner.core.errors import OptionError
 from captioner.web.runner import Listener
 from captioner.web.service.app import access_for
-from tests.web.service.servers import TRANSCRIPTIONS, Server, form, started, wait_until, wav
+from tests.speech import SAMPLE
+from tests.web.service.servers import TRANSCRIPTIONS, Server, form, raw, started, wait_until, wav
 
 
 def statuses(server, **headers):
@@ -65,13 +67,17 @@ def test_the_command_serves_until_it_is_terminated(tmp_path):
     (temporary := tmp_path / "temporary").mkdir()
     (tmp_path / "key").write_bytes(b"\xef\xbb\xbfsecret\r\n")
     command = "serve --port 0 -m tiny --aligner whisper --max-words 3 --low-memory --key-file key"
-    with subprocess.Popen(
-        [sys.executable, "-m", "captioner", *command.split()],
-        cwd=tmp_path,
-        env=os.environ | {"TMPDIR": str(temporary)},
-        stderr=subprocess.PIPE,
-        text=True,
-    ) as process:
+    key = {"authorization": "Bearer secret"}
+    with (
+        ThreadPoolExecutor(1) as pool,
+        subprocess.Popen(
+            [sys.executable, "-m", "captioner", *command.split()],
+            cwd=tmp_path,
+            env=os.environ | {"TMPDIR": str(temporary)},
+            stderr=subprocess.PIPE,
+            text=True,
+        ) as process,
+    ):
         try:
             server = Server(
                 next(found[0] for line in process.stderr if (found := re.search(r"http\S+", line)))
@@ -80,15 +86,20 @@ def test_the_command_serves_until_it_is_terminated(tmp_path):
             server.client = server.client_with("secret")
             answer = server.transcribe(response_format="verbose_json")
             assert max(len(segment.text.split()) for segment in answer.segments) == 3
+            running = pool.submit(
+                server.post, "/asr?encode=false", files={"audio_file": raw(SAMPLE) * 40}, headers=key
+            )
+            wait_until(lambda: any(file.stat().st_size > 10**7 for file in temporary.glob("*/upload")))
             with server.begin(
                 form(wav())[:999], header="Content-Length: 9999\r\nAuthorization: Bearer secret"
             ):
-                wait_until(lambda: list(temporary.glob("*/upload")))
+                wait_until(lambda: len(list(temporary.glob("*/upload"))) == 2)
                 process.terminate()
                 log = process.stderr.read()
         finally:
             process.terminate()
     assert process.returncode == -signal.SIGTERM
+    assert running.result().status_code == 503
     assert "a.wav" in log
     assert not re.search("secret|Traceback", log)
     assert not list(temporary.iterdir())

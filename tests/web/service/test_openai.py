@@ -12,7 +12,8 @@ import pytest
 import soundfile
 
 from captioner import Options, render
-from captioner.core.context import JobContext
+from captioner.core.captions import Transcript
+from captioner.core.types import Word
 from captioner.text.language_id import guess_language
 from captioner.web.service.fields import with_prompt
 from tests.speakers.talk import Talk
@@ -161,10 +162,10 @@ def test_a_bad_request_is_a_400_that_leaves_nothing(server, leftovers, fields, p
     assert not leftovers()
 
 
-def test_nothing_that_a_request_names_is_opened(server, engine, tmp_path, monkeypatch):
+def test_nothing_that_a_request_names_is_opened(server, tmp_path, monkeypatch):
     other = write_wav(tmp_path / "other.wav", speak(SENTENCE))
     (terms := tmp_path / "terms.txt").write_text("Kathryn")
-    transcript = engine.caption(other, Options(), JobContext()).spoken
+    transcript = Transcript("en", (Word("Hello", 0, 500),))
     for function in ("captioner.models.loaders.load", "captioner.config.options.read_text"):
         monkeypatch.setattr(function, lambda *args: pytest.fail(f"It opened {args}."))
     with socket.create_server(("127.0.0.1", 0)) as trap:

@@ -4,14 +4,27 @@ import random
 import threading
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack
+from itertools import count
 
 import pytest
 
+from captioner import Options
 from captioner.core.errors import JobCancelledError
 from captioner.pipeline import executor
+from captioner.pipeline.job import JobRunner
 from captioner.web.service import upload
-from tests.speech import speak, write_wav
-from tests.web.service.servers import FORM, TRANSCRIPTIONS, form, started, status_of, wait_until, wav
+from captioner.web.service.job import RequestJob
+from tests.speech import speak, speech_file, write_wav
+from tests.web.service.servers import (
+    FORM,
+    SENTENCE,
+    TRANSCRIPTIONS,
+    form,
+    started,
+    status_of,
+    wait_until,
+    wav,
+)
 
 
 @pytest.fixture
@@ -43,6 +56,24 @@ def test_concurrent_requests_share_batches_and_keep_their_own_words(server, gate
         gate.set()
         assert all(thing in answer.text for thing, answer in zip(things, answers, strict=True))
     assert max(sizes) > 1
+
+
+@pytest.mark.parametrize(
+    ("alone_for", "copies"), [(0, ["shared"]), (1, ["lone", "shared"]), (10**6, ["lone"])]
+)
+def test_a_short_job_has_every_core_unless_others_come_before_it_recognises(
+    engine, monkeypatch, alone_for, copies
+):
+    used, run, asked = [], JobRunner.run, count()
+
+    def noted(runner, *args):
+        used.append("shared" if runner is engine._shared else "lone")
+        return run(runner, *args)
+
+    monkeypatch.setattr(JobRunner, "run", noted)
+    with (job := RequestJob(threading.Event(), lambda: next(asked) < alone_for)).running():
+        assert "morning" in engine.caption(speech_file(SENTENCE), Options(), job).transcript.text
+    assert used == copies
 
 
 def test_a_full_queue_refuses_before_the_body_and_leavers_free_their_places(engine, gate, leftovers):
