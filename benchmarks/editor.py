@@ -40,7 +40,9 @@ def lengthened(transcript, hours):
     for shift in range(0, end_ms, period):
         for word in (word for word in transcript.words if word.end_ms + shift < end_ms):
             speaker = word.speaker or f"Speaker {turn // 2 % 4 + 1}"
-            words.append(replace(word, start_ms=word.start_ms + shift, end_ms=word.end_ms + shift, speaker=speaker))
+            words.append(
+                replace(word, start_ms=word.start_ms + shift, end_ms=word.end_ms + shift, speaker=speaker)
+            )
             turn += word.text[-1] in ".?!。"
     media = MediaInfo(end_ms, 1920, 1080, Fraction(25), shot_changes_ms=tuple(range(0, end_ms, 6000)))
     return replace(transcript, words=tuple(words), media=media, findings=(), cues=())
@@ -50,12 +52,17 @@ def single_edits(rng, document):
     """Edits of one place, anywhere in the file."""
 
     def pick():
-        return rng.choice([entry for entry in rng.sample(document.entries[:-1], 50) if len(entry.cue.words) > 3])
+        return rng.choice(
+            [entry for entry in rng.sample(document.entries[:-1], 50) if len(entry.cue.words) > 3]
+        )
 
     entry = pick()
     words = entry.cue.text.split(" ")
     yield "type a letter", {"type": "text", "cue": entry.id, "text": entry.cue.text + "s", "group": "g"}
-    yield "type a new word", {"type": "text", "cue": entry.id, "text": " ".join([words[0], "so", *words[1:]]), "group": "g"}
+    yield (
+        "type a new word",
+        {"type": "text", "cue": entry.id, "text": " ".join([words[0], "so", *words[1:]]), "group": "g"},
+    )
     yield "split", {"type": "split", "cue": pick().id, "word": 2}
     yield "merge", {"type": "merge", "cue": pick().id}
     yield "line break", {"type": "line_break", "cue": pick().id, "by": -1}
@@ -87,7 +94,9 @@ class Timer:
 
     def ask(self, label, route, body=None):
         wall, cpu = time.perf_counter(), time.process_time()
-        self.connection.request("POST" if body is not None else "GET", f"/token/{route}", body and json.dumps(body))
+        self.connection.request(
+            "POST" if body is not None else "GET", f"/token/{route}", body and json.dumps(body)
+        )
         answer = json.loads(self.connection.getresponse().read())
         self.times[label].append((time.perf_counter() - wall, time.process_time() - cpu))
         if "error" in answer:
@@ -122,7 +131,9 @@ def measure(transcript, presets, rounds, folder):
     print(f"{'ms':28}{'median':>8}{'worst':>8}{'CPU median':>12}{'CPU worst':>11}")
     for label, pairs in timer.times.items():
         walls, cpus = ([1000 * seconds for seconds in column] for column in zip(*pairs, strict=True))
-        print(f"{label:28}{statistics.median(walls):8.0f}{max(walls):8.0f}{statistics.median(cpus):12.0f}{max(cpus):11.0f}")
+        print(
+            f"{label:28}{statistics.median(walls):8.0f}{max(walls):8.0f}{statistics.median(cpus):12.0f}{max(cpus):11.0f}"
+        )
 
 
 def main():

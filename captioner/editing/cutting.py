@@ -1,12 +1,14 @@
 """Splits and merges cues, and moves their breaks and edges."""
 
+from bisect import bisect_right
 from collections.abc import Sequence
 from dataclasses import replace
 from fractions import Fraction
-from itertools import accumulate, groupby, islice, pairwise
+from itertools import accumulate, chain, groupby, islice, pairwise
 
 from captioner.core.captions import Cue
 from captioner.core.preset import Preset
+from captioner.core.runs import cut_after
 from captioner.core.types import ESTIMATED, MediaInfo, Span, Word
 from captioner.cues.breaker import LineBreaker
 from captioner.cues.build import fits_layout
@@ -21,7 +23,7 @@ from captioner.formats.readers.word_times import remove_overlaps
 from captioner.formats.spacing import usually_spaced
 from captioner.script.subtitles import shifted
 from captioner.text.width import measure_lines
-from captioner.text.words import split_dash
+from captioner.text.words import NON_STARTERS, find_offsets, is_unspaced, split_dash, split_graphemes
 
 _NO_LIMIT = 1 << 40
 _WIDENING = 1.1
@@ -145,14 +147,39 @@ class Cutter:
         return replace(first, end_ms=upper.end_ms), styling.retimed(second, lower.start_ms, second.end_ms)
 
 
-def word_at(cue: Cue, offset: int) -> int:
-    """The word that starts nearest to this place in the cue's text, other than the first."""
-    starts, at = [], 0
-    for line in cue.lines:
-        for word in line:
-            starts.append(at)
-            at += len(word.text) + (word.space_after or word is line[-1])
-    return min(range(1, len(starts)), key=lambda index: abs(starts[index] - 0.5 - offset), default=0)
+def find_gap(cue: Cue, offset: int) -> tuple[Cue, int]:
+    """The word that starts nearest to this place in the cue's text, other than the first.
+
+    Where text has no spaces, the user knows better than a segmenter where a word ends. The cue then comes
+    back with the word cut there.
+    """
+    words, ends_line = cue.words, [at + 1 == len(line) for line in cue.lines for at in range(len(line))]
+    sizes = (len(word.text) + (word.space_after or ends) for word, ends in zip(words, ends_line, strict=True))
+    starts = list(accumulate(sizes, initial=0))[:-1]
+    index = bisect_right(starts, offset) - 1
+    if not (halves := _cut_word(words[index], offset - starts[index])):
+        return cue, min(range(1, len(starts)), key=lambda at: abs(starts[at] - 0.5 - offset), default=0)
+    results = [halves if at == index else [word] for at, word in enumerate(words)]
+    lines = (chain.from_iterable(line) for line in cut_after(results, ends_line))
+    return styling.reworded(cue, lines, results), index + 1
+
+
+def _cut_word(word: Word, at: int) -> list[Word]:
+    head, tail = word.text[:at], word.text[at:]
+    is_between_letters = len(head) > len(word.mark) and tail[:1].isalnum() and is_unspaced(head[-1] + tail[0])
+    if (
+        not is_between_letters
+        or tail[0] in NON_STARTERS
+        or at not in find_offsets(split_graphemes(word.text))
+    ):
+        return []
+    middle = word.start_ms + (word.end_ms - word.start_ms) * at // len(word.text)
+    if not word.start_ms < middle < word.end_ms:
+        return []
+    return [
+        replace(word, text=head, end_ms=middle, space_after=False, ends_line=False),
+        replace(word, text=tail, start_ms=middle, timed_by=ESTIMATED, mark=""),
+    ]
 
 
 def _halve(first: Cue, second: Cue) -> tuple[Cue, Cue]:

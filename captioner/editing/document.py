@@ -109,12 +109,12 @@ class Document:
         return self._done[-1].version if self._done else 0
 
     @property
-    def undo_label(self) -> str | None:
-        return self._done[-1].step.label if self._done else None
+    def next_undo(self) -> Step | None:
+        return self._done[-1].inverse if self._done else None
 
     @property
-    def redo_label(self) -> str | None:
-        return self._undone[-1].step.label if self._undone else None
+    def next_redo(self) -> Step | None:
+        return self._undone[-1].step if self._undone else None
 
     def new_ids(self) -> Iterator[int]:
         while True:

@@ -19,6 +19,7 @@ from captioner.editing.hearing import Hearing, find_span
 from captioner.editing.opening import open_journal, rules_of
 from captioner.editing.requests import Request
 from captioner.editing.session import Listener, Session, preset_choices
+from captioner.editing.sync import SyncWatch
 from captioner.editing.tasks import Tasks, with_warnings
 from captioner.editing.view import Json
 from captioner.editing.workspace import Workspace
@@ -52,6 +53,8 @@ def open_editor(
                 journal.record("asked", asked)
         editor.notices = [notice.message for notice in job.notices]
         editor.start_task(Request({"kind": "playable"}))
+        if session.document.is_authored and session.setting.frame.media.audio_tracks:
+            stack.callback(SyncWatch(session, workspace.recording, runner).close)
         yield editor
 
 
@@ -118,7 +121,7 @@ class Editor:
             is_respelled = any(entry.said for entry in entries)
             path, message = files.save(self.workspace, journal, content, keeps_copy=is_respelled)
             with session.lock:
-                journal.record("saved", str(path), files.stamp_of(path), version, path == self.workspace.file)
+                journal.note("saved", str(path), files.stamp_of(path), version, path == self.workspace.file)
                 session.tell("state", state := session.state())
         return {"message": with_warnings(message, job), "state": state}
 
@@ -161,7 +164,7 @@ class Editor:
         output = Output(path, format, replace=False, overwrite=path.exists())
         files.write(self.workspace, output, files.for_export(entries, setting, format), job.report)
         with self.session.lock:
-            journal.record("exported", str(path), files.stamp_of(path))
+            journal.note("exported", str(path), files.stamp_of(path))
         return f"Wrote {path}."
 
     def _plan_recognition(self, request: Request) -> Callable[[JobContext], str | None]:

@@ -9,7 +9,7 @@ from captioner.core.captions import Cue, Transcript
 from captioner.core.types import middle_ms
 from captioner.cues.turns import Cast
 from captioner.editing import layout, marks, styling
-from captioner.editing.cutting import word_at
+from captioner.editing.cutting import find_gap
 from captioner.editing.document import ConflictError, Document, EditError, Entry, Origin, Rules, Step, order
 from captioner.editing.replacing import make_pattern, replace_in
 from captioner.editing.requests import Request
@@ -56,8 +56,11 @@ class Edits:
 
     def split(self, request: Request) -> Outcome:
         entry = self._entry(request)
-        at = word_at(entry.cue, request.number("offset")) if request.has("offset") else request.number("word")
-        first, second = self._cutter.split(self._unmarked(entry), at)
+        if request.has("offset"):
+            cue, at = find_gap(entry.cue, request.number("offset"))
+        else:
+            cue, at = entry.cue, request.number("word")
+        first, second = self._cutter.split(self._unmarked(replace(entry, cue=cue)), at)
         new = [_successor(first, [entry]), _successor(second, [entry], next(self._ids))]
         return self._step("Split cue", [entry], new, new[1].id)
 

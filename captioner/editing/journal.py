@@ -10,7 +10,7 @@ import shutil
 import zlib
 from collections.abc import Iterator
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
@@ -24,6 +24,7 @@ from captioner.output import atomic
 _log = get_logger(__name__)
 
 VERSION = 1
+_MOST_HISTORY_BYTES = 20_000_000
 
 
 class JournalError(OutputError):
@@ -55,6 +56,7 @@ class _Start:
     frame: Transcript
     entries: tuple[Entry, ...]
     rules: Rules
+    checked: tuple[str, ...] = ()
 
 
 class Journal:
@@ -62,6 +64,7 @@ class Journal:
 
     def __init__(self, path: Path, document: Document, opened: Opened, size: int) -> None:
         self.path, self.document, self.opened, self._size = path, document, opened, size
+        self._start_size = size
         self.replaced_with = ""
         """The stamp of the last save that took the opened file's place."""
         self.copies: dict[str, str] = {}
@@ -74,9 +77,8 @@ class Journal:
 
     @classmethod
     def create(cls, path: Path, document: Document, opened: Opened) -> "Journal":
-        line = _line(
-            "start", VERSION, _Start(opened, document.frame, tuple(document.entries), document.rules)
-        )
+        entries, checked = tuple(document.entries), tuple(document.checked)
+        line = _line("start", VERSION, _Start(opened, document.frame, entries, document.rules, checked))
         atomic.write(path, line)
         with suppress(OSError):  # Windows cannot open a folder, and needs no such step.
             folder = os.open(path.parent, os.O_RDONLY)
@@ -100,9 +102,9 @@ class Journal:
                         journal._size = size
                     elif (kind, values[0]) == ("start", VERSION):
                         start = records.load(_Start, values[1])
-                        journal = cls(
-                            path, Document(start.frame, start.entries, start.rules), start.opened, size
-                        )
+                        document = Document(start.frame, start.entries, start.rules)
+                        document.checked = set(start.checked)
+                        journal = cls(path, document, start.opened, size)
                     else:
                         raise ValueError(kind)
             except MALFORMED:
@@ -129,6 +131,24 @@ class Journal:
             ) from error
         self._size += len(line)
         return self._follow(kind, *values)
+
+    def note(self, kind: str, *values: Any) -> None:
+        """Records what has happened already, such as a save. Without it a later start only keeps more."""
+        try:
+            self.record(kind, *values)
+        except JournalError:
+            self._follow(kind, *values)
+
+    def shortened(self) -> "Journal":
+        """Without its history, if that has grown slow to replay and all of it is saved."""
+        if self.is_unsaved or self._size < self._start_size + _MOST_HISTORY_BYTES:
+            return self
+        document = Document(self.document.frame, tuple(self.document.entries), self.document.rules)
+        document.checked = self.document.checked
+        opened = replace(self.opened, stamp=self.replaced_with or self.opened.stamp)
+        journal = Journal.create(self.path, document, opened)
+        journal.note("asked", self.asked)
+        return journal
 
     def _follow(self, kind: str, *values: Any) -> Change | None:
         match kind, values:

@@ -9,10 +9,10 @@ from captioner import registry
 from captioner.config.options import language_of, preset_for, side_inputs, transcribe_options
 from captioner.core.captions import Transcript
 from captioner.core.context import JobContext, get_logger
-from captioner.core.errors import OutputError
+from captioner.core.errors import CaptionerError, OutputError
 from captioner.core.job import Options, Output
 from captioner.editing import files, layout
-from captioner.editing.document import Document, Entry, Rules
+from captioner.editing.document import Document, Entry, Rules, Step
 from captioner.editing.journal import Journal, Opened
 from captioner.editing.setting import Setting
 from captioner.editing.workspace import Workspace
@@ -40,7 +40,8 @@ def open_journal(workspace: Workspace, options: Options, runner: JobRunner, job:
         if journal.opened.recording != files.stamp_of(workspace.recording):
             frame = with_media(journal.document.frame, replace(options, media=workspace.recording))
             journal.document.frame = with_sound(frame, workspace.recording, options, runner, job)
-        return journal
+        _forget_lost_preset(journal)
+        return journal.shortened()
     digest = _digest(options)
     if not workspace.source.exists():
         _caption(workspace, options, runner, job)
@@ -75,9 +76,20 @@ def _can_resume(workspace: Workspace, journal: Journal, options: Options) -> boo
         if is_asked_anew:
             _log.warning("Options that change the words or speakers wait until you save and start again.")
         return True
+    if is_asked_anew or journal.opened.recording != files.stamp_of(workspace.recording):
+        return False
     if journal.saved_path not in (None, str(workspace.file)):
         _log.info("This continues the edits that were saved as %s.", journal.saved_path)
-    return not is_asked_anew
+    return True
+
+
+def _forget_lost_preset(journal: Journal) -> None:
+    rules = journal.document.rules
+    try:
+        preset_for(Options(presets=rules.presets, overrides=rules.overrides))
+    except CaptionerError as error:
+        _log.warning("The preset of last time is no longer used. %s", error)
+        journal.record("do", Step("Switch preset", rules=replace(rules, presets=(), overrides={})))
 
 
 def _digest(options: Options) -> str:

@@ -112,10 +112,11 @@ def _find_pieces(cue: Cue, text: str, language: str) -> list[_Piece]:
     pieces: list[_Piece] = []
     kept = [(-1, 0, 0), *_find_unchanged(cue, text, places, language), (len(old), len(places), 0)]
     for (before, _, first), (after, stop, end) in pairwise(kept):
-        gone = range(before + 1, after)
-        typed = text[places[first] : places[stop - 1] + 1] if stop > first else ""
-        marked = list(_split_with_marks(typed, [old[at].mark for at in gone], language))
-        bounds = pairwise(_bounds([word for word, _ in marked]))
+        gone, marked = range(before + 1, after), []
+        if stop > first:
+            typed = text[places[first] : places[stop - 1] + 1]
+            marked = list(_split_with_marks(typed, [old[at].mark for at in gone], language))
+        bounds = pairwise(_bounds([word for word, _ in marked]) if marked else ())
         for number, ((a, b), (_, mark)) in enumerate(zip(bounds, marked, strict=True)):
             new = piece(first + a, first + b)
             new.mark, new.old = mark, gone[number] if len(gone) == len(marked) else None
@@ -126,7 +127,8 @@ def _find_pieces(cue: Cue, text: str, language: str) -> list[_Piece]:
                 new.owner = before if follows or after == len(old) else after
             pieces.append(new)
         if after < len(old):
-            pieces.append(replace(piece(stop, end), old=after, owner=after, mark=old[after].mark))
+            pieces.append(new := piece(stop, end))
+            new.old, new.owner, new.mark = after, after, old[after].mark
     return pieces
 
 
@@ -147,6 +149,8 @@ def _spell(piece: _Piece, after: _Piece | None, text: str, old: Sequence[Word]) 
         space_after = word.space_after if is_same else usually_spaced(own, following)
     elif not (space_after := " " in gap):
         own += gap  # A wide or a no-break space.
+    if is_same and (own, space_after, piece.mark) == (word.text, word.space_after, word.mark):
+        return word
     confidence = word.confidence if is_same else TYPED
     return replace(word, text=own, space_after=space_after, confidence=confidence, mark=piece.mark)
 
@@ -159,7 +163,9 @@ def _with_one_speaker(line: list[Word]) -> list[Word]:
 def _time(cue: Cue, words: list[Word], pieces: Sequence[_Piece], language: str) -> list[Word]:
     old = cue.words
     if all(word.timed_by == ESTIMATED for word in old):
-        spans = divide_span(Span(cue.start_ms, cue.end_ms), [len(word.text) for word in words])
+        spans = divide_span(
+            Span(cue.start_ms, max(cue.end_ms, cue.start_ms)), [len(word.text) for word in words]
+        )
         return [replace(w, start_ms=s.start_ms, end_ms=s.end_ms) for w, s in zip(words, spans, strict=True)]
     # A turn at a time, since two speakers' words may overlap.
     turns = list(accumulate((a.speaker != b.speaker for a, b in pairwise(old)), initial=0))

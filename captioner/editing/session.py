@@ -2,11 +2,12 @@
 
 import threading
 from collections import deque
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from dataclasses import replace
 from pathlib import Path
 
 from captioner.config.presets import list_presets
+from captioner.core.captions import Breach
 from captioner.core.job import Options
 from captioner.editing.document import Change, ConflictError, Entry, Rules, Step
 from captioner.editing.edits import KINDS, Edits, Outcome
@@ -43,8 +44,8 @@ class Session:
         document = self.document
         return {
             "preset": " + ".join(Path(name).stem for name in document.rules.presets) or None,
-            "undo": document.undo_label,
-            "redo": document.redo_label,
+            "undo": document.next_undo and document.next_undo.label,
+            "redo": document.next_redo and document.next_redo.label,
             "unsaved": self.journal.is_unsaved,
             "file": self._name,
             "speakers": self.view.speakers,
@@ -100,6 +101,12 @@ class Session:
             assert change
             return self._publish(change, tab, outcome.focus, outcome.message)
 
+    def show_sync(self, breaches: Iterable[Breach]) -> None:
+        with self.lock:
+            if any((issues := self.view.take_sync(breaches)).values()):
+                self.revision += 1
+                self._send(self.unchanged(_TASK) | {"issues": issues})
+
     def unchanged(self, tab: str, message: str | None = None) -> Json:
         empty: Json = {"splices": [], "issues": {"removed": [], "added": []}, "focus": None, "reload": False}
         return empty | {"revision": self.revision, "tab": tab, "state": self.state(), "message": message}
@@ -136,8 +143,11 @@ class Session:
                 raise ConflictError("That cue has just been changed in another tab, or by a task.")
 
     def _travel(self, kind: str, tab: str) -> Json:
-        if not (self.document.undo_label if kind == "undo" else self.document.redo_label):
+        step = self.document.next_undo if kind == "undo" else self.document.next_redo
+        if step is None:
             return self.unchanged(tab, f"Nothing to {kind}.")
+        if step.rules:
+            self.setting_for(step.rules)  # Raises if a preset's file has gone since.
         change = self.journal.record(kind)
         assert change
         focus = None if change.step.rules else next((entry.id for entry in change.step.added), None)
@@ -152,7 +162,9 @@ class Session:
             self.view, parts = View(self.document, self.setting), None
         else:
             parts = self.view.follow(change)
-        patch = self.unchanged(tab, message) | (parts or {"reload": True}) | {"focus": focus}
+        return self._send(self.unchanged(tab, message) | (parts or {"reload": True}) | {"focus": focus})
+
+    def _send(self, patch: Json) -> Json:
         self._patches.append(patch)
         self.tell("patch", patch)
         return patch

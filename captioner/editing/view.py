@@ -18,7 +18,7 @@ from captioner.formats.review.content import Issue, cue_content, finding_issues,
 
 Json = dict[str, Any]
 
-_NO_CUE = 0
+_FINDINGS, _SYNC = 0, -1
 
 
 class View:
@@ -32,8 +32,8 @@ class View:
         self.speakers = self._find_speakers()
         self._precision = self._find_precision([entry.cue for entry in document.entries])
         findings = enumerate(finding_issues(setting.blank))
-        self._issues = {_NO_CUE: [self._issue(f"finding-{n}", None, issue) for n, issue in findings]}
-        """By the id of their cue."""
+        self._issues = {_FINDINGS: [self._issue(f"finding-{n}", None, issue) for n, issue in findings]}
+        """By the id of their cue, or else as _FINDINGS or _SYNC."""
         self._issues |= self._check([e.cue for e in document.entries], set(range(len(document.entries))))
 
     def content(self) -> Json:
@@ -63,20 +63,37 @@ class View:
         for owner, own in self._issues.items() if change.step.toggled else ():
             if any(issue["checked"] != self._is_checked(issue["id"], issue["message"]) for issue in own):
                 fresh[owner] = [i | {"checked": self._is_checked(i["id"], i["message"])} for i in own]
-        removed, added = [], []
-        for owner, own in fresh.items():
-            old = self._issues.pop(owner, [])
-            removed += [issue["id"] for issue in old if issue not in own]
-            added += [issue for issue in own if issue not in old]
-            if own:
-                self._issues[owner] = own
+        if changed:  # They are found again once the edits pause.
+            ids = {entry.id for entry in changed}
+            fresh[_SYNC] = [issue for issue in self._issues.get(_SYNC, ()) if issue["cue"] not in ids]
+        issues = self._exchange(fresh)
         if was_named != bool(self.speakers):
             return None
         splices = [
             {"at": at, "remove": int(old is not None), "cues": [self._cue(new)] if new else []}
             for at, old, new in change.splices
         ]
-        return {"splices": splices, "issues": {"removed": removed, "added": added}}
+        return {"splices": splices, "issues": issues}
+
+    def take_sync(self, breaches: Iterable[Breach]) -> Json:
+        """For the breaches of sync in the present cues: the issues that go and come."""
+        issues = []
+        for breach in breaches:
+            entry = self._document.entries[breach.cue_number - 1] if breach.cue_number else None
+            end_ms = entry.cue.end_ms if entry else breach.end_ms or breach.start_ms
+            id = f"sync-{breach.rule}-{entry.id if entry else breach.start_ms}"
+            issues.append(self._issue(id, entry.id if entry else None, _as_issue(breach, end_ms)))
+        return self._exchange({_SYNC: issues})
+
+    def _exchange(self, fresh: dict[int, list[Json]]) -> Json:
+        removed, added = [], []
+        for owner, own in fresh.items():
+            old, new = ({issue["id"]: issue for issue in each} for each in (self._issues.pop(owner, []), own))
+            removed += [id for id, issue in old.items() if issue != new.get(id)]
+            added += [issue for id, issue in new.items() if issue != old.get(id)]
+            if own:
+                self._issues[owner] = own
+        return {"removed": removed, "added": added}
 
     def _find_speakers(self) -> list[str]:
         names = dict.fromkeys([name for entry in self._document.entries for name in entry.speakers])
@@ -101,9 +118,7 @@ class View:
         cue, seen = entry.cue, Counter[str]()
         for breach in breaches:
             seen[breach.rule] += 1
-            issue = Issue(
-                cue.start_ms, cue.end_ms, "error" if breach.is_error else "warning", "", breach.message
-            )
+            issue = _as_issue(breach, cue.end_ms)
             yield self._issue(f"{entry.id}-{breach.rule}-{seen[breach.rule]}", entry.id, issue)
         for issue in word_issues((cue,), doubtful) if (doubtful := self._doubtful(cue)) else ():
             # By its time, so that a word stays checked in whichever cue it comes to be.
@@ -114,6 +129,11 @@ class View:
 
     def _is_checked(self, id: str, message: str) -> bool:
         return _key(id, message) in self._document.checked
+
+
+def _as_issue(breach: Breach, end_ms: int) -> Issue:
+    """The page titles it, since a cue's number shifts."""
+    return Issue(breach.start_ms, end_ms, "error" if breach.is_error else "warning", "", breach.message)
 
 
 def _key(id: str, message: str) -> str:

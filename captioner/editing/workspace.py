@@ -34,7 +34,8 @@ class Workspace:
     @classmethod
     def find(cls, recording: Path, named: Path | None) -> "Workspace":
         """Without a name: the file of the recording's name that was edited last, or else the fullest."""
-        for path in (recording, *filter(None, [named])):
+        is_known = named is not None and cls(recording, named.absolute()).holds_edits
+        for path in (recording,) if named is None or is_known else (recording, named):
             if is_stream(path):
                 raise InputError(f"{path} is a pipe or a device, and the editor needs a file.")
             check_readable(path)
@@ -46,7 +47,7 @@ class Workspace:
         if named is not None:
             return cls(recording, named.absolute())
         usual = [cls(recording, recording.with_suffix(suffix)) for suffix in _USUAL_SUFFIXES]
-        present = [each for each in usual if each.source.is_file()]
+        present = [each for each in usual if each.source.is_file() or each.holds_edits]
         return max(present, key=lambda each: _changed_at(each.journal), default=usual[0])
 
     @property
@@ -56,6 +57,13 @@ class Workspace:
     @property
     def journal(self) -> Path:
         return self.folder / "journal"
+
+    @property
+    def holds_edits(self) -> bool:
+        """Whether there may be unsaved ones. They can be opened even if their file has been deleted."""
+        with suppress(OSError):
+            return not ends_saved(self.journal)
+        return False
 
     @property
     def address(self) -> Path:
@@ -81,6 +89,7 @@ class Workspace:
             except Timeout:
                 raise AlreadyOpenError(f"{self.file} is already open in another captioner edit.") from None
         try:
+            self.address.unlink(missing_ok=True)  # Of an editor that was killed.
             _remove_old_folders()
             yield
         finally:

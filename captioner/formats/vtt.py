@@ -85,9 +85,22 @@ def _with_present_voices(cue: Cue, marks: list[Mark]) -> list[Mark] | None:
     if spread_names(cue.words, voices) == names:
         return marks
     if len(set(names)) > 1:
-        return None
+        return _with_renamed_voices(cue, marks)
     opening = [Mark(0, 0, f"<v {_escape(names[0])}>")] * bool(names[0])
     return opening + [mark for mark in marks if voice_after(mark.markup) is None]
+
+
+def _with_renamed_voices(cue: Cue, marks: list[Mark]) -> list[Mark] | None:
+    """None unless the speakers still change where the author's voices do."""
+    words, renamed, voices = cue.words, [], []
+    for mark in marks:
+        name = voice_after(mark.markup)
+        if name and words[mark.word].speaker not in ("", name):
+            name = words[mark.word].speaker
+            mark = mark._replace(markup=f"{mark.markup.split()[0]} {_escape(name)}>")
+        renamed.append(mark)
+        voices += [] if name is None else [(*mark[:2], name)]
+    return renamed if spread_names(words, voices) == [word.speaker for word in words] else None
 
 
 def _voiced_marks(cue: Cue, colors: Palette, box: str) -> list[Mark]:

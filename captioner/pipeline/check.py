@@ -62,7 +62,7 @@ class Checker:
         if options.media is not None and not captions.preset.singing:
             from captioner.pipeline.check_sync import check_sync
 
-            activity = self._find_speech(Path(options.media), options.audio_track)
+            activity = self.find_speech(Path(options.media), options.audio_track)
             breaches += check_sync(cues, activity) if activity is not None else ()
         breaches.sort(key=lambda breach: (breach.start_ms, breach.cue_number))
         return replace(captions, breaches=tuple(breaches))
@@ -75,7 +75,7 @@ class Checker:
             self._probed = {options.media: known}
         return known
 
-    def _find_speech(self, path: Path, track: int | None) -> Activity | None:
+    def find_speech(self, path: Path, track: int | None) -> Activity | None:
         if path not in self._heard:
             # The subtitles' language need not be that of the sound.
             options = TranscribeOptions(audio_track=track)

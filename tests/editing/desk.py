@@ -21,8 +21,10 @@ from captioner.text.words import split_words
 TEXTS = {
     "en": "The ferry left at dawn, and nobody on the pier waved. Was it late? It cost 25 dollars to cross... "
     "Um, I think the captain knew a way around the rocks. We ate bread and waited for the fog to lift.",
-    "zh": "渡船在黎明时分离开，码头上没有人挥手。它晚点了吗？我想船长知道怎么绕过礁石。我们吃着面包，等雾散去。",
-    "ja": "フェリーは夜明けに出発し、桟橋では誰も手を振らなかった。遅れましたか？船長は岩を避ける道を知っていた。",
+    "zh": "渡船在黎明时分离开，码头上没有人挥手。它晚点了吗？我想船长知道怎么绕过礁石。"
+    "我们吃着面包，等雾散去。",
+    "ja": "フェリーは夜明けに出発し、桟橋では誰も手を振らなかった。遅れましたか？"
+    "船長は岩を避ける道を知っていた。",
     "th": "เรือข้ามฟากออกตอนรุ่งสาง และไม่มีใครโบกมือที่ท่าเรือ ฉันคิดว่ากัปตันรู้ทางอ้อมโขดหิน เรากินขนมปังและรอให้หมอกจาง",
     "ar": "غادرت العبارة عند الفجر، ولم يلوح أحد على الرصيف. هل تأخرت؟ أظن أن القبطان يعرف طريقا حول الصخور.",
 }
@@ -81,7 +83,9 @@ class Desk:
         return patch
 
     def saved(self):
-        content = files.render_as_opened(self.document.entries, self.session.setting, self.session.journal.opened)
+        content = files.render_as_opened(
+            self.document.entries, self.session.setting, self.session.journal.opened
+        )
         return content.decode()
 
     def exported(self, format):

@@ -16,7 +16,9 @@ def times(cue):
 
 
 def srt(*texts):
-    return "".join(f"{n}\n00:00:{4 * n:02},000 --> 00:00:{4 * n + 3:02},000\n{t}\n\n" for n, t in enumerate(texts, 1))
+    return "".join(
+        f"{n}\n00:00:{4 * n:02},000 --> 00:00:{4 * n + 3:02},000\n{t}\n\n" for n, t in enumerate(texts, 1)
+    )
 
 
 def bodies(text):
@@ -72,7 +74,12 @@ def test_an_added_word_moves_no_other_start_and_stays_in_its_cue(said):
 def test_typing_is_one_undo_step_and_wears_no_time_away(said):
     desk = said("The ferry left at dawn.")
     old = desk.cues[0]
-    for text in ("The left at dawn.", "The f left at dawn.", "The f b left at dawn.", "The boat left at dawn."):
+    for text in (
+        "The left at dawn.",
+        "The f left at dawn.",
+        "The f b left at dawn.",
+        "The boat left at dawn.",
+    ):
         desk.edit("text", 0, text=text, group="g")
     assert list(times(desk.cues[0]).values()) == list(times(old).values())
     assert desk.edit("undo")["state"]["undo"] is None and desk.cues == [old]
@@ -132,6 +139,12 @@ def test_breaks_move_by_a_word_with_its_styling(authored):
     assert bodies(desk.saved()) == ["It\nwas", "<i>very</i> late, and\ncold."]
 
 
+def test_unspaced_text_splits_where_the_caret_is(said):
+    desk = said("𠮷田さんは、今日晴れ。", language="ja")
+    desk.edit("split", 0, offset=8)
+    assert desk.texts == ["𠮷田さんは、今日", "晴れ。"]
+
+
 def test_joined_chinese_lines_get_no_space(authored):
     desk = authored(srt("渡船在黎明\n时分离开", "没有人挥手"), language="zh")
     desk.edit("line_break", 0, by=1)
@@ -186,7 +199,11 @@ def test_replace_is_literal_crosses_line_breaks_and_is_one_step(authored):
     desk = authored(text := srt("We met <i>Jon\nSmyth</i>, twice.", "JON SMYTH (a.k.a. $1)", "Jon Smythson"))
     patch = desk.edit("replace", find="jon smyth", whole_words=True, **{"with": r"John \1 Smith"})
     assert patch["message"] == "Replaced 2."
-    assert bodies(desk.saved()) == ["We met <i>John\n\\1 Smith</i>, twice.", r"John \1 Smith (a.k.a. $1)", "Jon Smythson"]
+    assert bodies(desk.saved()) == [
+        "We met <i>John\n\\1 Smith</i>, twice.",
+        r"John \1 Smith (a.k.a. $1)",
+        "Jon Smythson",
+    ]
     assert desk.edit("replace", find="(a.k.a. .1)", **{"with": ""})["message"] == "Nothing to replace."
     desk.edit("undo")
     assert desk.saved() == text
@@ -201,7 +218,9 @@ def test_replace_finds_chinese_across_a_line_break(authored):
 
 
 def test_a_preset_reflows_corrections_and_keeps_the_users_own_cues(said):
-    desk = said("The fairy left at dawn, and nobody waved. We ate bread and waited for the fog to lift.", repeats=2)
+    desk = said(
+        "The fairy left at dawn, and nobody waved. We ate bread and waited for the fog to lift.", repeats=2
+    )
     desk.edit("text", 0, text=desk.texts[0].replace("fairy", "ferry"))
     desk.edit("times", len(desk.cues) - 1, end=desk.cues[-1].end_ms + 700)
     before = desk.cues
@@ -235,7 +254,10 @@ def test_an_ass_file_keeps_all_that_was_not_edited(authored):
     desk.edit("text", 1, text="Pier five")
     desk.edit("delete", 2)
     changed = [line.split(",", 9)[9] for line in desk.saved().splitlines() if line not in before]
-    assert changed == [r"{\k25}The {\k25}old {\k30}fer{\k40}ry {\k80}left {\k100}early", r"{\pos(100,50)\fad(200,200)}Pier five"]
+    assert changed == [
+        r"{\k25}The {\k25}old {\k30}fer{\k40}ry {\k80}left {\k100}early",
+        r"{\pos(100,50)\fad(200,200)}Pier five",
+    ]
     assert len(desk.saved().splitlines()) == len(before) - 1
 
 
@@ -280,8 +302,6 @@ def test_every_format_exports_and_scc_gets_its_shorter_rows(tmp_path):
         content = desk.exported(format)
         assert content if format in ("scc", "stl") else b"barge" in content, format
     assert "barge" in captioner.caption(desk.exported("stl"), options=Options(language="en")).cues[0].text
-
-
 
 
 @pytest.mark.parametrize(

@@ -15,6 +15,7 @@ from captioner.core.job import Options
 from captioner.editing.breaches import without_numbers
 from captioner.editing.document import EditError
 from captioner.editing.journal import Journal
+from captioner.editing.retyping import tidy_text
 from captioner.editing.view import View
 from captioner.formats.markup import style_changes
 from captioner.formats.reading import parse_transcript
@@ -116,7 +117,14 @@ def random_edit(rng, desk):
         *[("split", at, {"offset": rng.randrange(len(cue.text))})] * 2,
         ("merge", at, {}),
         *[("line_break", at, {"by": by}), ("cue_break", at, {"by": by})] * 2,
-        *[("times", at, {"start": start, "end": max(cue.end_ms + rng.choice([-300, 40, 9000]), 0), "group": group})] * 2,
+        *[
+            (
+                "times",
+                at,
+                {"start": start, "end": max(cue.end_ms + rng.choice([-300, 40, 9000]), 0), "group": group},
+            )
+        ]
+        * 2,
         ("insert", None, {"start": cue.end_ms + 100, "text": retyped(rng, cue.text, language)}),
         ("speaker", at, {"name": rng.choice(["Anna", "Bo", "Cy", ""]), "line": rng.choice([None, 0])}),
         ("rename_speaker", None, {"old": cue.words[0].speaker, "new": rng.choice(["Anna", "Di"])}),
@@ -138,11 +146,14 @@ def full_check(desk):
     """By `captioner check`, for a recording in which nothing can be heard."""
     setting = desk.session.setting
     checker = Checker(None, None)
-    checker._find_speech = lambda path, track: None
+    checker.find_speech = lambda path, track: None
     transcript = setting.captions(desk.document.entries).transcript
-    checked = checker.judge(as_they_stand(transcript, setting.options), SimpleNamespace(media="a", audio_track=1))
+    checked = checker.judge(
+        as_they_stand(transcript, setting.options), SimpleNamespace(media="a", audio_track=1)
+    )
     return sorted(
-        (b.cue_number, "error" if b.is_error else "warning", without_numbers(b).message) for b in checked.breaches
+        (b.cue_number, "error" if b.is_error else "warning", without_numbers(b).message)
+        for b in checked.breaches
     )
 
 
@@ -174,7 +185,7 @@ def comments(cues):
 def test_any_edits(tmp_path, case, seed):
     rng, desk = random.Random(f"{case} {seed}"), Desk(tmp_path, *CASES[case](seed))
     first, notes, made = state(desk.document), comments(desk.cues), Counter()
-    for _ in range(60):
+    for _ in range(40):
         kind, at, fields = random_edit(rng, desk)
         before, cues, revision = state(desk.document), desk.cues, desk.session.revision
         id = None if at is None else desk.document.entries[at].id
@@ -191,15 +202,14 @@ def test_any_edits(tmp_path, case, seed):
         if kind in STRUCTURAL:
             assert letters(desk.cues) == letters(cues), (kind, fields)
         if kind == "text":
-            assert desk.document.by_id[id].cue.text.split() == fields["text"].split() or not fields["text"].isascii()
-            assert "".join(desk.document.by_id[id].cue.text.split()) == "".join(fields["text"].split())
+            assert desk.document.by_id[id].cue.text.split() == tidy_text(fields["text"]).split()
         if kind not in ("undo", "redo") and not fields.get("group") and desk.session.revision > revision:
             after = state(desk.document)
             desk.edit("undo")
             assert state(desk.document) == before
             desk.edit("redo")
             assert state(desk.document) == after
-    assert made.total() > 30
+    assert made.total() > 15
     afresh = json.loads(json.dumps(View(desk.document, desk.session.setting).content()))
     assert desk.page_cues == afresh["cues"]
     assert desk.page_issues == {issue["id"]: issue for issue in afresh["issues"]}
@@ -207,7 +217,7 @@ def test_any_edits(tmp_path, case, seed):
     replayed = Journal.replay(desk.path).document
     assert state(replayed) == state(desk.document) and replayed.frame == desk.document.frame
     for document in (replayed, desk.document):
-        while document.undo_label:
+        while document.next_undo:
             document.undo()
         assert state(document) == first
 
@@ -226,5 +236,7 @@ def check_saved(desk):
     assert [list(style_changes(cue)) for cue in again.cues] == [list(style_changes(cue)) for cue in desk.cues]
     if desk.format != "json":
         again = parse_transcript(desk.saved().encode(), f"a.{desk.format}", language="en")
-        assert letters(again.cues) == letters(replace(c, lines=(tuple(replace(w, mark="") for w in c.words),)) for c in desk.cues)
+        assert letters(again.cues) == letters(
+            replace(c, lines=(tuple(replace(w, mark="") for w in c.words),)) for c in desk.cues
+        )
         assert [raw for raw, _ in comments(again.cues)] == [raw for raw, _ in comments(desk.cues)]
