@@ -19,6 +19,7 @@ from typing import Any, TypeVar, TypeVarTuple
 
 from captioner.core.clip import MAX_CLIP_MS
 from captioner.core.context import JobContext, current_job, get_logger
+from captioner.core.cores import usable_bytes
 from captioner.core.errors import JobCancelledError, ModelError
 from captioner.core.roles import GpuBatchSize
 
@@ -29,7 +30,11 @@ R = TypeVar("R")
 Arguments = TypeVarTuple("Arguments")
 BatchFunction = Callable[[Sequence[Any]], Sequence[Any]]
 
-MOST_WORKERS = 8  # Each holds a batch of windows in memory.
+MOST_WORKERS = 16  # More would queue for the GIL.
+_USUAL_WORKERS = 8
+# Each worker holds a batch of windows in memory, so those beyond the usual need room, and work to last them.
+_BYTES_PER_WORKER = 1_500_000_000
+_LEAST_WINDOWS_PER_WORKER = 2
 _WINDOWS_PER_WORKER = 4
 _GPU_CALLS = 2  # Of one function at a time, so that one is prepared while the other runs.
 _GPU_THREADS = 4 * _GPU_CALLS
@@ -40,7 +45,9 @@ _CLOSED = "The job was cancelled, since its Captioner was closed."
 
 def threads_per_call(cores: int, seconds: float) -> int:
     """Many calls on a thread each beat one call on many threads, if the job has windows for them all."""
-    workers = max(min(seconds * 1000 / MAX_CLIP_MS + 0.5, MOST_WORKERS, cores), 1)
+    windows = seconds * 1000 / MAX_CLIP_MS + 0.5
+    many = min(windows / _LEAST_WINDOWS_PER_WORKER, usable_bytes() / _BYTES_PER_WORKER, MOST_WORKERS)
+    workers = max(min(windows, max(many, _USUAL_WORKERS), cores), 1)
     threads = math.ceil(cores / int(workers))
     # Prefer a number that leaves no core over.
     return next((count for count in range(threads, 2 * threads) if cores % count == 0), threads)
@@ -159,16 +166,23 @@ class BatchingExecutor:
         self._pool.shutdown()
         self._loop.close()
 
-    def _dispatch_soon(self, turns: int = _SETTLING_TURNS) -> None:
-        """After every window that can move now has queued its next call. This waits for no clock."""
+    def _dispatch_soon(self) -> None:
+        """Single calls start at once, since each turn of the loop waits for the GIL while a worker idles."""
+        self._start(partial(self._next_calls, is_settled=False))
+        self._settle(_SETTLING_TURNS)
+
+    def _settle(self, turns: int) -> None:
+        """Batches start after every window that can move now has queued its next call, not by any clock."""
         if self._countdown:
             self._countdown.cancel()
-        self._countdown = self._loop.call_soon(
-            partial(self._dispatch_soon, turns - 1) if turns else self._dispatch
+        self._countdown = (
+            self._loop.call_soon(self._settle, turns - 1)
+            if turns
+            else self._loop.call_soon(self._start, lambda: self._next_calls() or self._next_gpu_calls())
         )
 
-    def _dispatch(self) -> None:
-        while not self._is_closed and (calls := self._next_calls() or self._next_gpu_calls()):
+    def _start(self, next_calls: Callable[[], list[_Call]]) -> None:
+        while not self._is_closed and (calls := next_calls()):
             if calls := list(filter(_is_wanted, calls)):
                 self._count(calls, 1)
                 self._started += 1
@@ -177,14 +191,14 @@ class BatchingExecutor:
                 work = partial(context.run, _results, calls[0].function, [call.item for call in calls])
                 self._loop.run_in_executor(self._pool, work).add_done_callback(partial(self._finish, calls))
 
-    def _next_calls(self) -> list[_Call]:
+    def _next_calls(self, *, is_settled: bool = True) -> list[_Call]:
         """Single calls go first, since the windows that they serve go on to fill the batches."""
         if self._running_singles + self._running_batches >= self.workers:
             return []
         queue = min(self._batches.values(), key=lambda queue: queue[0].turn, default=None)
         if self._singles and not (queue and self._is_overdue(queue)):
             return [self._singles.popleft()]
-        if queue is None:
+        if queue is None or not is_settled:
             return []
         # An even share for each worker that has no batch, counting the windows that are about to join.
         share = math.ceil((len(queue) + self._running_singles) / (self.workers - self._running_batches))

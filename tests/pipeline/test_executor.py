@@ -1,3 +1,4 @@
+import asyncio
 import random
 import threading
 from concurrent.futures import ThreadPoolExecutor
@@ -13,10 +14,38 @@ from captioner.pipeline.executor import BatchingExecutor, threads_per_call
 
 @pytest.mark.parametrize(
     ("cores", "seconds", "threads"),
-    [(2, 10, 2), (2, 300, 1), (16, 10, 16), (16, 120, 4), (16, 3600, 2), (1, 10, 1)],
+    [
+        (2, 10, 2),
+        (2, 300, 1),
+        (16, 10, 16),
+        (16, 120, 4),
+        (16, 600, 2),
+        (16, 1260, 1),
+        (64, 3600, 4),
+        (1, 10, 1),
+    ],
 )
-def test_cores_are_shared_by_the_length_of_the_job(cores, seconds, threads):
+def test_cores_are_shared_by_the_length_of_the_job(cores, seconds, threads, monkeypatch):
+    monkeypatch.setattr("captioner.pipeline.executor.usable_bytes", lambda: 64 << 30)
     assert threads_per_call(cores, seconds) == threads
+
+
+def test_more_than_eight_workers_need_the_memory(monkeypatch):
+    monkeypatch.setattr("captioner.pipeline.executor.usable_bytes", lambda: 16 << 30)
+    assert threads_per_call(16, 3600) == 2
+
+
+def test_a_single_call_does_not_wait_for_a_busy_loop():
+    async def window():
+        call = asyncio.ensure_future(executor.run(has_run.set))
+        await asyncio.sleep(0)
+        started = has_run.wait(10)
+        await call
+        return started
+
+    has_run = threading.Event()
+    with closing(BatchingExecutor(1)) as executor:
+        assert executor.wait(window)
 
 
 @pytest.mark.parametrize("seed", range(8))

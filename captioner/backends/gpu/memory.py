@@ -2,12 +2,12 @@
 
 import ctypes
 import os
-import sys
 from contextlib import suppress
 from pathlib import Path
 
 from captioner.backends import providers
 from captioner.backends.gpu.drivers import nvidia_driver
+from captioner.core.cores import system_bytes
 
 _DRM = Path("/sys/class/drm")
 _LEAST = 1 << 30  # What is assumed of a device that does not say.
@@ -19,14 +19,6 @@ def free_bytes(device: str) -> int:
         return _LEAST
     # Integrated graphics use the system's memory, most of which others need.
     return _nvidia() or _amd() or _dedicated() or max(system_bytes() // 8, _LEAST)
-
-
-def system_bytes() -> int:
-    if sys.platform == "win32":
-        kilobytes = ctypes.c_ulonglong()  # A virtual machine may not tell.
-        ctypes.windll.kernel32.GetPhysicallyInstalledSystemMemory(ctypes.byref(kilobytes))
-        return kilobytes.value * 1024 or 8 * _LEAST
-    return os.sysconf("SC_PHYS_PAGES") * os.sysconf("SC_PAGE_SIZE")
 
 
 def fitting(free: int, each: int, most: int) -> int:

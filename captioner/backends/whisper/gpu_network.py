@@ -13,7 +13,7 @@ import numpy as np
 
 from captioner.backends.gpu import Gpu
 from captioner.backends.gpu.handover import GATHERED, Batches
-from captioner.backends.gpu.memory import fitting, free_bytes, system_bytes
+from captioner.backends.gpu.memory import fitting, free_bytes
 from captioner.backends.gpu.padding import MASKED
 from captioner.backends.sessions import Array, Resident, Session
 from captioner.backends.whisper.attention import timing_heads
@@ -22,6 +22,7 @@ from captioner.backends.whisper.engine import WINDOW_FRAMES
 from captioner.backends.whisper.features import Features, features
 from captioner.backends.whisper.vocabulary import HEAD_SIZE, MAX_TOKENS, Head, Settings
 from captioner.core.clip import Samples
+from captioner.core.cores import system_bytes
 from captioner.core.errors import DeviceError
 from captioner.core.protocols import ModelRequest
 
