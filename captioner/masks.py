@@ -3,7 +3,7 @@
 from typing import Any, TypeAlias
 
 import numpy as np
-from numpy.lib.stride_tricks import sliding_window_view
+from numpy.lib.stride_tricks import as_strided
 from numpy.typing import NDArray
 
 Mask: TypeAlias = NDArray[np.bool_]
@@ -11,8 +11,11 @@ Mask: TypeAlias = NDArray[np.bool_]
 
 def nearby(values: NDArray[Any], reach: int) -> NDArray[Any]:
     """For each value, a row of those within `reach` of it. It is a view, so it takes no memory."""
-    padding = [(0, 0)] * (values.ndim - 1) + [(reach, reach)]
-    return sliding_window_view(np.pad(values, padding, mode="edge"), 2 * reach + 1, axis=-1)
+    # Most rows are short, and np.pad and sliding_window_view take longer to set up than the work on them.
+    first, last = (values[..., [end]].repeat(reach, axis=-1) for end in (0, -1))
+    padded = np.concatenate([first, values, last], axis=-1)
+    shape, strides = (*values.shape, 2 * reach + 1), (*padded.strides, padded.strides[-1])
+    return as_strided(padded, shape, strides, writeable=False)
 
 
 def widened(mask: Mask, reach: int) -> Mask:

@@ -95,7 +95,7 @@ def _trim(envelope: Envelope, time: WordTime, spoken: str) -> Span:
     first = time.start_ms // STEP_MS
     level = envelope.level[first : time.end_ms // STEP_MS]
     least = _SWALLOWED_MS // STEP_MS
-    if len(level) <= least or level.max() < 3 * NOISE_LEVEL:
+    if len(level) <= least or np.count_nonzero(level <= NOISE_LEVEL) < least or level.max() < 3 * NOISE_LEVEL:
         return Span(time.start_ms, time.end_ms)
     heard = np.concatenate([[0], np.flatnonzero(level > NOISE_LEVEL), [len(level) - 1]])
     parts = np.split(heard, np.flatnonzero(np.diff(heard) > least) + 1)

@@ -8,6 +8,7 @@ from numpy.lib.stride_tricks import sliding_window_view
 from captioner.alignment.viterbi import Array
 from captioner.core.clip import Samples
 from captioner.core.types import SAMPLE_RATE, SAMPLES_PER_MS
+from captioner.masks import nearby
 from captioner.spectra import power_spectra
 
 STEP_MS = 5
@@ -37,9 +38,9 @@ class Envelope:
         self.levels: Array = np.log10(1 + power / floor).astype(np.float32)
         """[steps, bands], in bels over the noise."""
         self.level = level = _running_mean(self.levels.mean(axis=1))(-2, 3)
-        nearby = _maximum(level, 1000 // STEP_MS)
+        loud = _maximum(level, 1000 // STEP_MS)
         quiet = -_maximum(-_running_mean(level)(-10, 10), 1500 // STEP_MS)
-        self.loudness: Array = ((level - quiet) / np.maximum(nearby - quiet, 0.4)).clip(0, 1)
+        self.loudness: Array = ((level - quiet) / np.maximum(loud - quiet, 0.4)).clip(0, 1)
         """From 0 for the quietest moment nearby to 1 for the loudest."""
 
     def sounding(self) -> Array:
@@ -71,5 +72,5 @@ def _maximum(values: Array, reach: int) -> Array:
     """For each step, the largest value within about `reach` steps."""
     block = 10
     blocks = np.maximum.reduceat(values, np.arange(0, len(values), block))
-    spread = sliding_window_view(np.pad(blocks, reach // block, "edge"), 2 * (reach // block) + 1).max(axis=1)
+    spread = nearby(blocks, reach // block).max(axis=1)
     return np.repeat(spread, block)[: len(values)]

@@ -90,9 +90,9 @@ def _longest_stretch(moments: Array, letters: int) -> Span:
 
 def fit_pieces(spans: Sequence[Span], bounds: Sequence[int]) -> list[tuple[int, Span]]:
     """Each word's piece, which is the one that holds most of it, and its nearest time inside that piece."""
-    edges = np.array(bounds)
-    overlaps = (np.minimum(edges[1:], span.end_ms) - np.maximum(edges[:-1], span.start_ms) for span in spans)
-    pieces = accumulate((int(overlap.argmax()) for overlap in overlaps), max)
+    edges, times = np.array(bounds), np.array([(span.start_ms, span.end_ms) for span in spans]).reshape(-1, 2)
+    overlaps = np.minimum(edges[1:], times[:, 1:]) - np.maximum(edges[:-1], times[:, :1])
+    pieces = accumulate(overlaps.argmax(axis=1).tolist(), max)
     return [
         (piece, span)
         for piece, group in groupby(zip(pieces, spans, strict=True), key=lambda pair: pair[0])

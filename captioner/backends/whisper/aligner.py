@@ -1,9 +1,10 @@
 """The `whisper` aligner: word times in any of Whisper's languages, from its cross-attention."""
 
+import math
 import re
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
-from itertools import accumulate
+from itertools import accumulate, pairwise
 
 import numpy as np
 
@@ -102,16 +103,18 @@ class WhisperAligner:
         offsets = [0, *accumulate(len(vocabulary.spelling(token)) for token in tokens)]
         if offsets[-1] != len(text):
             return None
-        ranges: TokenRanges = []
+        places = []
         done = 0
         for word in map(str.encode, said):
             start = text.find(word, done)
             if start < 0 or (whole and re.search(r"\w", text[done:start].decode())):
                 return None
             done = start + len(word)
-            first, last = np.interp([start, done], offsets, range(len(offsets))).tolist()
-            ranges.append((first, last) if word else None)
-        return None if whole and re.search(r"\w", text[done:].decode()) else ranges
+            places.append((start, done))
+        if whole and re.search(r"\w", text[done:].decode()):
+            return None
+        ranges = np.interp(places, offsets, range(len(offsets))).tolist()
+        return [(first, last) if word else None for word, (first, last) in zip(said, ranges, strict=True)]
 
 
 def _shown(text: str, spoken: str) -> str:
@@ -136,30 +139,36 @@ def _best_times(
     for first, last in filter(None, ranges):
         if int(first) not in extents:
             chain.append(pause)
-        for token in range(int(first), int(np.ceil(last))):
+        for token in range(int(first), math.ceil(last)):
             if token not in extents:
                 chain.append(token)
             extents[token] = (extents.get(token, (max(first, token),))[0], min(last, token + 1))
     chain.append(pause)
-    path = best_path(np.vstack([scores, pauses]), chain, [row == pause for row in chain])
+    rows = np.vstack([scores, pauses])
+    path = best_path(rows, chain, [row == pause for row in chain])
     if path is None:
         return [None] * len(ranges)
-    frames = {row: path.bounds[state : state + 2] for state, row in enumerate(chain)}
+    # Plain numbers from here on: a numpy call for each token would cost more than the path did.
+    frames = dict(zip(chain, pairwise(path.bounds.tolist()), strict=True))
+    taken = np.repeat(chain, np.diff(path.bounds))
+    leads = (rows[taken, np.arange(len(taken))] - pauses).tolist()
 
     def margin(token: int, needed: int) -> float:
         """How far a token beats a pause in its best frames. Those that it needs and lacks count as 0.
 
         Attention finds a frame or two for any word, even in music. A spoken letter takes a frame at least.
         """
-        held = slice(*frames[token])
-        return float(np.sort(scores[token, held] - pauses[held])[-needed:].sum()) / needed
+        return float(sum(sorted(leads[slice(*frames[token])])[-needed:])) / needed
+
+    def frame_at(place: float, token: int) -> float:
+        (low, high), (start, end) = extents[token], frames[token]
+        return float(end if place >= high else (end - start) / (high - low) * (place - low) + start)
 
     def time(first: float, last: float, length: int) -> WordTime:
-        own = range(int(first), int(np.ceil(last)))
-        start = np.interp(first, extents[own[0]], frames[own[0]])
-        end = np.interp(last, extents[own[-1]], frames[own[-1]])
-        mean = np.mean([margin(token, max(length // len(own), 1)) for token in own])
-        confidence = float(1 / (1 + np.exp(_EVEN_MARGIN - mean)))
+        own = range(int(first), math.ceil(last))
+        start, end = frame_at(first, own[0]), frame_at(last, own[-1])
+        mean = sum(margin(token, max(length // len(own), 1)) for token in own) / len(own)
+        confidence = 1 / (1 + math.exp(_EVEN_MARGIN - mean))
         return WordTime(round(start * FRAME_MS), round(end * FRAME_MS), confidence, "attention")
 
     return [place and time(*place, length) for place, length in zip(ranges, letters, strict=True)]
