@@ -2,7 +2,10 @@
 
 import random
 import subprocess
+from collections.abc import Sequence
 from pathlib import Path
+
+from captioner.media.probe import probe
 
 ENCODINGS = {
     "x264.mp4": "-c:v libx264 -preset veryfast",
@@ -28,14 +31,16 @@ def ffmpeg(*arguments: object) -> None:
     subprocess.run(["ffmpeg", "-v", "error", "-y", *map(str, arguments)], check=True)
 
 
-def make_edit(data: Path, path: Path, seed: int, seconds: int) -> Path:
+def make_edit(data: Path, path: Path, seed: int, seconds: int, others: Sequence[Path] = ()) -> Path:
     """Random pieces of the clips, with their own cuts and fades, under a still, shaking or panning camera."""
     chance, inputs, chains, length = random.Random(seed), [], [], 0.0
+    clips = {clip: probe(clip).duration_ms // 1000 for clip in others}
+    clips = clips or {data / "video-clips" / name: whole for name, whole in _CLIPS.items()}
     while length < seconds:
-        (name,) = chance.choices(list(_CLIPS), [3, 2, 1])
-        piece = chance.uniform(1.5, 6)
-        start = chance.uniform(0, _CLIPS[name] - piece)
-        inputs += ["-ss", start, "-t", piece, "-i", data / "video-clips" / name]
+        (clip,) = chance.choices(list(clips), None if others else [3, 2, 1])
+        piece = chance.uniform(1.5, min(clips[clip], 6))
+        start = chance.uniform(0, clips[clip] - piece)
+        inputs += ["-ss", start, "-t", piece, "-i", clip]
         number, length = len(chains), length + piece
         chains.append(f"[{number}:v]fps=24,{chance.choice(_CAMERAS)},scale=480:270,setsar=1[v{number}]")
     joined = "".join(f"[v{number}]" for number in range(len(chains))) + f"concat={len(chains)}"
@@ -64,8 +69,8 @@ def make_take(data: Path, path: Path) -> Path:
     return path
 
 
-def encode(source: Path, path: Path, options: str, width: int = 480) -> Path:
+def encode(source: Path, path: Path, options: str, width: int = 480, noise: int = 4) -> Path:
     """With a sensor's noise, which keeps an enlarged picture from being cheaper than a real one."""
-    picture = f"scale={width}:{width * 9 // 16}:flags=fast_bilinear,noise=c0s=4:c0f=t"
+    picture = f"scale={width}:{width * 9 // 16}:flags=fast_bilinear,noise=c0s={noise}:c0f=t"
     ffmpeg("-i", source, "-vf", picture, *options.split(), path)
     return path

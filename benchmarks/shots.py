@@ -1,7 +1,7 @@
 """How many cuts skimming finds, of those that decoding every frame finds, and what each way costs.
 
     python benchmarks/shots.py DATA edits    # small videos in eight encodings, skimmed as if they were large
-    python benchmarks/shots.py DATA 4k       # a camera's take, a phone's, and an edit
+    python benchmarks/shots.py DATA 4k       # a camera's take, a phone's, and an edit with and without grain
 
 The thresholds were chosen on seed 0.
 """
@@ -25,24 +25,25 @@ LARGE = {
     "phone.mov": "-c:v libx265 -preset ultrafast -b:v 25M -maxrate 25M -bufsize 12M"
     " -x265-params log-level=error:pools=none:keyint=30:scenecut=0:open-gop=0",
     "edit.mp4": "-c:v libx264 -preset veryfast -crf 20 -maxrate 35M -bufsize 35M",
+    "clean-edit.mp4": "-c:v libx264 -preset veryfast -crf 20",
 }
 
 
-def small_videos(data: Path, folder: Path, seed: int) -> Iterator[Path]:
+def small_videos(data: Path, folder: Path, seed: int, clips: list[Path]) -> Iterator[Path]:
     edit = folder / f"edit{seed}.mkv"
     for name, options in ENCODINGS.items():
         if not (path := folder / f"{seed}-{name}").exists():
-            encode(edit if edit.exists() else make_edit(data, edit, seed, 90), path, options)
+            encode(edit if edit.exists() else make_edit(data, edit, seed, 90, clips), path, options)
         yield path
 
 
-def large_videos(data: Path, folder: Path, seed: int) -> Iterator[Path]:
+def large_videos(data: Path, folder: Path, seed: int, clips: list[Path]) -> Iterator[Path]:
     """A few seconds, looped to half a minute."""
     for name, options in LARGE.items():
         if not (path := folder / name).exists():
             raw = folder / "raw.mkv"
-            source = make_edit(data, raw, seed, 12) if name == "edit.mp4" else make_take(data, raw)
-            once = encode(source, folder / f"once-{name}", options, 3840)
+            source = make_edit(data, raw, seed, 12, clips) if "edit" in name else make_take(data, raw)
+            once = encode(source, folder / f"once-{name}", options, 3840, 0 if "clean" in name else 4)
             ffmpeg("-stream_loop", -1, "-i", once, "-t", 30, "-c", "copy", path)
         yield path
 
@@ -58,6 +59,7 @@ def main() -> None:
     parser.add_argument("data", type=Path)
     parser.add_argument("videos", choices=["edits", "4k"])
     parser.add_argument("--seed", type=int, default=1)
+    parser.add_argument("--clips", nargs="+", type=Path, default=[], help="Edit these instead of DATA's.")
     parser.add_argument("--keep", type=Path, help="Keep the videos here, and reuse those that are there.")
     args = parser.parse_args()
     print(
@@ -67,7 +69,7 @@ def main() -> None:
     )
     with tempfile.TemporaryDirectory() as scratch:
         make = small_videos if args.videos == "edits" else large_videos
-        for path in make(args.data, args.keep or Path(scratch), args.seed):
+        for path in make(args.data, args.keep or Path(scratch), args.seed, args.clips):
             seconds = probe(path).duration_ms / 1000
             (cuts, whole), (found, skimmed) = search(path, skims=False), search(path, skims=True)
             rate = path.stat().st_size * 8e-6 / seconds
