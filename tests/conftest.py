@@ -15,6 +15,7 @@ pytest_plugins = ["tests.models.fixtures"]
 # A folder of its own, so that the narrow weights are converted as they are on a processor that needs them.
 _FOLDER = "models" + os.environ.get("CAPTIONER_INT8_RANGE", "")
 os.environ["CAPTIONER_MODELS"] = str(platformdirs.user_cache_path("captioner-tests") / _FOLDER)
+os.environ["CAPTIONER_CACHE"] = str(platformdirs.user_cache_path("captioner-tests"))
 os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
 
 

@@ -64,6 +64,7 @@ def _complete_input(ctx: click.Context, parameter: click.Parameter, typed: str) 
 @flag("Output", "--background", type=PATH, metavar="FILE", help="A picture or video to --burn a song over.")
 @flag("Output", "--media", type=PATH, metavar="VIDEO", help="The recording of a word or subtitle INPUT.")
 @flag("Output", "--start-timecode", metavar="TIME", help="Add this, such as 01:00:00:00, or auto.")
+@flag("Output", "--no-playable-copy", is_flag=True, help="Never put a copy of the recording beside a page.")
 @overwrite
 @options.words
 @options.speakers
@@ -93,7 +94,7 @@ def command(inputs: tuple[str, ...], **flags: Any) -> None:
     captioner words.json -o out.vtt          restyle, with no model
     captioner season/ -o subs/               a whole folder
     """
-    job = options.job_options(flags)
+    job = replace(options.job_options(flags), playable_copy=not flags["no_playable_copy"])
     if not job.translate and (flags["translator"] or flags["translator_model"]):
         raise click.UsageError("Name the language to translate into, as in --translate de.")
     if flags["background"] is not None and flags["burn"] is None:

@@ -61,6 +61,8 @@ class Options:
     """The languages to write, which may include "original". One string is parted at its commas."""
     bilingual: bool = False
     """Show each translation together with the original."""
+    playable_copy: bool = True
+    """Write a copy of the recording beside a review page, if browsers would not play it exactly."""
 
     def __post_init__(self) -> None:
         _make_tuples(self, "presets", "vocabulary", "translate")

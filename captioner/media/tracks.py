@@ -100,7 +100,7 @@ def _describe(number: int, stream: AudioStream, language: str | None) -> Track:
 
 
 def _is_sound_field(stream: AudioStream) -> bool:
-    return stream.codec_context.name in _SURROUND_CODECS or "ambisonic" in stream.layout.name
+    return stream.codec_context.name in _SURROUND_CODECS or "ambisonic" in stream.codec_context.layout.name
 
 
 def _matches(code: str, language: str) -> bool | None:

@@ -33,18 +33,18 @@ def with_playable(
     captions: Captions,
     page: Output,
     recording: Path,
-    load_detector: Callable[[], SpeechDetector | None],
+    load_detector: Callable[[], SpeechDetector],
     progress: Progress,
+    may_copy: bool,
 ) -> Captions:
     """`captions.media_path` is the page's link to the recording, or None if that was piped."""
     link, media = captions.media_path, captions.transcript.media
     try:
         with local_file(recording) as file:
-            if is_stream(page.place):
+            if is_stream(page.place) or not may_copy:
                 fault = plan_copy(file, media, progress).fault if link else ""
-                return (
-                    _warned(captions, f"{fault}, and a pipe has no place for a copy") if fault else captions
-                )
+                why = ", and a page that goes to a pipe has no place for a copy" * may_copy
+                return _warned(captions, fault + why) if fault else captions
             path, mark = _place_for(page.path, file, link, media)
             if read_mark(path) != mark:
                 plan = plan_copy(file, media, progress)

@@ -2,7 +2,6 @@
 
 from collections.abc import Callable, Sequence
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 from captioner import registry
 from captioner.core.captions import Captions
@@ -14,9 +13,6 @@ from captioner.core.progress import Progress
 from captioner.formats import traits
 from captioner.output import atomic, links, replacing
 from captioner.output.checks import format_of, is_video
-
-if TYPE_CHECKING:
-    from captioner.core.protocols import SpeechDetector
 
 _log = get_logger(__name__)
 
@@ -43,7 +39,7 @@ def write_outputs(
     progress: Progress,
     *,
     is_styled: bool,
-    load_detector: Callable[[], "SpeechDetector | None"] = lambda: None,
+    link: Callable[[Captions, Output, Path], Captions] = links.linked,
 ) -> None:
     """One output's failure does not cost the others."""
     failures: list[CaptionerError] = []
@@ -54,7 +50,7 @@ def write_outputs(
 
                 write_video(media, captions, output, progress, is_styled=is_styled)
             else:
-                captions = links.linked(captions, output, media, load_detector, progress)
+                captions = captions if media is None else link(captions, output, media)
                 content = render(captions, format_of(output))
                 _write(output, content.encode("utf-8") if isinstance(content, str) else content)
         except JobCancelledError:

@@ -17,13 +17,12 @@ from captioner.core.context import JobContext
 from captioner.core.errors import CaptionerError, JobCancelledError, OptionError
 from captioner.core.files import is_stream
 from captioner.core.job import Options, Output, Place
-from captioner.core.options import ModelOptions
+from captioner.core.options import ModelOptions, TranscribeOptions
 from captioner.core.scratch import clear_leftovers
 from captioner.formats import sources
 from captioner.output import atomic, checks, writing
 from captioner.pipeline import review
 from captioner.pipeline.captions import check_within_recording, for_output, make_captions, read
-from captioner.pipeline.check import Checker
 from captioner.pipeline.checkpoint import checkpoint_path
 from captioner.pipeline.speakers import label_without_sound, needs_sound
 from captioner.text.languages import UNDETERMINED
@@ -70,6 +69,7 @@ class JobRunner:
         wanted, speakers = transcribe_options(options), speaker_options(options)
         targets = target_languages(options)
         outputs = checks.by_language(outputs, targets)
+        pages = review.Pages(outputs, options, self, job)
         clear_leftovers()
         if speakers.save_voices is not None:
             atomic.check_writable(speakers.save_voices, replace=True)
@@ -92,25 +92,19 @@ class JobRunner:
 
             if recording is None:
                 transcript = _read(source, options)
-                if media is not None and needs_sound(transcript, speakers):
-                    transcript = listen(media).label_speakers(transcript, speakers)
-                else:
-                    transcript = label_without_sound(transcript, speakers)
+                wanted = _on_captioned_track(wanted, transcript, media)
+                pages.note_as_read(transcript)
+                if not pages.is_all_as_read:
+                    heard = media if needs_sound(transcript, speakers) else None
+                    label = listen(heard).label_speakers if heard else label_without_sound
+                    transcript = label(transcript, speakers)
             else:
                 _try_writers(outputs, options, media)
                 if targets:
                     self.translating(outputs, options, job).check_before_listening()
                 checkpoint = checkpoint_path(outputs)
                 transcript = listen(media or recording, _script(options)).transcribe(checkpoint, speakers)
-            checker, pages = Checker(self, job), list(filter(review.is_page, outputs))
-            authored = None
-            if pages:
-                transcript = self._with_sound(transcript, opened, options, job)
-                authored = transcript if review.is_authored(transcript, options) else None
-            if authored and len(pages) == len(outputs):
-                captions = review.as_given(authored, options, checker)
-            else:
-                captions = make_captions(transcript, options)
+            captions = pages.make_captions(transcript, opened)
             must_show = any(map(checks.is_video, outputs))
             if must_show or options.media is not None:
                 check_within_recording(captions, str(options.media or "The recording"), must_show=must_show)
@@ -118,34 +112,21 @@ class JobRunner:
             if any(output.language_suffix for output in outputs):
                 checks.check_before_work(named, inputs)
             if targets or transcript.translations:
-                heard = media or recording
-                listener = (lambda: listen(heard).listener(glossary(options))) if heard else None
+                spoken = media or recording
+                listener = (lambda: listen(spoken).listener(glossary(options))) if spoken else None
                 captions = stack.enter_context(
                     self.translating(outputs, options, job).captions(captions, listener)
                 )
             listening.close()
             job.check()
             fitted = [(o, for_output(captions, o.language, checks.format_of(o))) for o in named]
-            if len(pages) < len(outputs):
-                fitted = review.for_pages(fitted, authored, options, checker)
             is_styled = asks_for_styling(options, captions.preset)
             writing.write_outputs(
-                fitted, media, job.report, is_styled=is_styled, load_detector=review.load_detector
+                pages.shown(fitted), media, job.report, is_styled=is_styled, link=pages.link
             )
         if checkpoint is not None:
             checkpoint.unlink(missing_ok=True)
         return captions
-
-    def _with_sound(
-        self, transcript: Transcript, opened: OpenRecording | None, options: Options, job: JobContext
-    ) -> Transcript:
-        if opened is not None:
-            return replace(transcript, media=opened.with_sound(transcript.media))
-        if options.media is None:
-            return transcript
-        from captioner.pipeline.playback import with_sound
-
-        return with_sound(transcript, Path(options.media), options, self, job)
 
     def translating(self, outputs: Sequence[Output], options: Options, job: JobContext) -> Translating:
         from captioner.pipeline.translation import TextTranslator, Translating
@@ -165,7 +146,9 @@ def _media(
     media = recording if options.media is None else Path(options.media)
     videos = list(filter(checks.is_video, outputs))
     has_page = any(review.is_page(output) and not is_stream(output.place) for output in outputs)
-    if not videos and not (has_page and recording is not None and is_stream(recording)):
+    if not videos and not (
+        has_page and options.playable_copy and recording is not None and is_stream(recording)
+    ):
         return media if isinstance(media, Path) else None
     if media is None:
         raise OptionError(f"--{videos[0].format} needs the video as well as the words. Name it with --media.")
@@ -183,6 +166,20 @@ def _read(source: Place | Transcript, options: Options) -> Transcript:
     if script := _script(options, transcript.language):
         transcript = _with_script(transcript, script)
     return transcript
+
+
+def _on_captioned_track(
+    wanted: TranscribeOptions, saved: Transcript, media: Path | None
+) -> TranscribeOptions:
+    """Saved words are heard again on the track that they came from."""
+    tracks = saved.media.audio_tracks
+    if media is None or wanted.audio_track is not None or len(tracks) != 1 or is_stream(media):
+        return wanted
+    from captioner.media.audio import count_tracks
+    from captioner.media.source import local_file
+
+    with local_file(media) as file:
+        return replace(wanted, audio_track=tracks[0]) if tracks[0] <= count_tracks(file) else wanted
 
 
 def _with_script(saved: Transcript, script: Script) -> Transcript:

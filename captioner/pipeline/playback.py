@@ -11,18 +11,18 @@ from captioner.core.context import JobContext
 from captioner.core.job import Options
 from captioner.core.options import TranscribeOptions
 from captioner.core.progress import Progress, no_progress
+from captioner.core.protocols import SpeechDetector
 from captioner.core.types import MediaInfo
 from captioner.media.audio import count_tracks
 from captioner.media.playable.versions import Playable, versions
 from captioner.media.probe import probe
 from captioner.media.source import local_file
 from captioner.media.waveform import read_sound
-from captioner.pipeline.review import load_detector
 
 if TYPE_CHECKING:
     from captioner.pipeline.job import JobRunner
 
-__all__ = ["Playable", "playable_versions", "with_sound"]
+__all__ = ["Playable", "load_detector", "playable_versions", "with_sound"]
 
 
 def with_sound(
@@ -53,3 +53,10 @@ def playable_versions(
     """
     with local_file(path) as file:
         yield from versions(file, media, load_detector, progress, distrust=distrust)
+
+
+def load_detector() -> SpeechDetector:
+    """For a playable copy to mix the channels as the job did."""
+    from captioner.models.loaders.silero import load_vad
+
+    return load_vad()

@@ -12,6 +12,7 @@ from captioner import Captioner, ModelOptions, Options, Transcript, caption
 from captioner.backends.silero import Silero
 from captioner.core.activity import Activity, Recording
 from captioner.core.types import SAMPLE_RATE, WAVEFORM_STEP_MS, Span, Word
+from captioner.media.audio import open_audio
 from captioner.speech.activity import measure
 from captioner.speech.joining import EndToEnd
 from captioner.speech.microphones import find_microphones, may_be_separate
@@ -201,6 +202,16 @@ def test_the_review_page_of_saved_words_shows_every_microphone(tmp_path):
     peaks = np.array(list(caption(Transcript("en", words), page, options=options).transcript.media.waveform))
     for voice in voices:
         assert peaks[np.abs(voice).argmax() // 16 // WAVEFORM_STEP_MS - 1 :][:3].max() == 255
+
+
+def test_the_review_page_plays_every_microphone_at_one_loudness(tmp_path):
+    first, second = conversation()
+    options = Options(media=as_tracks(tmp_path, [first, second / 10]))
+    caption(Transcript("en", [Word("One.", 0, 500)]), tmp_path / "page.html", options=options)
+    with open_audio(tmp_path / "in.mkv.playable.m4a") as audio:
+        played = audio.read(0, len(first) // 16 + 1)[: len(first)]
+    likeness = [np.corrcoef(played, voice)[0, 1] for voice in (first, second)]
+    assert min(likeness) > 0.5
 
 
 def test_each_of_three_microphones_is_found_among_a_mix_and_an_empty_seat(find):

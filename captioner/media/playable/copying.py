@@ -4,6 +4,7 @@ import heapq
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack
 from dataclasses import dataclass, replace
+from itertools import islice
 from pathlib import Path
 
 import av
@@ -22,7 +23,7 @@ from captioner.media.probe import describe, picture
 from captioner.media.retiming import Packet, on_the_clock, router
 from captioner.media.source import MediaFile, file_url, open_container
 
-_RECIPE = 1  # Raised when copies are made differently, so that the old ones are not used.
+_RECIPE = 2  # Raised when copies are made differently, so that the old ones are not used.
 
 
 def copy_key(file: MediaFile, media: MediaInfo) -> str:
@@ -36,7 +37,7 @@ class Copier:
     file: MediaFile
     media: MediaInfo
     plan: Plan
-    load_detector: Callable[[], SpeechDetector | None]
+    load_detector: Callable[[], SpeechDetector]
     """It chooses among channels as the job did."""
     progress: Progress
 
@@ -100,8 +101,18 @@ def _copied(
 ) -> Iterator[Packet]:
     copy = output.add_stream_from_template(stream, opaque=True)
     copy.disposition = Disposition.default
-    route = router(copy, is_mp4=True)
-    return (route(packet) for _, packet in on_the_clock(file, source, [stream.index]))
+    packets = (packet for _, packet in on_the_clock(file, source, [stream.index]))
+    return map(router(copy, is_mp4=True), _held_from_zero(packets) if stream.type == "video" else packets)
+
+
+def _held_from_zero(packets: Iterator[Packet]) -> Iterator[Packet]:
+    """Shows the first frame from the start, since Firefox misplaces a picture that starts later."""
+    for first in islice(packets, 1):
+        late = max(first.pts or 0, 0)
+        first.pts, first.duration = (first.pts or 0) - late, (first.duration or 0) + late
+        first.dts = None if first.dts is None else first.dts - late
+        yield first
+    yield from packets
 
 
 def _time_ms(packet: Packet) -> float:

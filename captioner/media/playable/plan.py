@@ -28,14 +28,16 @@ MOST_COPIED_BYTES = 4 << 30
 _CONTAINERS = {
     "mov": ("video/mp4", ("h264",), ("aac", "mp3")),
     "matroska": ("video/webm", ("vp8", "vp9"), ("opus", "vorbis")),
-    "mp3": ("audio/mpeg", (), ("mp3",)),
-    "flac": ("audio/flac", (), ("flac",)),
     "ogg": ("audio/ogg", (), ("opus", "vorbis")),
     "wav": ("audio/wav", (), ("pcm_u8", "pcm_s16le", "pcm_s24le", "pcm_f32le")),
 }
+_COPIED_SOUND = ("aac", "mp3", "flac")
+# With no index, browsers miss by a frame even at a constant bit rate, and Firefox can land at a FLAC's end.
+_UNINDEXED = ("aac", "mp3", "flac")
 _H264_PROFILES = ("Constrained Baseline", "Baseline", "Main", "High")
 _AAC_PROFILES = ("LC", "HE-AAC", "HE-AACv2")
-_LATEST_START_S = 0.03
+# Firefox misplaces an MP4 track that starts late, even by a little. WebM starts late by an encoder's lead-in.
+_LATEST_START_S, _LATEST_WEBM_START_S = 0.002, 0.03
 _LONGEST_LEAD_IN_S = 0.15  # An encoder's, which an edit list trims. Anything longer is a real edit.
 _MOST_FRAMES_TO_SEEK = 900  # A seek decodes every frame since the last keyframe.
 _MOST_PIXELS = 4096 * 2304
@@ -58,13 +60,13 @@ class _Survey:
     """What one stream's packets show."""
 
     runs: list[clock.Run] = field(default_factory=list)
-    sizes: set[int] = field(default_factory=set)
-    """The first few that differ."""
     count: int = 0
     size: int = 0
     trimmed_s: float = 0.0
     since_keyframe: int = 0
     is_sound: bool = False
+    length_bytes: int = 0
+    """Of H.264 in which each unit starts with its length."""
     is_regular: bool = True
     """Every packet is whole, has a time, and can soon be reached from a keyframe."""
 
@@ -73,14 +75,15 @@ class _Survey:
         self.since_keyframe = 0 if packet.is_keyframe or self.is_sound else self.since_keyframe + 1
         self.count += 1
         self.size += packet.size
-        if span is None or packet.is_corrupt or self.since_keyframe >= min(self.count, _MOST_FRAMES_TO_SEEK):
+        is_whole = not packet.is_corrupt and (not self.length_bytes or _adds_up(packet, self.length_bytes))
+        if span is None or not is_whole or self.since_keyframe >= min(self.count, _MOST_FRAMES_TO_SEEK):
             self.is_regular = False
+        elif not self.is_sound and self.runs and span[0] < self.runs[0].start:
+            self.is_regular = False  # It was cut from a longer stream, and this frame needs an earlier one.
         elif packet.is_discard:
             self.trimmed_s += span[1]
         else:
             clock.extend_runs(self.runs, *span)
-        if len(self.sizes) < 3:
-            self.sizes.add(packet.size)
 
 
 def plan_copy(file: MediaFile, media: MediaInfo, progress: Progress, *, distrust: bool = False) -> Plan:
@@ -109,18 +112,23 @@ def plan_copy(file: MediaFile, media: MediaInfo, progress: Progress, *, distrust
         if video and not picture_fault:
             picture_fault = _timing_fault(container, surveys[video.index])
         fault = picture_fault or sound_fault
+        if kind in _UNINDEXED:
+            fault = fault or f"browsers guess where to seek in {kind.upper()} files"
         for stream, codecs in [(video, picture_codecs), (sound, sound_codecs)]:
             if stream and codec_name(stream) not in codecs:
                 fault = fault or _unplayed(f"{codec_name(stream).upper()} in this container")
         fault = fault or _container_fault(file, container, kind, surveys)
-        copies_sound = sound and not sound_fault and codec_name(sound) in ("aac", "mp3")
-        copies_picture = video and not picture_fault and codec_name(video) == "h264"
-        if video and copies_picture and surveys[video.index].size > MOST_COPIED_BYTES:
-            copies_picture = False
+
+        def treatment(stream: Stream | None, own_fault: str, codecs: Sequence[str]) -> Treatment:
+            is_fit = stream is not None and not own_fault and codec_name(stream) in codecs
+            return (
+                "copy" if stream and is_fit and surveys[stream.index].size <= MOST_COPIED_BYTES else "encode"
+            )
+
         return Plan(
             fault,
-            "copy" if copies_sound else "encode" if tracks else None,
-            "copy" if copies_picture else "encode" if video else None,
+            treatment(sound, sound_fault, _COPIED_SOUND) if tracks else None,
+            treatment(video, picture_fault, ["h264"]) if video else None,
             tracks,
             media_type if video else media_type.replace("video", "audio"),
         )
@@ -134,7 +142,7 @@ def _sound_fault(sound: av.AudioStream | None, media: MediaInfo) -> str:
     if sound is None:
         return "browsers would not mix its audio tracks"
     codec, context = codec_name(sound), sound.codec_context
-    if not any(codec in codecs for _, _, codecs in _CONTAINERS.values()):
+    if codec not in _COPIED_SOUND and not any(codec in codecs for _, _, codecs in _CONTAINERS.values()):
         return _unplayed(f"{codec.upper()} sound")
     if codec == "aac" and context.profile not in _AAC_PROFILES:
         return _unplayed("this kind of AAC")
@@ -159,6 +167,10 @@ def _picture_fault(file: MediaFile, container: InputContainer, video: av.VideoSt
         return _unplayed(f"this kind of {codec.upper()}")
     if container.format.name == "avi":
         return "AVI gives its pictures no times"
+    if not container.format.name.startswith("mov") and (video.sample_aspect_ratio or 1) != (
+        context.sample_aspect_ratio or 1
+    ):
+        return "its container alone gives the picture's shape"
     frame = first_frame(file)
     if frame is None or frame.is_corrupt:
         return "its picture is damaged"
@@ -168,7 +180,10 @@ def _picture_fault(file: MediaFile, container: InputContainer, video: av.VideoSt
 def _survey(
     file: MediaFile, container: InputContainer, streams: Sequence[Stream], progress: Progress
 ) -> dict[int, _Survey]:
-    surveys = {stream.index: _Survey(is_sound=stream.type == "audio") for stream in streams}
+    surveys = {
+        stream.index: _Survey(is_sound=stream.type == "audio", length_bytes=_length_bytes(stream))
+        for stream in streams
+    }
     label, size = f"Examining {file.name}", file.path.stat().st_size
     for number, packet in enumerate(clock.packets_and_failures(container, streams), 1):
         if packet is None:
@@ -183,6 +198,24 @@ def _survey(
     return surveys
 
 
+def _latest_start_s(container: InputContainer) -> float:
+    is_webm = all(codec_name(stream) in ("opus", "vorbis") for stream in container.streams.audio)
+    return _LATEST_WEBM_START_S if is_webm and container.streams.audio else _LATEST_START_S
+
+
+def _length_bytes(stream: Stream) -> int:
+    header = (stream.codec_context and stream.codec_context.extradata) or b""
+    return (header[4] & 3) + 1 if codec_name(stream) == "h264" and len(header) > 4 and header[0] == 1 else 0
+
+
+def _adds_up(packet: "av.Packet[Stream]", length_bytes: int) -> bool:
+    """Whether its units fill it exactly. Damage nearly always breaks that, and a browser then stops."""
+    data, place = memoryview(packet), 0
+    while place < len(data) and (length := int.from_bytes(data[place : place + length_bytes])):
+        place += length_bytes + length
+    return place == len(data)
+
+
 def _timing_fault(container: InputContainer, survey: _Survey) -> str:
     """What would be wrong with the stream even in another container."""
     name = "sound" if survey.is_sound else "picture"
@@ -194,7 +227,7 @@ def _timing_fault(container: InputContainer, survey: _Survey) -> str:
     starts = [run.start for run in survey.runs]
     if len(starts) > 1 and (survey.is_sound or clock.is_broadcast(container)):
         return f"its {name} has gaps or joins"
-    if survey.is_sound and starts[0] - clock.origin(container) > _LATEST_START_S:
+    if survey.is_sound and starts[0] - clock.origin(container) > _latest_start_s(container):
         return "its sound starts after its picture"
     return ""
 
@@ -212,11 +245,9 @@ def _container_fault(
         return "a browser may play another of its audio tracks"
     if sum(not video.disposition & av.stream.Disposition.attached_pic for video in streams.video) > 1:
         return "a browser may show another of its pictures"
-    # An MP3's first timestamp counts the encoder's lead-in, which browsers leave out too.
-    if clock.origin(container) > (_LONGEST_LEAD_IN_S if kind == "mp3" else _LATEST_START_S):
+    starts = [each.runs[0].start for each in surveys.values()] if kind == "mov" else [clock.origin(container)]
+    if max(starts) > _latest_start_s(container):
         return "its timestamps do not start at zero"
-    if kind == "mp3" and any(max(each.sizes) - min(each.sizes) > 1 for each in surveys.values()):
-        return "browsers guess where to seek in an MP3 of variable bit rate"
     if kind == "mov" and any(streams[index].frames != each.count for index, each in surveys.items()):
         return "it has no seek index, or browsers differ over its edit list"
     if not declared_duration(container) or (kind in ("matroska", "wav") and declared_size(file.path) is None):

@@ -39,7 +39,7 @@ class Proxy:
         self._decoder.thread_type = encoder.thread_type = "AUTO"
         if scale <= 0.5:  # Shrinking hides the blocks.
             self._decoder.options = {"skip_loop_filter": "all"}
-        self._unit = float(video.time_base or 0)
+        self._unit, self._is_avi = float(video.time_base or 0), video.container.format.name == "avi"
         self._frame_ticks = round(_TICKS / rate)
         self._graph: av.filter.Graph | None = None
         self._format: object = None
@@ -48,7 +48,7 @@ class Proxy:
         """The first picture is shown from zero, and the last until the recording ends."""
         held, last = None, -self._frame_ticks
         for frame in self._frames(source):
-            time = last + self._frame_ticks if frame.pts is None else round(frame.pts * self._unit * _TICKS)
+            time = self._time_of(frame, last + self._frame_ticks)
             if time < 0 or (held is not None and time < last + _SHORTEST_FRAME):
                 continue
             small = self._shrunk(frame)
@@ -61,6 +61,13 @@ class Proxy:
             if end > last + self._frame_ticks:
                 yield from self._encode(held, [*range(last + _LONGEST_FRAME, end, _LONGEST_FRAME), end])
             yield from cast(list[Packet], self._stream.encode(None))
+
+    def _time_of(self, frame: av.VideoFrame, expected: int) -> int:
+        if not self._is_avi:
+            return expected if frame.pts is None else round(frame.pts * self._unit * _TICKS)
+        # AVI has only the order of decoding, which runs ahead of the picture by the decoder's delay.
+        delay = self._decoder.reorder_depth * self._frame_ticks
+        return expected if frame.dts is None else max(round(frame.dts * self._unit * _TICKS) - delay, 0)
 
     def _frames(self, source: Iterable[Packet]) -> Iterator[av.VideoFrame]:
         for packet in chain(source, [None]):
@@ -87,9 +94,9 @@ class Proxy:
         filters: list[tuple[str, str | None]] = [("field", "top")] * frame.interlaced_frame
         scale = f"{width}:{height}:flags=bilinear:out_range=tv:out_color_matrix=bt709"
         if frame.color_trc in (ColorTrc.SMPTE2084, ColorTrc.ARIB_STD_B67):
-            # Tone mapping is slow, so it comes after shrinking.
+            # Converting is slow, so it comes after shrinking. Highlights clip, and faces keep their light.
             filters.append(("scale", f"{width}:{height}:flags=bilinear"))
-            scale += ":out_transfer=bt709:out_primaries=bt709:intent=perceptual"
+            scale += ":out_transfer=bt709:out_primaries=bt709:intent=relative_colorimetric"
         filters += [("scale", scale), ("format", "yuv420p"), *turns, ("setsar", "1")]
         graph = av.filter.Graph()
         graph.threads = 1
