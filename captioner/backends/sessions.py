@@ -135,7 +135,7 @@ class Session:
         with self._turns.take():
             try:
                 results, residents = self._run_on_device(feeds, fetched, kept)
-                failure = "its results are not numbers" if any(map(_has_nan, results)) else None
+                failure = "its results are not numbers" if any(map(_overflowed, results)) else None
             except Exception as error:  # Not chained, since its frames hold the device's memory.
                 failure = providers.explain(error)
             self._has_failed = failure is not None
@@ -177,9 +177,9 @@ class Session:
         )
 
 
-def _has_nan(array: Array) -> bool:
-    """An overflow in float16 shows so."""
-    return array.dtype.kind == "f" and bool(np.isnan(array).any())
+def _overflowed(array: Array) -> bool:
+    """In float16's last step that shows as infinity, and in any earlier one as not a number."""
+    return array.dtype.kind == "f" and not array.max(initial=0) < np.inf
 
 
 def require_start(device: str) -> None:
