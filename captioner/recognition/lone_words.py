@@ -5,6 +5,7 @@ skips it there, and the aligner then fills its sound with a word of that sentenc
 take the other's words.
 """
 
+import asyncio
 from collections.abc import Sequence
 from dataclasses import replace
 
@@ -27,6 +28,20 @@ _WORD_MS = 320
 _MOST_MOVED_WORDS = 5
 
 
+class _Apart:
+    """The words of pieces that are each decoded alone, and only once."""
+
+    def __init__(self, transcriber: WindowTranscriber) -> None:
+        self.transcriber, self._words = transcriber, dict[Span, list[Word]]()
+
+    async def hear(self, pieces: Sequence[Span]) -> list[list[Word]]:
+        """All at once, since at the end of a job the other workers would stand idle."""
+        new = [piece for piece in pieces if piece not in self._words]
+        results = await asyncio.gather(*(self.transcriber.transcribe((piece,)) for piece in new))
+        self._words.update((piece, result.words) for piece, result in zip(new, results, strict=True))
+        return [self._words[piece] for piece in pieces]
+
+
 async def with_lone_words(
     transcriber: WindowTranscriber, window: Window, result: WindowResult
 ) -> WindowResult:
@@ -35,16 +50,20 @@ async def with_lone_words(
     if len(window) == 1:
         return result
     words = [[w for w in result.words if p.start_ms <= middle_ms(w) < p.end_ms] for p in window]
-    for index, piece in enumerate(window):
+    apart = _Apart(transcriber)
+
+    def is_doubtful(index: int) -> bool:
+        piece = window[index]
         is_listed = any(f.start_ms < piece.end_ms and piece.start_ms < f.end_ms for f in result.findings)
-        if (
-            piece.duration_ms > _LONGEST_PIECE_MS
-            or is_listed
-            or not _is_suspect(window, words, index, activity)
-        ):
+        is_short = piece.duration_ms <= _LONGEST_PIECE_MS
+        return is_short and not is_listed and _is_suspect(window, words, index, activity)
+
+    await apart.hear([piece for index, piece in enumerate(window) if is_doubtful(index)])
+    for index, piece in enumerate(window):
+        if not is_doubtful(index):
             continue
         log.debug("Decoding %s alone.", piece)
-        await _hear_apart(transcriber, window, words, index)
+        await _hear_apart(apart, window, words, index)
         # VAD takes some short notes for speech, so it is believed only among words.
         if result.words and not words[index] and speech_ms(piece, activity) >= _WORD_MS:
             findings.append(untranscribed(piece))
@@ -76,25 +95,36 @@ def _has_bare_edge(piece: Span, words: Sequence[Word], side: int, activity: Acti
     return speech_ms(Span(words[-1].end_ms, piece.end_ms), activity) >= _WORD_MS
 
 
-async def _hear_apart(
-    transcriber: WindowTranscriber, window: Window, words: list[list[Word]], index: int
-) -> None:
+async def _hear_apart(apart: _Apart, window: Window, words: list[list[Word]], index: int) -> None:
     """Changes `words` only where the pieces, each decoded alone, show that words were moved or skipped."""
-    inference, recording, piece = transcriber.inference, transcriber.recording, window[index]
-    known, alone = words[index], (await transcriber.transcribe((piece,))).words
+    transcriber, piece = apart.transcriber, window[index]
+    inference, recording = transcriber.inference, transcriber.recording
+    known, (alone,) = words[index], await apart.hear([piece])
+
+    def disputed(alone: list[Word]) -> list[int]:
+        """The sides at which the neighbour has to be heard too."""
+        return [
+            side
+            for side in _sides(window, index)
+            if _keys(known)[::-side][:1] != _keys(alone)[::-side][:1]
+            or (
+                not known
+                and _has_bare_edge(window[index + side], words[index + side], side, recording.activity)
+            )
+        ]
+
     # With no context, a recogniser finds a word in any cough.
     if alone and _keys(alone) != _keys(known):
         clip, language = read_clip(recording.audio, (piece,)), await transcriber.languages.main_language()
-        if not await inference.executor.run(is_heard, alone, clip, language, inference.roles):
-            alone = []
-    kept = known
-    for side in _sides(window, index):
+        is_real, _ = await asyncio.gather(
+            inference.executor.run(is_heard, alone, clip, language, inference.roles),
+            apart.hear([window[index + side] for side in disputed(alone) if side in disputed([])]),
+        )
+        alone = alone if is_real else []
+    kept, sides = known, disputed(alone)
+    for side, again in zip(sides, await apart.hear([window[index + side] for side in sides]), strict=True):
         other = index + side
         own, heard = _keys(known)[::-side], _keys(alone)[::-side]
-        is_bare = _has_bare_edge(window[other], words[other], side, recording.activity)
-        if own[:1] == heard[:1] and (own or not is_bare):
-            continue
-        again = (await transcriber.transcribe((window[other],))).words
         old, new = _keys(words[other])[::side], _keys(again)[::side]
         gained, lost = _extra(new, old), _extra(old, new)
         if gained and (not own or own[0] == gained[-1]):
