@@ -20,6 +20,7 @@ from captioner.cli.console import console
 from captioner.cli.options import COMMANDS, GroupedCommand
 
 _GRACE_S = 3
+_OBJECTS_A_COLLECTION = 20_000  # At Python's usual 700, collecting takes a tenth of the start-up.
 _BROKEN_PIPE = 141  # As a shell reports death by SIGPIPE.
 
 
@@ -43,6 +44,7 @@ class _Main(GroupedCommand):
 
     def main(self, *args: Any, **extra: Any) -> Any:
         os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # numpy's idle threads spin on the models' cores.
+        gc.set_threshold(_OBJECTS_A_COLLECTION)
         if os.name == "nt":
             sys.argv[1:] = joined_patterns(sys.argv[1:])
         console.open()

@@ -7,6 +7,7 @@ from contextlib import contextmanager, suppress
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from captioner.core.activity import Channel, Recording
 from captioner.core.captions import Transcript
@@ -23,12 +24,14 @@ from captioner.recognition.microphones import ChannelPlan, plan_channels, transc
 from captioner.recognition.other_versions import Voice
 from captioner.recognition.screening import plan_windows
 from captioner.recognition.transcribe import transcribe
-from captioner.script.reading import Script
 from captioner.speech import spans
 from captioner.speech.activity import run_vad
 from captioner.speech.windows import pack
 from captioner.text.language_id import guess_language
 from captioner.text.languages import UNDETERMINED, base_language
+
+if TYPE_CHECKING:
+    from captioner.script.reading import Script
 
 _FEWEST_WINDOWS_TO_SAVE = 3
 
@@ -43,7 +46,7 @@ class SoundTranscriber:
         executor: Executor,
         job: JobContext,
         options: TranscribeOptions,
-        script: Script | None,
+        script: "Script | None",
     ) -> None:
         self.models, self.executor, self.job = models, executor, job
         self.options, self.script = options, script
@@ -144,7 +147,7 @@ class SoundTranscriber:
             inference, recording, windows, options, saved.done, saved.add, early.windows, on_words
         )
 
-    def _time_script(self, recording: Recording, checkpoint: Path | None, script: Script) -> Transcript:
+    def _time_script(self, recording: Recording, checkpoint: Path | None, script: "Script") -> Transcript:
         from captioner.pipeline.translated_script import foreign_language, retime_translation
         from captioner.script import short_text, timing
         from captioner.script.matching import TranslatedScriptError

@@ -5,6 +5,7 @@ import threading
 import weakref
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
+from typing import TYPE_CHECKING
 
 from captioner.core.context import JobContext
 from captioner.core.cores import usable_cores
@@ -17,7 +18,9 @@ from captioner.models.translation import check_translator_model
 from captioner.pipeline.executor import MOST_WORKERS, BatchingExecutor, threads_per_call
 from captioner.pipeline.recording import OpenRecording
 from captioner.pipeline.sound import SoundTranscriber
-from captioner.script.reading import Script
+
+if TYPE_CHECKING:
+    from captioner.script.reading import Script
 
 
 class Transcriber:
@@ -44,7 +47,7 @@ class Transcriber:
 
     @contextmanager
     def open(
-        self, source: Source, options: TranscribeOptions, job: JobContext, script: Script | None = None
+        self, source: Source, options: TranscribeOptions, job: JobContext, script: "Script | None" = None
     ) -> Iterator[OpenRecording]:
         with ExitStack() as stack:
             file = stack.enter_context(local_file(source))
