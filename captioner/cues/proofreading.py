@@ -52,7 +52,7 @@ def mend(cues: Sequence[Cue], preset: Preset) -> tuple[Cue, ...]:
     """The cues without the errors that `proofread` would find in their file."""
     judge, mended = BreakJudge(preset, UnitMaker(preset)), []
     for index, cue in enumerate(cues):
-        new = _close_tags(cue if _has_other_dash(cues, index) else _set_dashes(cue, preset))
+        new = close_tags(cue if _has_other_dash(cues, index) else _set_dashes(cue, preset))
         is_settled = (new is cue and cue.source is None) or _may_hide_a_turn(new)
         mended.append(new if is_settled else judge.mend(new))
     return tuple(mended)
@@ -92,7 +92,7 @@ def _match_tags(cue: Cue) -> tuple[list[str], list[Tag]]:
     return list(opened.elements()), unopened
 
 
-def _close_tags(cue: Cue) -> Cue:
+def close_tags(cue: Cue) -> Cue:
     unclosed, unopened = _match_tags(cue)
     if not (cue.source and (unclosed or unopened)):
         return cue

@@ -98,17 +98,18 @@ class Cutter:
 
     def with_times(self, cue: Cue, start_ms: int, end_ms: int) -> Cue:
         """Words that were timed by their sound stay, unless the cue leaves them all."""
-        if end_ms <= start_ms:
-            raise EditError("A cue must end after it starts.")
+        _check_order(start_ms, end_ms)
         said_from, said_to = find_speech(cue.lines)
         is_left = end_ms <= said_from or said_to <= start_ms
-        if cue.end_ms > cue.start_ms and (is_left or all(w.timed_by == ESTIMATED for w in cue.words)):
-            cue = _in_order(replace(cue, lines=shifted(cue, Span(start_ms, end_ms)).lines))
+        if is_left or all(word.timed_by == ESTIMATED for word in cue.words):
+            whole = Cue(min(cue.start_ms, said_from), max(cue.end_ms, said_to), cue.lines)
+            cue = _in_order(replace(cue, lines=shifted(whole, Span(start_ms, end_ms)).lines))
         return styling.retimed(cue, start_ms, end_ms)
 
     def new_cue(self, text: str, start_ms: int, end_ms: int, language: str, speaker: str) -> Cue:
+        _check_order(start_ms, end_ms)
         blank = Word("\ufffc", start_ms, end_ms, timed_by=ESTIMATED, speaker=speaker)
-        cue = retype(self.with_times(Cue(start_ms, end_ms, ((blank,),)), start_ms, end_ms), text, language)
+        cue = retype(Cue(start_ms, end_ms, ((blank,),)), text, language)
         return cue if len(cue.lines) > 1 else self.break_lines(cue)
 
     def break_lines(self, cue: Cue) -> Cue:
@@ -180,6 +181,11 @@ def _cut_word(word: Word, at: int) -> list[Word]:
         replace(word, text=head, end_ms=middle, space_after=False, ends_line=False),
         replace(word, text=tail, start_ms=middle, timed_by=ESTIMATED, mark=""),
     ]
+
+
+def _check_order(start_ms: int, end_ms: int) -> None:
+    if end_ms <= start_ms:
+        raise EditError("A cue must end after it starts.")
 
 
 def _halve(first: Cue, second: Cue) -> tuple[Cue, Cue]:

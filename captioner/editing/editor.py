@@ -2,7 +2,7 @@
 
 import threading
 from collections.abc import Callable, Iterator
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import replace
 from functools import partial
 
@@ -13,7 +13,7 @@ from captioner.core.options import ModelOptions
 from captioner.core.progress import Progress, no_progress
 from captioner.core.types import Span
 from captioner.editing import files
-from captioner.editing.document import EditError, Rules
+from captioner.editing.document import ConflictError, EditError, Rules
 from captioner.editing.edits import Edits
 from captioner.editing.hearing import Hearing, find_span
 from captioner.editing.opening import open_journal, rules_of
@@ -49,7 +49,7 @@ def open_editor(
             stack.callback(editor.close)
             # The same command as last time leaves the preset that was chosen in the page since.
             if asked not in (Rules(), replace(journal.asked, shot_changes_ms=None)):
-                editor.switch(replace(asked, shot_changes_ms=journal.document.rules.shot_changes_ms), job)
+                editor.switch(job, replace(asked, shot_changes_ms=journal.document.rules.shot_changes_ms))
                 journal.record("asked", asked)
         editor.notices = [notice.message for notice in job.notices]
         editor.start_task(Request({"kind": "playable"}))
@@ -68,6 +68,7 @@ class Editor:
         """The last is the best so far."""
         self._hearing = Hearing(workspace.recording, runner)
         self._writing = threading.Lock()
+        self._wanted = session.document.rules
 
     def close(self) -> None:
         self.tasks.close()
@@ -94,22 +95,23 @@ class Editor:
                 listener("task", state)
 
     def edit(self, request: Request) -> Json:
-        session = self.session
-        if (
-            request.text("type", "") == "preset"
-            and session.setting_for(rules := session.rules_for(request)).lacks_shots
-        ):
-            self.tasks.start("preset", partial(self.switch, rules))
-            return session.unchanged(request.text("tab", ""), "Finding the shot changes first.")
+        session, tab = self.session, request.text("tab", "")
+        if request.text("type", "") == "preset":
+            self._wanted = rules = session.rules_for(request)
+            if session.setting_for(rules).lacks_shots:
+                with suppress(ConflictError):  # The task that is looking already will make this switch.
+                    self.tasks.start("preset", self.switch)
+                return session.unchanged(tab, "Finding the shot changes first.")
         return session.edit(request)
 
-    def switch(self, rules: Rules, job: JobContext) -> str | None:
+    def switch(self, job: JobContext, rules: Rules | None = None) -> str | None:
+        """To these rules, or else to those that a page has asked for last."""
+        rules = self._wanted = rules or self._wanted
+        shots = rules.shot_changes_ms
         if self.session.setting_for(rules).lacks_shots:
-            rules = replace(
-                rules, shot_changes_ms=find_shot_changes(self.workspace.recording, None, job.report)
-            )
+            shots = find_shot_changes(self.workspace.recording, None, job.report)
         job.check()
-        message: str | None = self.session.switch(rules)["message"]
+        message: str | None = self.session.switch(replace(self._wanted, shot_changes_ms=shots))["message"]
         return message
 
     def save(self) -> Json:

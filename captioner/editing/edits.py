@@ -34,7 +34,7 @@ class Edits:
         self._ids, self._language = document.new_ids(), document.frame.language
 
     def text(self, request: Request) -> Outcome:
-        entry, group = self._entry(request), request.text("group", "")
+        entry, group = self._entry(request), _group(request)
         if not (text := tidy_text(request.text("text"))):
             raise EditError("A cue needs some text. Delete the cue instead.")
         if text == entry.cue.text:
@@ -44,13 +44,12 @@ class Edits:
         return Outcome(Step("Edit text", added=(new,), group=group), entry.id)
 
     def times(self, request: Request) -> Outcome:
-        entry, group, snap = self._entry(request), request.text("group", ""), self._cutter.snap
+        entry, group, snap = self._entry(request), _group(request), self._cutter.snap
         start_ms = snap(request.number("start")) if request.has("start") else entry.cue.start_ms
         end_ms = snap(request.number("end")) if request.has("end") else entry.cue.end_ms
         if (start_ms, end_ms) == (entry.cue.start_ms, entry.cue.end_ms):
             return Outcome(None)
         base = self._document.before_group(entry, group)
-        base = base if base.cue.text == entry.cue.text else entry
         cue = self._cutter.with_times(base.cue, start_ms, end_ms)
         return Outcome(Step("Move edge", added=(_successor(cue, [base]),), group=group), entry.id)
 
@@ -194,7 +193,7 @@ class Edits:
         return entry, following
 
     def _retyped(self, entry: Entry, text: str) -> Entry:
-        if text == entry.cue.text and not (entry.cue.source and entry.cue.source.has_double_space):
+        if text == entry.cue.text:
             return entry
         cue = retype(entry.cue, text, self._language)
         return _successor(cue, [entry], is_pinned=not has_same_breaks(entry.cue, cue))
@@ -263,6 +262,10 @@ KINDS: dict[str, Callable[[Edits, Request], Outcome]] = {
 def _successor(cue: Cue, old: Sequence[Entry], id: int | None = None, *, is_pinned: bool = True) -> Entry:
     origin: Origin = "user" if is_pinned and old[0].origin == "preset" else old[0].origin
     return Entry(id or old[0].id, cue, origin, layout.said_in(cue, old))
+
+
+def _group(request: Request) -> str:
+    return (group := request.text("group", "")) and f"{request.text('type')} {group}"
 
 
 def _name(request: Request, field: str) -> str:

@@ -69,6 +69,7 @@ def render_as_opened(entries: Sequence[Entry], setting: Setting, opened: Opened)
     if opened.format != "json":
         plain = replace(preset_for(DEFAULTS, captions.transcript.language), delivery=captions.preset.delivery)
         captions = replace(captions, preset=plain, karaoke=False, start_timecode=opened.start_timecode)
+        captions = replace(captions, fps=opened.fps or captions.fps)
     content = render(captions, opened.format)
     return codecs.BOM_UTF8 * opened.has_bom + (
         content.replace(b"\n", b"\r\n") if opened.has_crlf else content

@@ -11,6 +11,7 @@ import zlib
 from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import dataclass, replace
+from fractions import Fraction
 from pathlib import Path
 from typing import Any
 
@@ -42,6 +43,8 @@ class Opened:
     """False if saving would turn it into another kind of file."""
     start_timecode: str | None = None
     """What its times counted from."""
+    fps: Fraction | None = None
+    """The rate of its frame numbers, if the file itself states one."""
     has_crlf: bool = False
     has_bom: bool = False
     options: str = ""

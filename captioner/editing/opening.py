@@ -160,6 +160,7 @@ def _describe(workspace: Workspace, raw: Transcript) -> Opened:
         format=named if is_own_kind else kind if kind in registry.names("writers") else "json",
         can_replace=is_own_kind and (kind != "json" or raw.is_from_file),
         start_timecode=None if is_text else raw.media.timecode,
+        fps=None if kind == "json" else raw.media.fps,
         has_crlf=is_text and "\r\n" in text,
         has_bom=is_text and data.startswith((codecs.BOM_UTF8, codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)),
     )

@@ -11,8 +11,9 @@ from rapidfuzz.distance import Indel
 from captioner.core.captions import Cue
 from captioner.core.runs import cut_after
 from captioner.core.types import ESTIMATED, Span, Word
+from captioner.cues.proofreading import close_tags
 from captioner.editing.document import EditError
-from captioner.editing.styling import reworded
+from captioner.editing.styling import guarded, reworded
 from captioner.formats.readers.word_times import count_nonspace, remove_overlaps
 from captioner.formats.spacing import usually_spaced
 from captioner.script.gaps import divide_span
@@ -67,7 +68,8 @@ def retype(cue: Cue, text: str, language: str) -> Cue:
         if words[at].ends_line and not is_last:
             words[at] = replace(words[at], ends_line=False)
         results[piece.owner].append(words[at])
-    new = reworded(cue, cut_after(words, ends_line), results)
+    # Tags cannot be typed, so this is where the faults in them are mended.
+    new = close_tags(guarded(reworded(cue, cut_after(words, ends_line), results), cue))
     return replace(new, source=new.source and replace(new.source, has_double_space=False))
 
 

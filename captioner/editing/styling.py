@@ -3,10 +3,13 @@
 import re
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
+from itertools import accumulate
 
 from captioner.core.captions import Cue, CueSource, NonTextEvent, Tag, TextStyle, join_cues, slice_source
 from captioner.core.types import Word
 from captioner.cues.text_options.draft import move_styling
+from captioner.formats.markup import WORD_JOINER
+from captioner.formats.srt import guard
 
 Line = tuple[Word, ...]
 
@@ -21,6 +24,19 @@ def reworded(cue: Cue, lines: Iterable[Iterable[Word]], results: Sequence[list[W
         return new
     results = [[word] for word in new.words] if results is None else results
     return replace(new, source=move_styling(cue.source, cue.words, results))
+
+
+def guarded(cue: Cue, old: Cue) -> Cue:
+    """An author's SRT cue is written as it stands, so what has been typed into it must not read as a tag."""
+    if not (cue.source and cue.source.dialect == "srt") or len(places := _find_markup(cue)) <= len(
+        _find_markup(old)
+    ):
+        return cue
+    tags = [tag for tag in cue.source.tags if tag.raw != WORD_JOINER]
+    for place in places:
+        at = sum((tag.word, tag.offset) <= place for tag in tags)
+        tags.insert(at, Tag(*place, WORD_JOINER, tags[at - 1].style if at else _PLAIN))
+    return replace(cue, source=replace(cue.source, tags=tuple(tags)))
 
 
 def retimed(cue: Cue, start_ms: int, end_ms: int) -> Cue:
@@ -94,6 +110,16 @@ def with_lifted(cue: Cue, index: int, lifted: CueSource | None) -> Cue:
     syllables += [replace(each, word=index) for each in lifted.syllables]
     syllables.sort(key=lambda each: each.word)
     return replace(cue, source=replace(source, tags=tuple(tags), syllables=tuple(syllables)))
+
+
+def _find_markup(cue: Cue) -> list[tuple[int, int]]:
+    """The word and offset of each place that needs a guard."""
+    text = "\n".join(map(guard, cue.text.replace(WORD_JOINER, "_").split("\n")))
+    sizes = [len("".join(part.split())) for part in text.split(WORD_JOINER)[:-1]]
+    letters = [
+        (n, at) for n, word in enumerate(cue.words) for at, c in enumerate(word.text) if not c.isspace()
+    ]
+    return [letters[size] for size in accumulate(sizes)]
 
 
 def _events(cue: Cue, from_ms: int) -> tuple[NonTextEvent, ...]:

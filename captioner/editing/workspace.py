@@ -90,7 +90,7 @@ class Workspace:
                 raise AlreadyOpenError(f"{self.file} is already open in another captioner edit.") from None
         try:
             self.address.unlink(missing_ok=True)  # Of an editor that was killed.
-            _remove_old_folders()
+            _remove_old_folders(self.journal)
             yield
         finally:
             self.address.unlink(missing_ok=True)
@@ -108,10 +108,10 @@ def _changed_at(path: Path) -> float:
         return 0
 
 
-def _remove_old_folders() -> None:
+def _remove_old_folders(own: Path) -> None:
     """Only those that hold nothing but the history of edits that were saved."""
     for journal in _root().glob("*/journal"):
-        if time.time() - _changed_at(journal) > _KEPT_DAYS * 86_400:
+        if journal != own and time.time() - _changed_at(journal) > _KEPT_DAYS * 86_400:
             with suppress(OSError), FileLock(journal.with_name("lock"), timeout=0):
                 if ends_saved(journal) and not any(journal.parent.glob("damaged-*")):
                     shutil.rmtree(journal.parent, ignore_errors=True)

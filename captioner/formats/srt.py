@@ -44,12 +44,13 @@ def write(captions: Captions) -> str:
 
 def _convert(cue: Cue, language: str, colors: Palette) -> str:
     marks = embed_lines(cue, html_marks(cue, _elements, colors), language, is_own=False)
-    text = "\n".join(compose(cue, marks, _guard))
+    text = "\n".join(compose(cue, marks, guard))
     place = cue.source.placement if cue.source else None
     return text if place in (None, 2) else f"{{\\an{place}}}{text}"
 
 
-def _guard(text: str) -> str:
+def guard(text: str) -> str:
+    """The line with a WORD_JOINER in whatever would read as markup."""
     text = _MARKUP_OPENING.sub(lambda found: found[0] + WORD_JOINER, text)
     return _TIMING_ARROW.sub(lambda found: WORD_JOINER + found[0], text)
 

@@ -145,6 +145,21 @@ def test_unspaced_text_splits_where_the_caret_is(said):
     assert desk.texts == ["𠮷田さんは、今日", "晴れ。"]
 
 
+@pytest.mark.parametrize("format", ["srt", "vtt", "ass"])
+def test_typed_markup_stays_text(authored, format):
+    desk = authored({"srt": srt("<i>One two</i>"), "vtt": VTT, "ass": ASS}[format], format)
+    desk.edit("text", 0, text=(text := "One <b>two</b> {\\an8} \\N &amp;\n00:00:01,000 --> 00:00:02,000"))
+    again = subtitles(desk.saved(), f"a.{format}").cues
+    assert len(again) == len(desk.cues) and again[0].text == text
+
+
+def test_editing_a_cue_mends_its_open_tag_and_double_space(authored):
+    desk = authored(srt("<i>One  two"))
+    assert len(desk.page_issues) == 2
+    desk.edit("text", 0, text="One two.")
+    assert not desk.page_issues and bodies(desk.saved()) == ["<i>One two.</i>"]
+
+
 def test_joined_chinese_lines_get_no_space(authored):
     desk = authored(srt("渡船在黎明\n时分离开", "没有人挥手"), language="zh")
     desk.edit("line_break", 0, by=1)

@@ -100,6 +100,26 @@ def test_subtitles_open_and_save_as_they_are_under_any_preset():
     assert read("a.srt") == SRT
 
 
+@pytest.mark.parametrize("format", ["srt", "vtt", "ass", "lrc", "ttml", "itt", "ebuttd", "stl"])
+def test_each_format_is_saved_as_it_was_read(format):
+    options = Options(language="en", fps="25", start_timecode="10:00:00:00" if format == "stl" else None)
+    captioner.caption(write("b.srt"), name := f"a.{format}", options=options)
+    captioner.caption(write("b.srt", FIXED), f"expected.{format}", options=options)
+    with editing(name, language="en", fps="25" if format == "itt" else None) as editor:
+        fix(editor)
+        editor.save()
+    assert Path(name).read_bytes() == Path(f"expected.{format}").read_bytes()
+
+
+def test_a_look_that_is_drawn_word_by_word_is_drawn_afresh():
+    captioner.caption(speech(text="The fairy left."), "a.ass", options=Options(presets=["shorts-box"]))
+    with editing("a.ass", presets=["shorts-box"]) as editor:
+        fix(editor)
+        drawn = editor.download(Request({"format": "ass"}))[1].lower()
+        assert "a.edited.json" in editor.save()["message"]
+    assert b"fairy" not in drawn and drawn.count(b"ferry") > 1
+
+
 def test_times_that_count_from_a_timecode_are_saved_so():
     late = SRT.replace("00:00:0", "01:00:0")
     with editing(write("a.srt", late), start_timecode="01:00:00:00", fps="25") as editor:
