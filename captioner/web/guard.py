@@ -31,8 +31,6 @@ Refuse = Callable[[Request, int, str], Response]
 class Access:
     key: str | None = field(default=None, repr=False)
     """Sent as `Authorization: Bearer KEY`."""
-    key_parameter: str | None = None
-    """A query parameter that may carry the key instead, for links and media elements."""
     is_key_in_path: bool = False
     """Whether the path's first part may carry the key, so that a page's relative links all have it."""
     open_paths: frozenset[str] = frozenset()
@@ -120,8 +118,6 @@ class Guard:
     def _has_key(self, request: Request, key: str) -> bool:
         scheme, _, bearer = request.headers.get("authorization", "").partition(" ")
         given = [bearer.strip()] if scheme.lower() == "bearer" else []
-        if self._access.key_parameter:
-            given += request.query_params.getlist(self._access.key_parameter)
         if self._access.is_key_in_path:
             given += request.scope["path"].split("/")[1:2]
         return any(hmac.compare_digest(each.encode(), key.encode()) for each in given)

@@ -79,10 +79,10 @@ def test_key(ask):
     assert ask(access, "/open").text == "inside"
     for wrong in ("Bearer secre", "Bearer", "Basic secret", b"Bearer s\xe9cret"):
         assert ask(access, authorization=wrong).status_code == 401
-    for path in ("/", "/open/more", "/?token=secret"):
+    for path in ("/", "/open/more", "/?token=secret", "/secret/"):
         assert ask(access, path).status_code == 401
-    assert ask(Access("secret", "token"), "/?token=secret").text == "inside"
-    assert ask(Access("secret", "token"), "/?token=%C3%A9").status_code == 401
+    assert ask(Access("secret", is_key_in_path=True), "/secret/page").text == "inside"
+    assert ask(Access("secret", is_key_in_path=True), "/%C3%A9/secret").status_code == 401
     assert "secret" not in repr(access)
 
 
