@@ -7,7 +7,7 @@
     python benchmarks/scripts.py DATA long default                 # 12 minutes against two hours
     python benchmarks/scripts.py DATA edits                        # an hour of words, no model
 
-A model is a name or `default`, with an optional aligner, as in tiny:whisper.
+A model is a name or `default`, with an optional aligner and its model: tiny:whisper, default:auto:base.
 """
 
 import argparse
@@ -58,10 +58,13 @@ def errors_ms(words: Sequence[Word], texts: Sequence[str], starts_ms: Sequence[f
     return errors
 
 
+def model_options(setup: str, threads: int | None) -> ModelOptions:
+    model, *aligner = setup.split(":")
+    return ModelOptions(None if model == "default" else model, *aligner, threads=threads)
+
+
 def open_models(setup: str, threads: int | None) -> Captioner:
-    model, _, aligner = setup.partition(":")
-    options = ModelOptions(None if model == "default" else model, aligner or "auto", threads=threads)
-    return Captioner(options)
+    return Captioner(model_options(setup, threads))
 
 
 def sentences_of(data: Path, condition: str) -> list[Sentence]:
@@ -200,9 +203,11 @@ def measure_long(args: argparse.Namespace, folder: Path) -> None:
     for minutes in args.minutes:
         count = apart(write_long_case, args.data, folder, minutes)
         for setup in args.models:
-            model, _, aligner = setup.partition(":")
-            choices = ["--aligner", aligner or "auto", *(["--model", model] if model != "default" else [])]
-            choices += ["--threads", args.threads] if args.threads else []
+            chosen = model_options(setup, args.threads)
+            values = {
+                name: getattr(chosen, name) for name in ("model", "aligner", "aligner_model", "threads")
+            }
+            choices = [f"--{name.replace('_', '-')}={value}" for name, value in values.items() if value]
             output = folder / "words.json"
             cost = run_command(folder / "speech.wav", "--script", folder / "script", "-o", output, *choices)
             print(f"{setup}, {cost}, {len(json.loads(output.read_bytes())['words'])} of {count} words")
