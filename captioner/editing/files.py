@@ -13,10 +13,12 @@ from captioner.core.errors import OutputError
 from captioner.core.files import identity
 from captioner.core.job import DEFAULTS, Output
 from captioner.core.progress import Progress
+from captioner.core.types import Word
 from captioner.cues.check import check_cues
+from captioner.cues.text_options.stage import apply_text_options
 from captioner.editing.document import Entry
 from captioner.editing.journal import Journal, Opened
-from captioner.editing.marks import bare
+from captioner.editing.layout import as_said
 from captioner.editing.setting import Setting
 from captioner.editing.workspace import Workspace
 from captioner.formats import traits
@@ -45,17 +47,30 @@ def for_export(entries: Sequence[Entry], setting: Setting, format: str) -> Capti
         return captions
     preset, media = captions.preset, captions.transcript.media
     transcript = restyled(captions, setting.options).transcript
+    if format == "md":
+        transcript = replace(transcript, words=_as_prose(entries, setting))
     captions = replace(
         captions,
-        transcript=replace(transcript, words=tuple(map(bare, transcript.words))),
+        transcript=transcript,
         cues=transcript.cues,
         fps=traits.frame_rate(captions, format),
     )
     if format in traits.NEEDS_MEDIA:
         breaches = check_cues(captions.cues, preset, captions.fps, media.shot_changes_ms)
         return replace(captions, breaches=(*breaches, *find_faults(captions.cues, preset, media.duration_ms)))
-    captions = replace(captions, preset=replace(preset, timing=replace(preset.timing, retime=False)))
+    if format in traits.MAX_CHARS:  # Its own limit is the only reason to break a cue again.
+        layout = replace(preset.layout, max_chars=traits.MAX_CHARS[format], max_words=0, refit=False)
+        preset = replace(preset, layout=layout, timing=replace(preset.timing, retime=False))
+        captions = replace(captions, preset=preset)
     return for_format(replace(captions, as_built=captions), format)
+
+
+def _as_prose(entries: Sequence[Entry], setting: Setting) -> tuple[Word, ...]:
+    """For a transcript: masked as the cues are, but without their marks and the capitals of a look."""
+    words = tuple(word for entry in entries for word in as_said(entry).words)
+    if any(entry.said for entry in entries):
+        return apply_text_options(replace(setting.frame, words=words), setting.preset).words
+    return words
 
 
 def render(captions: Captions, format: str) -> bytes:

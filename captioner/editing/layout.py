@@ -29,7 +29,7 @@ def lay_out_again(
     entries: Sequence[Entry], frame: Transcript, options: Options, cutter: Cutter, ids: Iterator[int]
 ) -> list[Entry]:
     """Every entry under other rules, as far as its origin allows."""
-    words = [word for entry in entries if entry.origin == "preset" for word in _as_said(entry).words]
+    words = [word for entry in entries if entry.origin == "preset" for word in as_said(entry).words]
     fixed = [entry for entry in entries if entry.origin == "author"]
     fixed += _respell([entry for entry in entries if entry.origin == "user"], frame, options, ids)
     fixed.sort(key=order)
@@ -76,7 +76,7 @@ def _speech_start(cue: Cue) -> int:
     return find_speech(cue.lines)[0]
 
 
-def _as_said(entry: Entry) -> Cue:
+def as_said(entry: Entry) -> Cue:
     known = {(said.start_ms, said.text): said.words for said in entry.said}
 
     def spoken(word: Word) -> list[Word]:
@@ -92,7 +92,7 @@ def _as_said(entry: Entry) -> Cue:
 
 def _respell(entries: list[Entry], frame: Transcript, options: Options, ids: Iterator[int]) -> list[Entry]:
     """With the preset's capitals, punctuation and masks, where those leave the breaks as they are."""
-    if not (cues := tuple(cue for cue in map(_as_said, entries) if cue.lines)):
+    if not (cues := tuple(cue for cue in map(as_said, entries) if cue.lines)):
         return entries
     words = tuple(word for cue in cues for word in cue.words)
     kept = replace(frame, words=words, cues=cues, cue_times="authored")

@@ -254,6 +254,22 @@ def test_a_preset_only_checks_and_draws_an_authors_cues(authored):
     assert "line 1 has 42 characters; the limit is 37" in [i["message"] for i in desk.page_issues.values()]
 
 
+def test_a_looks_limits_and_capitals_stay_out_of_other_exports(said):
+    desk = said("Nobody on the pier waved at the ferry. Why not?")
+    desk.edit("times", 0, start=400)
+    desk.edit("preset", name="shorts-pop")
+    assert b"Nobody on the pier waved at the ferry. Why not?" in desk.exported("md")
+    again = captioner.caption(desk.exported("stl"), options=Options(language="en"))
+    assert [len(cue.words) for cue in again.cues] == [8, 2] and desk.exported("scc")
+
+
+def test_rows_that_are_broken_again_keep_their_dashes(tmp_path):
+    desk = dialogue(tmp_path)
+    desk.edit("text", 1, text="Then we should hurry up, or else miss it.")
+    again = captioner.caption(desk.exported("stl"), options=Options(language="en")).cues
+    assert again[0].text == desk.texts[0] and len(again[1].lines) == 2
+
+
 def test_a_masked_word_stays_out_of_exports(tmp_path):
     desk = Desk(tmp_path, speech(text="What a darn day."), overrides={"text.mask": ["darn"]})
     desk.edit("split", 0, word=2)
