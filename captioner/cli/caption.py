@@ -36,7 +36,13 @@ def _complete_input(ctx: click.Context, parameter: click.Parameter, typed: str) 
 
 @click.command()
 @click.argument(
-    "inputs", metavar="INPUT...", nargs=-1, required=True, type=PATH, shell_complete=_complete_input
+    "inputs",
+    metavar="INPUT...",
+    nargs=-1,
+    required=True,
+    type=PATH,
+    callback=options.expand_wildcards,
+    shell_complete=_complete_input,
 )
 @flag(
     "Output",
@@ -55,8 +61,8 @@ def _complete_input(ctx: click.Context, parameter: click.Parameter, typed: str) 
     metavar="NAME",
     multiple=True,
     shell_complete=options.completing("writers"),
-    help="Where no extension says: srt, vtt, ass, json, lrc, txt, ttml, itt, fcpxml, scc, textgrid "
-    "or html (a review page). May repeat.",
+    help="Where no extension says: srt, vtt, ass, json, lrc, txt, md, ttml, ebuttd, stl, itt, fcpxml, scc, "
+    "textgrid or html (a review page). May repeat.",
 )
 @flag("Output", "-k", "--karaoke", is_flag=True, help="Light each word as it is spoken (ass, vtt, lrc).")
 @flag("Output", "--mux", type=PATH, metavar="VIDEO", help="Copy the video, with a subtitle track added.")

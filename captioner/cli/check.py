@@ -17,7 +17,14 @@ if TYPE_CHECKING:
 
 
 @click.command("check", cls=options.GroupedCommand)
-@click.argument("files", metavar="FILE|FOLDER...", nargs=-1, required=True, type=options.PATH)
+@click.argument(
+    "files",
+    metavar="FILE|FOLDER...",
+    nargs=-1,
+    required=True,
+    type=options.PATH,
+    callback=options.expand_wildcards,
+)
 @options.presets
 @options.limits
 @options.fps

@@ -45,11 +45,10 @@ class _Main(GroupedCommand):
     def main(self, *args: Any, **extra: Any) -> Any:
         os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # numpy's idle threads spin on the models' cores.
         gc.set_threshold(_OBJECTS_A_COLLECTION)
-        if os.name == "nt":
-            sys.argv[1:] = joined_patterns(sys.argv[1:])
         console.open()
         try:
-            return super().main(*args, **extra)
+            # On Windows click would expand wildcards and variables in every argument, even in --text.
+            return super().main(*args, windows_expand_args=False, **extra)
         finally:
             console.close()
 
@@ -57,12 +56,6 @@ class _Main(GroupedCommand):
         with formatter.section("Other commands, each with its own --help"):
             formatter.write_dl(list(COMMANDS.items()))
         super().format_options(ctx, formatter)
-
-
-def joined_patterns(args: list[str]) -> list[str]:
-    """On Windows click expands wildcards even in quotes, which would turn --exclude's matches into inputs."""
-    rest = iter(args)
-    return [f"{arg}={next(rest, '')}" if arg == "--exclude" else arg for arg in rest]
 
 
 @contextmanager

@@ -2,8 +2,10 @@
 
 from __future__ import annotations
 
+import os
 from collections.abc import Callable, Mapping
 from contextlib import suppress
+from glob import glob
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, TypeVar
 
@@ -34,6 +36,7 @@ _OVERRIDES = {
     "timing": ("reading_speed", "min_duration", "max_duration"),
     "style": ("font", "size", "bold", "color", "highlight_color", "outline_color", "position", "effect"),
 }
+SHELL_EXPANDS = os.name != "nt"
 _GENERAL = "General"
 
 
@@ -108,10 +111,21 @@ class _Path(click.Path):
     def convert(self, value: Any, param: click.Parameter | None, ctx: click.Context | None) -> Any:
         if value == "":  # An unset shell variable, which would mean the whole working folder.
             self.fail("the name is empty.", param, ctx)
-        return value
+        return value if SHELL_EXPANDS else os.path.expanduser(value)  # noqa: PTH111
 
 
 PATH = _Path()
+
+
+def expand_wildcards(
+    ctx: click.Context, parameter: click.Parameter, names: tuple[str, ...]
+) -> tuple[str, ...]:
+    """For inputs, where the shell does not. A name that exists, such as "Film [1].mkv", is no pattern."""
+    if SHELL_EXPANDS:
+        return names
+    found = ([] if os.path.lexists(name) else sorted(glob(name, recursive=True)) for name in names)  # noqa: PTH207
+    return tuple(match for name, matches in zip(names, found, strict=True) for match in matches or [name])
+
 
 _switch: dict[str, Any] = {"is_flag": True, "expose_value": False, "callback": _set_verbosity}
 

@@ -4,6 +4,7 @@ import os
 import signal
 import subprocess
 import sys
+from pathlib import Path
 
 import pytest
 
@@ -110,15 +111,14 @@ def test_the_library_is_heard_at_the_level_asked_for(run, monkeypatch, flags, en
     assert said & {"notice", "trouble", "raw-times", "detail"} == shown
 
 
-def test_an_exclusion_survives_the_expansion_of_wildcards_on_windows(tmp_path, monkeypatch):
-    from click.utils import _expand_args
-
-    from captioner.cli.main import joined_patterns
-
-    monkeypatch.chdir(tmp_path)
-    for name in ("a.wav", "b.wav", "c.mp3"):
+def test_on_windows_only_inputs_are_patterns_and_only_if_no_file_has_their_name(
+    run, monkeypatch, transcribers
+):
+    monkeypatch.setattr("captioner.cli.options.SHELL_EXPANDS", False)
+    for name in ("a.wav", "b.wav", "c.mp3", "film 1.mkv", "film [1].mkv"):
         recording(name)
-    assert _expand_args(joined_patterns(["*.mp3", "--exclude", "*.wav"])) == ["c.mp3", "--exclude=*.wav"]
+    run("*.mp3", "*.wav", "film [1].mkv", "--exclude", "b.*")
+    assert sorted(path.name for path in Path().glob("*.srt")) == ["a.srt", "c.srt", "film [1].srt"]
 
 
 def test_the_progress_file_follows_the_latest_task_that_has_not_ended(tmp_path):
