@@ -1,6 +1,6 @@
 # The package resolves from wheels alone on the oldest systems that docs/install.md names.
 
-resolve_on() { resolve "$version" --extra burn --python-platform "$1"; }
+resolve_on() { resolve "$version" --extra burn --extra serve --python-platform "$1"; }
 
 for version in "${supported[@]}"; do
     resolve_on x86_64-manylinux_2_28
