@@ -4,6 +4,7 @@ import codecs
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import replace
+from functools import partial
 from itertools import count
 from pathlib import Path
 
@@ -23,6 +24,7 @@ from captioner.editing.setting import Setting
 from captioner.editing.workspace import Workspace
 from captioner.formats import traits
 from captioner.output import atomic, replacing, writing, written
+from captioner.pipeline import review
 from captioner.pipeline.captions import for_format, restyled
 from captioner.pipeline.check import find_faults
 
@@ -130,7 +132,8 @@ def free_name(workspace: Workspace, stamps: Mapping[str, str], suffix: str, labe
 
 
 def write(workspace: Workspace, output: Output, captions: Captions, progress: Progress) -> None:
-    writing.write_outputs([(output, captions)], workspace.recording, progress, is_styled=False)
+    link = partial(review.link, progress=progress)
+    writing.write_outputs([(output, captions)], workspace.recording, progress, is_styled=False, link=link)
     written.remember(output.path, "")  # It holds corrections, so a later job must not count it as its own.
 
 

@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING
 from captioner.core.captions import Captions, Transcript
 from captioner.core.context import JobContext
 from captioner.core.job import Options, Output
+from captioner.core.progress import Progress
 from captioner.formats import traits
 from captioner.output import links
 from captioner.output.checks import format_of
@@ -26,6 +27,20 @@ Fitted = tuple[Output, Captions]
 
 def is_page(output: Output) -> bool:
     return format_of(output) in traits.NEEDS_MEDIA
+
+
+def link(
+    captions: Captions, output: Output, media: Path, progress: Progress, may_copy: bool = True
+) -> Captions:
+    """With the way to the recording. A page also gets a playable copy, if it needs one."""
+    captions = links.linked(captions, output, media)
+    if is_page(output):
+        from captioner.output.playable import with_playable
+        from captioner.pipeline.playback import load_detector
+
+        captions = with_playable(captions, output, media, load_detector, progress, may_copy)
+        links.tell_of_folders(captions, media)
+    return captions
 
 
 class Pages:
@@ -71,16 +86,7 @@ class Pages:
         return [(o, self._shown(o, each, outputs) if is_page(o) else each) for o, each in outputs]
 
     def link(self, captions: Captions, output: Output, media: Path) -> Captions:
-        """With the way to the recording. A page also gets a playable copy, if it needs one."""
-        captions = links.linked(captions, output, media)
-        if is_page(output):
-            from captioner.output.playable import with_playable
-            from captioner.pipeline.playback import load_detector
-
-            may_copy = self._options.playable_copy
-            captions = with_playable(captions, output, media, load_detector, self._job.report, may_copy)
-            links.tell_of_folders(captions, media)
-        return captions
+        return link(captions, output, media, self._job.report, may_copy=self._options.playable_copy)
 
     def _with_sound(self, transcript: Transcript, opened: OpenRecording | None) -> Transcript:
         if opened is not None:
