@@ -104,7 +104,7 @@ def open_audio(
             clock.check_duration(starts[-1] + sound.runs[-1].length, file.name)
             findings = find_damage(file, container, sound.runs, starts)
             announce = partial(_announce, file, sound, len(container.streams.audio), is_chosen=track is None)
-            is_broken = _is_broken(container, sound.runs, starts)
+            is_broken = _is_broken(container, sound.runs)
             tracks = (sound.track.number,)
             info = replace(describe(file, container), audio_tracks=tracks, is_sound_broken=is_broken)
             audio = MediaAudio(sound, starts, info, findings, fellows(sound.track, groups), announce)
@@ -118,14 +118,14 @@ def count_tracks(file: MediaFile) -> int:
         return len(container.streams.audio)
 
 
-def _is_broken(container: InputContainer, runs: list[SoundRun], starts: list[float]) -> bool:
+def _is_broken(container: InputContainer, runs: list[SoundRun]) -> bool:
     """Whether a player that counts samples could stop, or stray from the clock."""
     if any(run.follows_damage for run in runs):
         return True
     if not container.format.name.startswith(("mov", "matroska")):  # A new run may have another format.
         return len(runs) > 1
-    counted = accumulate((run.length for run in runs), initial=starts[0])
-    return any(abs(start - time) > _MOST_STRAY_S for start, time in zip(starts, counted, strict=False))
+    counted = accumulate((run.length for run in runs), initial=runs[0].start)
+    return any(abs(run.start - time) > _MOST_STRAY_S for run, time in zip(runs, counted, strict=False))
 
 
 @contextmanager

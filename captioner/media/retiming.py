@@ -33,10 +33,13 @@ def router(copy: Stream, *, is_mp4: bool) -> Callable[[Packet], Packet]:
 
 
 def on_the_clock(
-    file: MediaFile, media: InputContainer, indices: list[int]
+    file: MediaFile, media: InputContainer, indices: list[int], *, may_jump: bool = False
 ) -> Iterator[tuple[float, Packet]]:
-    """The packets of these streams with their times, moved onto the clock that the subtitles use."""
-    zero, shifts = clock.origin(media), _join_shifts(file) if clock.is_broadcast(media) else {}
+    """The packets of these streams with their times, moved onto the clock that the subtitles use.
+
+    Joins are looked for in a broadcast stream, or if the caller knows that the timestamps `may_jump`.
+    """
+    zero, shifts = clock.origin(media), _join_shifts(file) if may_jump or clock.is_broadcast(media) else {}
     runs: dict[int, list[clock.Run]] = {index: [] for index in shifts}
     shift, time = -zero, 0.0
     for packet in clock.packets(media, [media.streams[index] for index in indices]):

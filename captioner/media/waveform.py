@@ -24,7 +24,6 @@ def read_sound(file: MediaFile, media: MediaInfo, tracks: Sequence[int], progres
         ]
         return replace(
             media,
-            duration_ms=max([audio.info.duration_ms for audio in audios], default=media.duration_ms),
             waveform=waveform(*audios) if audios else b"",
             audio_tracks=tuple(tracks),
             is_sound_broken=any(audio.info.is_sound_broken for audio in audios),

@@ -1,6 +1,7 @@
 """Puts a playable copy beside a review page whose recording browsers would not play exactly."""
 
 import os
+import shutil
 import stat
 from collections.abc import Callable
 from contextlib import suppress
@@ -19,6 +20,7 @@ from captioner.core.protocols import SpeechDetector
 from captioner.core.types import MediaInfo
 from captioner.media.playable.copying import Copier, copy_key
 from captioner.media.playable.plan import plan_copy
+from captioner.media.playable.versions import cached_copy
 from captioner.media.probe import probe
 from captioner.media.source import MediaFile, local_file
 from captioner.output import atomic, written
@@ -90,5 +92,9 @@ def _write(copier: Copier, path: Path, mark: Mark) -> None:
         with suppress(OSError):  # Nobody may read it who may not read the recording.
             allowed = stat.S_IMODE(copier.file.path.stat().st_mode) | 0o600
             temporary.chmod(stat.S_IMODE(temporary.stat().st_mode) & allowed)
-        copier.write(temporary)
+        # A page that is exported from the editor need not wait for the same work again.
+        if copier.media.width and (made := cached_copy(copier.file, copier.media)):
+            shutil.copyfile(made, temporary)
+        else:
+            copier.write(temporary)
         add_mark(temporary, mark)

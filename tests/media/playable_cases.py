@@ -120,6 +120,10 @@ CASES = {
     "joined MPEG-TS": Case(
         f"{BOTH} -c:v copy -c:a aac o.ts", "encode encode", ((19, 7, 7), (3, 3, 3)), then=_twice
     ),
+    "joined Matroska": Case(
+        f"{BOTH} -c:v copy -c:a flac -live 1 o.mkv", "encode encode", ((19, 7, 7), (3, 3, 3)), then=_twice
+    ),
+    "slides": Case(f"{BOTH} -vf framestep=25 {HEVC} o.mp4", "encode copy"),
     "gap in MPEG-TS": Case(
         f'{BOTH} -vf "{HOLE[1:]}" -af "{HOLE}" -fps_mode passthrough -c:v libx264 -c:a aac o.ts',
         "encode encode",

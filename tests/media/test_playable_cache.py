@@ -1,11 +1,13 @@
 import os
+import random
 import stat
 import time
+from contextlib import suppress
 
 import av
 import pytest
 
-from captioner.core.errors import JobCancelledError, OutputError
+from captioner.core.errors import CaptionerError, JobCancelledError, OutputError
 from captioner.core.types import MediaInfo
 from captioner.media.playable import cache
 from captioner.media.probe import probe
@@ -83,3 +85,21 @@ def test_a_cache_that_cannot_be_written_is_explained(film, folder):
     folder.parent.touch()
     with pytest.raises(OutputError, match="CAPTIONER_CACHE"):
         list(playable_versions(film, MediaInfo()))
+
+
+@pytest.mark.parametrize(
+    "encoding",
+    ["-c:v libx264 o.mp4", "-c:v libx264 -c:a aac o.mkv", "-c:v libx264 -c:a aac o.ts", "o.avi", "-vn o.mp3"],
+)
+def test_random_damage_gives_a_copy_or_a_clear_error(make, encoding):
+    path, outcomes = make(f"-i v.mp4 -i s.wav -t 1.5 {encoding}"), []
+    whole = path.read_bytes()
+    for seed in range(int(os.environ.get("CAPTIONER_FUZZ_CASES", "6"))):
+        chance, data = random.Random(seed), bytearray(whole)
+        for _ in range(chance.choice([1, 5, 40])):
+            data[chance.randrange(len(data))] = chance.randrange(256)
+        (damaged := path.with_stem(str(seed))).write_bytes(data)
+        with suppress(CaptionerError):
+            *_, last = playable_versions(damaged, probe(damaged), distrust=seed % 2 == 1)
+            outcomes.append(kinds(last.path))
+    assert outcomes and all("audio" in each or "video" in each for each in outcomes)

@@ -17,6 +17,7 @@ from captioner.core.errors import JobCancelledError
 from captioner.core.options import ModelOptions
 from captioner.media.audio import open_audio
 from captioner.media.playable.copying import Copier
+from captioner.pipeline.playback import playable_versions
 from tests.fakes import word_file
 from tests.media.measures import assert_speech
 from tests.speech import TEXT, ffmpeg, speech_file
@@ -81,7 +82,7 @@ def copies():
 
 
 @pytest.mark.parametrize("others", [(), ("out.json", "out.txt")])
-@pytest.mark.parametrize("settings", [{}, STRICT, STRICT | {"media": "v.mp4"}])
+@pytest.mark.parametrize("settings", [{}, STRICT, STRICT | {"media": "v.mp4"}, {"media": "a.mp3"}])
 def test_a_page_of_someones_subtitles_shows_them_with_what_check_finds(settings, others):
     caption("in.srt", "r.html", *others, options=Options(**settings))
     cues, breaches = shown()
@@ -157,6 +158,14 @@ def test_pages_share_a_copy_until_the_recording_changes():
     assert copies() == [str(copy)]
     with open_audio(copy) as audio:
         assert_speech(audio, voice="john")
+
+
+def test_a_page_takes_the_copy_that_the_editor_made(monkeypatch):
+    media = caption("w.json", "r.html", options=Options(media="v.mkv", playable_copy=False)).transcript.media
+    *_, made = playable_versions(Path("v.mkv"), media)
+    monkeypatch.delattr(Copier, "write")
+    caption("w.json", "r.html", options=Options(media="v.mkv"))
+    assert Path("v.mkv.playable.mp4").read_bytes().startswith(made.path.read_bytes())
 
 
 def test_no_file_but_that_recordings_own_copy_is_replaced(run):

@@ -14,7 +14,7 @@ from av.stream import Disposition, Stream
 from captioner.core.errors import OutputError
 from captioner.core.progress import Progress, Step
 from captioner.core.protocols import SpeechDetector
-from captioner.core.types import MediaInfo
+from captioner.core.types import WAVEFORM_STEP_MS, MediaInfo
 from captioner.media.audio import open_audio
 from captioner.media.playable.plan import Plan
 from captioner.media.playable.proxy import Proxy
@@ -41,13 +41,18 @@ class Copier:
     """It chooses among channels as the job did."""
     progress: Progress
 
+    @property
+    def _end_ms(self) -> int:
+        """A header understates the length of recordings that were joined."""
+        return max(self.media.duration_ms, len(self.media.waveform) * WAVEFORM_STEP_MS)
+
     def write_sound(self, target: Path) -> None:
         replace(self, plan=replace(self.plan, picture=None)).write(target)
 
     def write(self, target: Path, sound: Path | None = None) -> None:
         """`sound` is what `write_sound` wrote, if anything. A failure may leave part of the file."""
         what = "copy" if self.plan.picture else "copy of the sound"
-        label, total_ms = f"Making a playable {what} of {self.file.name}", self.media.duration_ms or 1
+        label, total_ms = f"Making a playable {what} of {self.file.name}", self._end_ms or 1
         options, reported_ms = {"movflags": "+faststart"}, -1000.0
         try:
             with ExitStack() as stack:
@@ -75,9 +80,9 @@ class Copier:
         if self.plan.picture == "copy":
             return _copied(self.file, source, video, output)
         shown = describe(self.file, source)
-        packets = (packet for _, packet in on_the_clock(self.file, source, [video.index]))
+        timed = on_the_clock(self.file, source, [video.index], may_jump=self.media.is_sound_broken)
         proxy = Proxy(video, (shown.width or 2, shown.height or 2), output)
-        return proxy.packets(packets, self.media.duration_ms / 1000)
+        return proxy.packets((packet for _, packet in timed), self._end_ms / 1000)
 
     def _sound(self, output: OutputContainer, stack: ExitStack, made: Path | None) -> Iterator[Packet]:
         if self.plan.sound is None:
@@ -91,9 +96,7 @@ class Copier:
             open_audio(self.file, track=track, detector=detector, progress=self.progress, announces=False)
             for track in self.plan.tracks
         )
-        return encode_sound(
-            [stack.enter_context(each) for each in opened], output, self.media.duration_ms / 1000
-        )
+        return encode_sound([stack.enter_context(each) for each in opened], output, self._end_ms / 1000)
 
 
 def _copied(

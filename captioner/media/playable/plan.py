@@ -108,9 +108,9 @@ def plan_copy(file: MediaFile, media: MediaInfo, progress: Progress, *, distrust
         ]
         surveys = _survey(file, container, usable, progress)
         if sound and not sound_fault:
-            sound_fault = _timing_fault(container, surveys[sound.index])
+            sound_fault = _timing_fault(container, surveys[sound.index], media)
         if video and not picture_fault:
-            picture_fault = _timing_fault(container, surveys[video.index])
+            picture_fault = _timing_fault(container, surveys[video.index], media)
         fault = picture_fault or sound_fault
         if kind in _UNINDEXED:
             fault = fault or f"browsers guess where to seek in {kind.upper()} files"
@@ -216,16 +216,16 @@ def _adds_up(packet: "av.Packet[Stream]", length_bytes: int) -> bool:
     return place == len(data)
 
 
-def _timing_fault(container: InputContainer, survey: _Survey) -> str:
+def _timing_fault(container: InputContainer, survey: _Survey, media: MediaInfo) -> str:
     """What would be wrong with the stream even in another container."""
     name = "sound" if survey.is_sound else "picture"
     if not survey.is_regular or not survey.runs:
         return f"its {name} is damaged, or has too few keyframes"
     if survey.trimmed_s > (_LONGEST_LEAD_IN_S if survey.is_sound else 0):
         return "browsers differ over its edit list"
-    # A still picture may be held for long, but time goes back only at a join.
+    # Still pictures are far apart and stored out of order, so only the sound can show that time has jumped.
     starts = [run.start for run in survey.runs]
-    if len(starts) > 1 and (survey.is_sound or clock.is_broadcast(container)):
+    if len(starts) > 1 and (survey.is_sound or media.is_sound_broken or clock.is_broadcast(container)):
         return f"its {name} has gaps or joins"
     if survey.is_sound and starts[0] - clock.origin(container) > _latest_start_s(container):
         return "its sound starts after its picture"

@@ -14,6 +14,7 @@ from av.sidedata.sidedata import Type
 from av.video.frame import PictureType
 from av.video.reformatter import ColorTrc
 
+from captioner.media import clock
 from captioner.media.retiming import Packet
 
 _LONG_SIDE, _SHORT_SIDE = 640, 360
@@ -47,9 +48,11 @@ class Proxy:
     def packets(self, source: Iterable[Packet], end_s: float) -> Iterator[Packet]:
         """The first picture is shown from zero, and the last until the recording ends."""
         held, last = None, -self._frame_ticks
+        # A damaged timestamp must not freeze the rest. A file that states no length has only the usual limit.
+        latest = (end_s + clock.LONGEST_DROPOUT if end_s else clock.MAX_HOURS * 3600) * _TICKS
         for frame in self._frames(source):
             time = self._time_of(frame, last + self._frame_ticks)
-            if time < 0 or (held is not None and time < last + _SHORTEST_FRAME):
+            if not 0 <= time <= latest or (held is not None and time < last + _SHORTEST_FRAME):
                 continue
             small = self._shrunk(frame)
             first = 0 if held is None else last + _LONGEST_FRAME

@@ -24,6 +24,19 @@ class Playable:
     """False for the sound alone, while the picture is being made."""
 
 
+def _stem(file: MediaFile, media: MediaInfo, *, distrust: bool) -> str:
+    key = f"{file.path.resolve()} {copy_key(file, media)} {distrust}"
+    return hashlib.sha256(os.fsencode(key)).hexdigest()[:32]
+
+
+def cached_copy(file: MediaFile, media: MediaInfo, *, distrust: bool = False) -> Path | None:
+    """The finished copy, if there is one. One that was encoded afresh is preferred."""
+    stems = (_stem(file, media, distrust=each) for each in (True, distrust))
+    return next(
+        filter(None, (cache.find(stem + (".mp4" if media.width else ".m4a")) for stem in stems)), None
+    )
+
+
 def versions(
     file: MediaFile,
     media: MediaInfo,
@@ -33,12 +46,10 @@ def versions(
     distrust: bool = False,
 ) -> Iterator[Playable]:
     """The file itself, or a copy in the cache. A picture that must be encoded comes after the sound alone."""
-    key = os.fsencode(f"{file.path.resolve()} {copy_key(file, media)}")
-    usual, afresh = (hashlib.sha256(key + salt).hexdigest()[:32] for salt in (b"", b"afresh"))
     cache.prune()
     suffix, media_type = (".mp4", "video/mp4") if media.width else (".m4a", "audio/mp4")
-    stem = afresh if distrust else usual
-    if found := cache.find(afresh + suffix) or cache.find(stem + suffix):
+    stem = _stem(file, media, distrust=distrust)
+    if found := cached_copy(file, media, distrust=distrust):
         yield Playable(found, media_type)
         return
     plan = plan_copy(file, media, progress, distrust=distrust)
