@@ -30,11 +30,9 @@ R = TypeVar("R")
 Arguments = TypeVarTuple("Arguments")
 BatchFunction = Callable[[Sequence[Any]], Sequence[Any]]
 
-MOST_WORKERS = 16  # More would queue for the GIL.
-_USUAL_WORKERS = 8
-# Each worker holds a batch of windows in memory, so those beyond the usual need room, and work to last them.
-_BYTES_PER_WORKER = 1_500_000_000
-_LEAST_WINDOWS_PER_WORKER = 2
+_MOST_WORKERS = 32  # More would queue for the GIL.
+_ALWAYS_ROOM_FOR = 8
+_BYTES_PER_WORKER = 1_250_000_000  # Of the machine's memory. Each holds a batch of windows.
 _WINDOWS_PER_WORKER = 4
 _GPU_CALLS = 2  # Of one function at a time, so that one is prepared while the other runs.
 _GPU_THREADS = 4 * _GPU_CALLS
@@ -43,14 +41,16 @@ _SETTLING_TURNS = 6  # Of the loop. A result may wake a window through a gather 
 _CLOSED = "The job was cancelled, since its Captioner was closed."
 
 
+def most_workers(cores: int) -> int:
+    return min(cores, max(usable_bytes() // _BYTES_PER_WORKER, _ALWAYS_ROOM_FOR), _MOST_WORKERS)
+
+
 def threads_per_call(cores: int, seconds: float) -> int:
-    """Many calls on a thread each beat one call on many threads, if the job has windows for them all."""
-    windows = seconds * 1000 / MAX_CLIP_MS + 0.5
-    many = min(windows / _LEAST_WINDOWS_PER_WORKER, usable_bytes() / _BYTES_PER_WORKER, MOST_WORKERS)
-    workers = max(min(windows, max(many, _USUAL_WORKERS), cores), 1)
-    threads = math.ceil(cores / int(workers))
-    # Prefer a number that leaves no core over.
-    return next((count for count in range(threads, 2 * threads) if cores % count == 0), threads)
+    """Many calls on a thread each beat one call on many threads, if the job has windows for them all.
+
+    It is rounded down, in favour of workers: ONNX Runtime's calls to one graph share their extra threads.
+    """
+    return cores // int(max(min(seconds * 1000 / MAX_CLIP_MS + 0.5, most_workers(cores)), 1))
 
 
 @dataclass(frozen=True, slots=True)

@@ -15,7 +15,7 @@ from captioner.media.source import Source, local_file, open_container
 from captioner.models.cache import ModelCache
 from captioner.models.roles import AssignedRoles, assign_roles, check_options
 from captioner.models.translation import check_translator_model
-from captioner.pipeline.executor import MOST_WORKERS, BatchingExecutor, threads_per_call
+from captioner.pipeline.executor import BatchingExecutor, most_workers, threads_per_call
 from captioner.pipeline.recording import OpenRecording
 from captioner.pipeline.sound import SoundTranscriber
 
@@ -33,7 +33,7 @@ class Transcriber:
         self._cores = options.threads or usable_cores()
         self._cache: ModelCache | None = None
         self._lock = threading.Lock()
-        self._executor = BatchingExecutor(min(self._cores, MOST_WORKERS))
+        self._executor = BatchingExecutor(most_workers(self._cores))
         weakref.finalize(self, self._executor.close).atexit = False
 
     def load(self, job: JobContext) -> AssignedRoles:
@@ -63,5 +63,6 @@ class Transcriber:
             threads = threads_per_call(self._cores, seconds)
             if self._cache is None or threads < self._cache.threads:
                 threads = threads if self._cache is None else threads_per_call(self._cores, math.inf)
-                self._cache, self._executor.workers = ModelCache(threads), self._cores // threads
+                self._cache = ModelCache(threads)
+                self._executor.workers = min(self._cores // threads, most_workers(self._cores))
             return self._cache

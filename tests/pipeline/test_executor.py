@@ -9,7 +9,7 @@ import pytest
 from captioner import JobCancelledError, ModelError
 from captioner.core.roles import GpuBatchSize
 from captioner.models.cache import ModelCache
-from captioner.pipeline.executor import BatchingExecutor, threads_per_call
+from captioner.pipeline.executor import BatchingExecutor, most_workers, threads_per_call
 
 
 @pytest.mark.parametrize(
@@ -19,9 +19,9 @@ from captioner.pipeline.executor import BatchingExecutor, threads_per_call
         (2, 300, 1),
         (16, 10, 16),
         (16, 120, 4),
-        (16, 600, 2),
+        (16, 300, 1),
         (16, 1260, 1),
-        (64, 3600, 4),
+        (64, 3600, 2),
         (1, 10, 1),
     ],
 )
@@ -30,9 +30,10 @@ def test_cores_are_shared_by_the_length_of_the_job(cores, seconds, threads, monk
     assert threads_per_call(cores, seconds) == threads
 
 
-def test_more_than_eight_workers_need_the_memory(monkeypatch):
-    monkeypatch.setattr("captioner.pipeline.executor.usable_bytes", lambda: 16 << 30)
-    assert threads_per_call(16, 3600) == 2
+@pytest.mark.parametrize(("gigabytes", "workers"), [(4, 8), (16, 13), (32, 16)])
+def test_more_than_eight_workers_need_the_memory(gigabytes, workers, monkeypatch):
+    monkeypatch.setattr("captioner.pipeline.executor.usable_bytes", lambda: gigabytes << 30)
+    assert most_workers(16) == workers
 
 
 def test_a_single_call_does_not_wait_for_a_busy_loop():
