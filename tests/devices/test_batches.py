@@ -1,6 +1,7 @@
 """On a GPU, clips share batches, and each gets what it would get alone on the CPU."""
 
 from dataclasses import replace
+from functools import partial
 
 import numpy as np
 import pytest
@@ -182,7 +183,7 @@ class Parrot:
         return True
 
     def recognize(self, utterances):
-        return [Recognition(SENTENCE) for _ in utterances]
+        return [Recognition(" ".join([SENTENCE] * 5)) for _ in utterances]
 
 
 class EvenAligner:
@@ -207,13 +208,17 @@ class EvenAligner:
         return [WordTime(index * step, (index + 1) * step, 0.9) for index in range(len(words))]
 
 
-def test_a_jobs_windows_reach_a_gpus_aligner_together_and_keep_their_own_times(tmp_path):
+@pytest.mark.parametrize(
+    "text", [None, " ".join([SENTENCE.replace("city", "town")] * 20)], ids=["heard", "given"]
+)
+def test_a_jobs_windows_reach_a_gpus_aligner_together_and_keep_their_own_times(tmp_path, text):
     pause, speech = np.zeros(SAMPLE_RATE * 40, np.float32), speak(SENTENCE)
-    path = write_wav(tmp_path / "a.wav", np.concatenate([np.tile(speech, 5), pause] * 6))
+    path = write_wav(tmp_path / "a.wav", np.concatenate([np.tile(speech, 5), pause] * 4))
     batched, single = EvenAligner(GpuBatchSize(16)), EvenAligner(1)
     options = captioner.Options(language="en")
+    job = partial(captioner.align, path, text) if text else partial(captioner.transcribe, path)
     found, expected = (
-        captioner.transcribe(path, options, models=captioner.ModelOptions(Parrot(), each, device="cpu")).words
+        job(options, models=captioner.ModelOptions(Parrot(), each, device="cpu")).words
         for each in (batched, single)
     )
     assert found == expected

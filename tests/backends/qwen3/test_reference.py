@@ -9,13 +9,16 @@ import pytest
 from safetensors.numpy import save_file
 
 from captioner.backends.cpu import FULL_RANGE, weight_limit
+from captioner.backends.graph import Graph
 from captioner.backends.qwen3.classifier import Classifier, OnnxNetwork
 from captioner.backends.qwen3.convert import convert
 from captioner.backends.qwen3.features import audio_tokens, log_mel
 from captioner.backends.qwen3.generator import Generator, Text, generate
+from captioner.backends.qwen3.int8_convolutions import convolve_chunks
 from captioner.backends.qwen3.repair import repair
 from captioner.backends.qwen3.units import split_units
 from captioner.backends.qwen3.vocabulary import ASR_TEXT, Vocabulary
+from captioner.backends.sessions import Session
 from captioner.core.errors import ModelError
 from captioner.core.progress import no_progress
 from captioner.core.protocols import ModelRequest
@@ -98,6 +101,25 @@ def test_with_outliers_the_8bit_build_is_far_closer_than_4_bits(tmp_path):
     exact = tiny.some_of(logits("float", "float"))
     fast, four_bits = (relative_error(logits(*k), exact) for k in (("int8-rows", "block8"), ("block4",) * 2))
     assert fast < min(0.1 * FULL_RANGE / weight_limit(), four_bits / 3)
+
+
+def test_the_int8_convolutions_follow_the_float_ones_up_to_each_edge(tmp_path):
+    random = np.random.default_rng(0)
+    shapes = [(32, inputs, 3, 3) for inputs in (1, 32, 32)]
+    layers = [
+        (random.normal(0, 0.5 / s[1] ** 0.5, s).astype("f"), random.normal(size=32).astype("f"))
+        for s in shapes
+    ]
+    with Graph(tmp_path / "a.onnx") as graph:
+        x = chunks = graph.input("chunks", np.float32)
+        for weight, bias in layers:
+            x = graph.gelu(graph.op("Conv", x, weight, bias, strides=[2, 2], pads=[1] * 4))
+        graph.output("exact", graph.op("Transpose", x, perm=[0, 3, 1, 2]))
+        graph.output("found", convolve_chunks(graph, chunks, layers))
+    feeds = {"chunks": random.normal(size=(2, 1, 128, 100)).astype("f")}
+    exact, found = Session(tmp_path / "a.onnx", CPU).run(feeds)
+    by_place = np.linalg.norm(found - exact, axis=2) / np.linalg.norm(exact, axis=2)
+    assert by_place.max() < 0.05 * FULL_RANGE / weight_limit()
 
 
 def test_the_8bit_build_for_accelerators_is_close(checkpoint, tmp_path):
