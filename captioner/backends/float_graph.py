@@ -119,6 +119,6 @@ class Padding:
         return op("Reshape", op("Add", op("Mul", self._is_real, -MASKED), MASKED), [0, 1, 1, -1])
 
 
-def new_graph(path: Path, gpu: Gpu | None, kernel: Kernel = "int8") -> Graph:
+def new_graph(path: Path, gpu: Gpu | None, kernel: Kernel = "int8", *, is_long: bool = False) -> Graph:
     """For that GPU, or else for the CPU with that kernel."""
-    return FloatGraph(path, gpu) if gpu else Graph(path, kernel)
+    return FloatGraph(path, gpu) if gpu else Graph(path, kernel, is_long=is_long)

@@ -3,7 +3,7 @@
 import math
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
-from itertools import count
+from itertools import count, starmap
 from pathlib import Path
 from types import TracebackType
 from typing import Any, Literal, Self, TypeAlias
@@ -44,9 +44,10 @@ class Graph:
     dtype: np.dtype = np.dtype(np.float32)
     """Of the values between the nodes."""
 
-    def __init__(self, path: Path, kernel: Kernel = "int8") -> None:
+    def __init__(self, path: Path, kernel: Kernel = "int8", *, is_long: bool = False) -> None:
+        """`is_long` says that its linear layers get many rows of one clip: [rows, in] or [1, rows, in]."""
         self._path = path
-        self._kernel = kernel
+        self._kernel, self._is_long = kernel, is_long
         self._data_path = path.with_name(path.name + ".data")
         self._data = self._data_path.open("wb")
         self._nodes: list[NodeProto] = []
@@ -191,6 +192,24 @@ class Graph:
             product = self.op("Mul", unscaled, step)
         return product if bias is None else self.op("Add", product, bias)
 
+    def linears(self, x: Value, weight: Array, bias: Array, count: int) -> list[Value]:
+        """As `linear`, for the stacked weights of several layers that are equally wide."""
+        if self._kernel == "int8" and self._is_long:  # Split would copy more than is saved by one product.
+            layers = zip(np.split(weight, count), np.split(bias, count), strict=True)
+            return list(starmap(self.linear_on(x), layers))
+        return self.ops("Split", count, self.linear(x, weight, bias), axis=-1, num_outputs=count)
+
+    def linear_on(self, x: Value) -> Callable[[Array, Array | None], Value]:
+        """`linear` with the kernel "int8", for layers that share an input. It is quantised once."""
+        rows, step, zero = self.ops("DynamicQuantizeLinear", 3, x)
+
+        def linear(weight: Array, bias: Array | None) -> Value:
+            levels, scales = quantize(weight, weight_limit())
+            operands = rows, levels.T, step, scales, zero, None, bias
+            return self.op("MatMulIntegerToFloat", *operands, domain=MICROSOFT)
+
+        return linear
+
     def rotated(self, x: Value, weight: Array, block: int = ROTATED) -> tuple[Value, Array]:
         """Both times one orthogonal matrix, which leaves their product as it is."""
         size = math.gcd(weight.shape[1], block)
@@ -209,9 +228,15 @@ class Graph:
 
     def quantize_rows(self, x: Value) -> tuple[Value, Value]:
         """x as uint8 around 128, and the step between levels for each row."""
-        peak = self.op("ReduceMax", self.op("Abs", x), [-1])
-        step = self.op("Mul", self.op("Max", peak, 1e-12), 1 / 127)
-        return self.op("QuantizeLinear", self.op("Div", x, step), 1.0, np.uint8(128)), step
+        op = self.op
+        if not self._is_long:
+            step = op("Mul", op("Max", op("ReduceMax", op("Abs", x), [-1]), 1e-12), 1 / 127)
+            return op("QuantizeLinear", op("Div", x, step), 1.0, np.uint8(128)), step
+        # The same numbers from more nodes, of which none writes a copy of x.
+        peaks = op("ReduceMax", x, [-1]), op("Neg", op("ReduceMin", x, [-1]))
+        step = op("Mul", op("Max", *peaks, 1e-12), 1 / 127)
+        steps = op("Reshape", step, [-1])
+        return op("QuantizeLinear", x, steps, op("Expand", np.uint8(128), op("Shape", steps)), axis=-2), step
 
     def quantize_weights(self, x: Value, peak: Value) -> tuple[Value, Value]:
         """x as int8, to stand where weights would in a product, and a step for each largest magnitude."""

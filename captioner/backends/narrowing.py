@@ -52,7 +52,7 @@ def _range_constants(graph: GraphProto) -> Iterator[TensorProto]:
             if names[0] in constants:
                 yield from (constants[name] for name in names)
         elif node.op_type == "QuantizeLinear" and any(
-            constants[zero].data_type == TensorProto.INT8 for zero in node.input[2:]
+            zero in constants and constants[zero].data_type == TensorProto.INT8 for zero in node.input[2:]
         ):
             steps = makers[makers[node.input[0]].input[1]]  # It is x / (peak * constant).
             yield constants[steps.input[1]]

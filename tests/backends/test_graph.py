@@ -3,6 +3,7 @@ import pytest
 
 from captioner.backends.cpu import FULL_RANGE, SAFE_RANGE, weight_limit
 from captioner.backends.graph import Graph, quantize
+from captioner.backends.narrowing import narrow
 from captioner.backends.sessions import Session
 from captioner.core.protocols import ModelRequest
 from tests.backends import kernels
@@ -28,6 +29,23 @@ def test_an_outlier_leaves_other_rows_alone(tmp_path, kernel):
     before = run(path, x=x)
     x[0, 0] = 1000
     np.testing.assert_array_equal(run(path, x=x)[1:], before[1:])
+
+
+@pytest.mark.parametrize("shape", [(37, 128), (1, 37, 128)])
+@pytest.mark.parametrize("kernel", ["int8", "int8-rows", "int8-rotated"])
+def test_the_nodes_for_long_inputs_give_the_same_numbers_and_can_be_narrowed(tmp_path, kernel, shape):
+    random = np.random.default_rng(0)
+    x, weight, bias = (random.normal(size=size).astype("f") for size in (shape, (96, 128), 96))
+    x[..., 3, :], x[..., 4, :] = 0, -abs(x[..., 4, :])
+    for name in ("usual", "long"):
+        (tmp_path / name).mkdir()
+        with Graph(tmp_path / name / "a.onnx", kernel, is_long=name == "long") as graph:
+            parts = graph.linears(graph.input("x", np.float32), weight, bias, 3)
+            graph.output("y", graph.op("Concat", *parts, axis=-1))
+    narrow(tmp_path / "long", tmp_path / "narrowed")
+    usual, long, narrowed = (run(tmp_path / name / "a.onnx", x=x) for name in ("usual", "long", "narrowed"))
+    np.testing.assert_allclose(long, usual, atol=1e-5)
+    assert 0 < (narrowed - usual).std() < 0.05 * usual.std()
 
 
 def test_a_rotation_keeps_small_inputs_beside_a_large_one(tmp_path):

@@ -27,7 +27,7 @@ _QUERY_BLOCKS = 6  # Each is scored against the keys up to its own end only.
 
 def build_classifier(path: Path, model: Checkpoint, kernels: Kernels, tick: Tick) -> None:
     """Its logits have a row for each timestamp slot, where an export's have one for each token."""
-    with Graph(path, kernels[0]) as graph:
+    with Graph(path, kernels[0], is_long=True) as graph:
         clip = _OneClip(graph, model, kernels, tick)
         tokens, x = clip.read_prompt()
         slots = graph.op("NonZero", graph.op("Equal", graph.op("Reshape", tokens, [-1]), [TIMESTAMP]))
@@ -36,7 +36,7 @@ def build_classifier(path: Path, model: Checkpoint, kernels: Kernels, tick: Tick
 
 def build_prefill(path: Path, model: Checkpoint, kernels: Kernels, tick: Tick) -> None:
     """Its logits have the last token's row only."""
-    with Graph(path, kernels[0]) as graph:
+    with Graph(path, kernels[0], is_long=True) as graph:
         clip = _OneClip(graph, model, kernels, tick)
         clip.predict(clip.read_prompt()[1], "tokens", [-1])
         clip.output_cache()

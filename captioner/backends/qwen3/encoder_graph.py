@@ -21,7 +21,7 @@ def build_encoder(
     # full. Where the two costly ones are int8, the three cheap ones make up for it in float32.
     is_int8 = kernels[0] == "int8-rows"
     outer: Kernel = "float" if is_int8 else kernels[0]
-    with new_graph(path, gpu, kernels[1]) as graph:
+    with new_graph(path, gpu, kernels[1], is_long=True) as graph:
 
         def linear(x: Value, *names: str, kernel: Kernel = kernels[0]) -> Value:
             weights, biases = zip(*(model.affine(f"audio_tower.{name}") for name in names), strict=True)

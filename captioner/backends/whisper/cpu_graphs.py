@@ -30,7 +30,7 @@ CROSS_KV = {
 
 def build(target: Path, weights: Weights, depths: tuple[int, int], tick: Callable[[], None]) -> None:
     """`depths` are the encoder's and the decoder's layers."""
-    with Graph(target / "encoder.onnx") as graph:
+    with Graph(target / "encoder.onnx", is_long=True) as graph:
         _encoder(graph, weights, depths, tick)
     # Every scale is per row, so a text does not depend on what shares its batch.
     with Graph(target / "decoder.onnx", "int8-rows") as graph:
@@ -49,18 +49,20 @@ def _encoder(graph: Graph, weights: Weights, depths: tuple[int, int], tick: Call
     x = layers.encoder_layers(graph, weights, depths[0], x, attend, tick)
     # Softmax ignores the keys' mean and the values' is added back, so neither spends any int8 range.
     mean = graph.op("MatMul", graph.input("shares", np.float32, [1, 1, "frames"]), x)
-    centred = graph.op("Sub", x, mean)
+    project = graph.linear_on(graph.op("Sub", x, mean))
     for layer in range(depths[1]):
-        _cross_kv_outputs(graph, weights, layer, centred, mean)
+        _cross_kv_outputs(graph, weights, layer, project, mean)
 
 
-def _cross_kv_outputs(graph: Graph, weights: Weights, layer: int, centred: Value, mean: Value) -> None:
+def _cross_kv_outputs(
+    graph: Graph, weights: Weights, layer: int, project: Callable[[Array, None], Value], mean: Value
+) -> None:
     key_weight, value_weight, value_bias = layers.cross_weights(weights, layer)
     heads = len(key_weight) // HEAD_SIZE
     by_head = [1, heads, 1, HEAD_SIZE]
 
     def narrowed(weight: Array) -> tuple[Value, Value]:
-        wide = graph.linear(centred, weight)
+        wide = project(weight, None)
         # ReduceMax is slow down columns, so Max first folds the rows.
         parts = graph.ops("Split", ROW_MULTIPLE, graph.op("Abs", wide), axis=1, num_outputs=ROW_MULTIPLE)
         levels, steps = graph.quantize_weights(wide, graph.op("ReduceMax", graph.op("Max", *parts), [1]))

@@ -101,7 +101,7 @@ def output_embedding(weights: Weights) -> Array:
 def _self_projections(graph: Graph, weights: Weights, name: str, x: Value) -> list[Value]:
     normed = graph.layer_norm(x, *weights.affine(f"{name}.self_attn_layer_norm"))
     weight, bias = weights.fused(*(f"{name}.self_attn.{part}_proj" for part in "qkv"))
-    return graph.ops("Split", 3, graph.linear(normed, weight, bias), axis=-1, num_outputs=3)
+    return graph.linears(normed, weight, bias, 3)
 
 
 def _feed_forward(graph: Graph, weights: Weights, name: str, x: Value) -> Value:
