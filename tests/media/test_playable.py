@@ -19,8 +19,13 @@ from captioner.pipeline.playback import playable_versions, with_sound
 from tests.media.browsing import FPS, make_ingredients, open_browser, read_picture, read_tone
 from tests.media.playable_cases import AS_IS, CASES
 
-# Each takes a second or so. CAPTIONER_TEST_BROWSERS=all plays every case.
-IN_BROWSERS = ["variable MP3", "second track", "starts at 10 s", "joined MPEG-TS"]
+TRIES_ALL = os.environ.get("CAPTIONER_TEST_BROWSERS") == "all"
+IN_BROWSERS = list(CASES) if TRIES_ALL else ["variable MP3", "second track", "starts at 10 s"]
+# These take the same paths as others, so they are left to that longer run.
+VARIANTS = """MOV; M4A; Vorbis; anamorphic MP4; turned MP4; constant MP3; MP3 with no header; 16 kHz MP3;
+    AIFF; Matroska; late picture in Matroska; WebM from 10 s; MPEG-TS; DTS; MXF; HEVC; MPEG-4 in AVI; MPEG-2;
+    damaged MP4; damaged MP3; 5.1 AAC; odd size; slides"""
+DECODED = [name for name in CASES if TRIES_ALL or name not in map(str.strip, VARIANTS.split(";"))]
 
 
 @pytest.fixture(scope="module")
@@ -86,7 +91,7 @@ def frame_at(path, time):
         return np.rot90(frames[-1].to_ndarray(format="rgb24"), round(frames[-1].rotation / 90))
 
 
-@pytest.mark.parametrize("name", CASES)
+@pytest.mark.parametrize("name", DECODED)
 def test_a_copy_is_made_only_where_needed_and_is_on_the_clock(made, name):
     case, result = CASES[name], made(name)
     assert result.treatment == case.treatment
@@ -103,7 +108,7 @@ def browser(request, tmp_path_factory):
         yield browser
 
 
-@pytest.mark.parametrize("name", CASES if os.environ.get("CAPTIONER_TEST_BROWSERS") == "all" else IN_BROWSERS)
+@pytest.mark.parametrize("name", IN_BROWSERS)
 def test_after_a_seek_a_browser_shows_and_plays_what_the_clock_says(browser, made, name):
     case, result = CASES[name], made(name)
     pitches = [pitch for _, _, pitch in case.moments]
