@@ -20,7 +20,9 @@ def page(_tab):
     errors = []
 
     def note(error):
-        errors.append(error)
+        # For a screenshot Playwright adds a style sheet, which the page's policy refuses.
+        if "blocked an inline style" not in error.message:
+            errors.append(error)
 
     _tab.on("pageerror", note)
     yield _tab

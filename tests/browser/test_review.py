@@ -1,6 +1,5 @@
 import io
 import re
-import subprocess
 import threading
 from dataclasses import replace
 from fractions import Fraction
@@ -17,17 +16,10 @@ from captioner.core.captions import Breach, Cue
 from captioner.core.types import Finding, MediaInfo
 from captioner.formats import review
 from tests.browser.driving import ZOOMED, assert_usable, press
+from tests.browser.making import MARKUP, WEBM, make_video
 from tests.formats.making import AWKWARD, captions, cue, lit_columns, timed_cue
 
 NAME = "it's [1] #a%20<b>.webm"
-MARKUP = "</script><img src=x onerror=alert(1)> $script <!--"
-WEBM = ("-c:v", "libvpx", "-g", "5", "-c:a", "libvorbis")
-
-
-def make_video(path, *codecs, seconds=12, loud="1,3"):
-    sound = f"aevalsrc='sin(2000*t)*between(t,{loud})':s=16000:d={seconds}"
-    sources = ["-f", "lavfi", "-i", f"color=black:64x36:r=5:d={seconds}", "-f", "lavfi", "-i", sound]
-    subprocess.run(["ffmpeg", "-v", "error", *sources, *codecs, f"file:{path}"], check=True)
 
 
 @pytest.fixture(scope="module")

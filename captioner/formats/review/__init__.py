@@ -13,7 +13,7 @@ from captioner.formats.review.content import page_content, title_of
 
 # A page's scripts share one scope. The last one starts it.
 _SHARED = "dom model player recording stage canvas timeline list transcript issues finder commands review"
-_EDITOR = "outbox session field edges dialogs status commands editor"
+_EDITOR = "outbox session draft field edges dialogs status commands editor"
 _EDITOR_MARKUP = re.compile(r" *<!-- editor -->.*?<!-- /editor -->\n", re.DOTALL)
 
 

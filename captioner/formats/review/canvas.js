@@ -9,9 +9,14 @@ function fitCanvas(canvas, box) {
 /** Draws one stretch of time on a cleared canvas. A lane is a top and a height. */
 class View {
   constructor(canvas, width, from, span) {
-    Object.assign(this, { width, from, span, height: canvas.height / devicePixelRatio, pen: canvas.getContext("2d") });
+    Object.assign(this, {
+      width,
+      from,
+      span,
+      height: canvas.height / devicePixelRatio,
+      pen: canvas.getContext("2d"),
+    });
     this.pen.clearRect(0, 0, canvas.width / devicePixelRatio + 1, canvas.height / devicePixelRatio + 1);
-    this.pen.font = "12px system-ui, sans-serif";
     this.pen.textBaseline = "middle";
     this.pen.textAlign = "left";
   }
@@ -43,6 +48,7 @@ class View {
     pen.beginPath();
     pen.rect(left, top, room, height);
     pen.clip();
+    pen.font = `${height > 20 ? 12 : Math.min(height - 1, 11)}px system-ui, sans-serif`;
     pen.direction = content.direction;
     pen.fillStyle = color;
     pen.fillText(text, left, top + height / 2 + 1);

@@ -1,7 +1,14 @@
 // One table of commands drives the keys, the buttons and the list of keys.
 
 const IS_APPLE = /Mac|iP/.test(navigator.platform);
-const KEY_NAMES = { " ": "Space", ArrowLeft: "←", ArrowRight: "→", ArrowUp: "↑", ArrowDown: "↓", Escape: "Esc" };
+const KEY_NAMES = {
+  " ": "Space",
+  ArrowLeft: "←",
+  ArrowRight: "→",
+  ArrowUp: "↑",
+  ArrowDown: "↓",
+  Escape: "Esc",
+};
 const MENU_KEYS = ["Space", "Enter", "↑", "↓"];
 
 /** Such as "Ctrl+Shift+Z", "N" or "?". Command counts as Ctrl. */
@@ -10,13 +17,16 @@ function keyName(event) {
   const isForeign = /^[^\p{sc=Latin}\p{ASCII}]$/u.test(event.key) && /^Key[A-Z]$/.test(event.code);
   const key = isForeign ? event.code[3] : (KEY_NAMES[event.key] ?? event.key);
   const isSymbol = /^[!-@[-`{-~]$/.test(key);
-  const isChord = !event.getModifierState("AltGraph") && !(isSymbol && event.altKey && (IS_APPLE || event.ctrlKey));
+  const isChord =
+    !event.getModifierState("AltGraph") && !(isSymbol && event.altKey && (IS_APPLE || event.ctrlKey));
   return [
     isChord && (event.ctrlKey || event.metaKey) && "Ctrl",
     isChord && event.altKey && "Alt",
     !isSymbol && event.shiftKey && "Shift",
     key.length === 1 ? key.toUpperCase() : key,
-  ].filter(Boolean).join("+");
+  ]
+    .filter(Boolean)
+    .join("+");
 }
 
 const shownKey = (key) => (IS_APPLE ? key.replace("Ctrl+", "⌘").replace("Alt+", "⌥") : key);
@@ -35,8 +45,13 @@ class Commands {
     document.addEventListener("pointerdown", () => (this.isTabbed = false));
     document.addEventListener("change", () => (this.isTabbed = false));
     // A toolbar leaves the caret where it is, and Space plays instead of pressing the button again.
-    document.addEventListener("mousedown", (event) => event.target.closest("button:not(dialog *)") && event.preventDefault());
-    document.addEventListener("click", (event) => this.all[event.target.closest("[data-command]")?.dataset.command]?.run(event));
+    document.addEventListener(
+      "mousedown",
+      (event) => event.target.closest("button:not(dialog *)") && event.preventDefault(),
+    );
+    document.addEventListener("click", (event) =>
+      this.all[event.target.closest("[data-command]")?.dataset.command]?.run(event),
+    );
   }
 
   /** A command replaces an earlier one of its name. */
@@ -47,9 +62,10 @@ class Commands {
       const shown = [...anywhere, ...keys].slice(0, 2).map(shownKey);
       const whileTyping = typing.map(shownKey);
       const caps = (names) => names.map((key) => element("kbd", "", key));
-      const cells = [element("dt", "", label), element("dd", "", ...caps(shown), element("span", "typing", ...caps(whileTyping)))];
-      for (const cell of this.listed[name] ?? []) cell.remove();
-      if (shown.length + typing.length) list.append(...(this.listed[name] = cells));
+      const keyCell = element("dd", "", ...caps(shown), element("span", "typing", ...caps(whileTyping)));
+      this.listed[name]?.remove();
+      this.listed[name] = element("div", "", element("dt", "", label), keyCell);
+      if (shown.length + typing.length) list.append(this.listed[name]);
       for (const target of document.querySelectorAll(`button[data-command="${name}"]`)) {
         const key = shown[0] ?? whileTyping[0];
         target.title = key ? `${label} (${key})` : label;
@@ -70,7 +86,9 @@ class Commands {
     // A menu keeps its own keys only when the keyboard has just reached it.
     if (target.matches("select") && this.isTabbed && MENU_KEYS.includes(key)) return;
     const place = target.matches("textarea") ? "typing" : target.matches("input[type=text]") ? null : "keys";
-    const command = Object.values(this.all).find((each) => each.anywhere?.includes(key) || each[place]?.includes(key));
+    const command = Object.values(this.all).find(
+      (each) => each.anywhere?.includes(key) || each[place]?.includes(key),
+    );
     if (command && command.run(event) !== false) event.preventDefault();
   }
 }

@@ -7,8 +7,21 @@ const count = (number, noun) => `${number.toLocaleString("en")} ${noun}${number 
 
 const rootStyle = getComputedStyle(document.documentElement);
 const colors = Object.fromEntries(
-  ["raised", "text", "quiet", "accent", "wave", "cue", "current", "shot", "word", "sound", "script", "error", "warning"]
-    .map((name) => [name, rootStyle.getPropertyValue(`--${name}`)]),
+  [
+    "raised",
+    "text",
+    "quiet",
+    "accent",
+    "wave",
+    "cue",
+    "current",
+    "shot",
+    "word",
+    "sound",
+    "script",
+    "error",
+    "warning",
+  ].map((name) => [name, rootStyle.getPropertyValue(`--${name}`)]),
 );
 
 /** Text enters the page only through here and setText, as text nodes. */

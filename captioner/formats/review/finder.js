@@ -1,11 +1,19 @@
 // Finds a phrase in the captions, across line breaks and from one cue into the next.
 
-const UNSPACED = /[\p{sc=Han}\p{sc=Hiragana}\p{sc=Katakana}\p{sc=Thai}\p{sc=Lao}\p{sc=Khmer}\p{sc=Myanmar}\u3000-\u30ff\uff00-\uffef-]/u;
+const UNSPACED =
+  /[\p{sc=Han}\p{sc=Hiragana}\p{sc=Katakana}\p{sc=Thai}\p{sc=Lao}\p{sc=Khmer}\p{sc=Myanmar}\u3000-\u30ff\uff00-\uffef-]/u;
 const WORD_CHARACTER = "[\\p{L}\\p{N}\\p{M}_]";
 
 class Finder {
   constructor(review) {
-    Object.assign(this, { review, matches: [], index: -1, marked: [], bar: byId("finder"), input: byId("find") });
+    Object.assign(this, {
+      review,
+      matches: [],
+      index: -1,
+      marked: [],
+      bar: byId("finder"),
+      input: byId("find"),
+    });
     for (const id of ["find", "match-case", "whole-words"]) byId(id).oninput = () => this.restart();
     this.input.onkeydown = (event) => {
       if (event.key !== "Enter" || event.isComposing) return;
@@ -38,7 +46,9 @@ class Finder {
       return char.replace(/[\\^$.*+?()[\]{}|/]/, "\\$&") + (UNSPACED.test(char) ? "\\n?" : "");
     });
     const phrase = parts.join("").replace(/\\n\?$/, "");
-    const source = byId("whole-words").checked ? `(?<!${WORD_CHARACTER})${phrase}(?!${WORD_CHARACTER})` : phrase;
+    const source = byId("whole-words").checked
+      ? `(?<!${WORD_CHARACTER})${phrase}(?!${WORD_CHARACTER})`
+      : phrase;
     return phrase && new RegExp(source, byId("match-case").checked ? "gu" : "giu");
   }
 
@@ -48,12 +58,21 @@ class Finder {
     const { pattern, match: was } = this;
     let offset = 0;
     const places = cues.map((cue) => ({ cue, start: (offset += cue.text.length + 1) - cue.text.length - 1 }));
-    const found = pattern ? [...cues.map((cue) => cue.text).join("\n").matchAll(pattern)] : [];
+    const found = pattern
+      ? [
+          ...cues
+            .map((cue) => cue.text)
+            .join("\n")
+            .matchAll(pattern),
+        ]
+      : [];
     this.matches = found.map(({ 0: text, index }) => {
       const { cue, start } = places[lastStarted(places, index)];
       return { cue, from: index - start, to: index - start + text.length };
     });
-    this.index = was ? this.matches.findIndex(({ cue, from }) => cue.id === was.cue.id && from === was.from) : -1;
+    this.index = was
+      ? this.matches.findIndex(({ cue, from }) => cue.id === was.cue.id && from === was.from)
+      : -1;
     this.mark();
   }
 
@@ -87,7 +106,8 @@ class Finder {
     for (let cue = match?.cue; cue && offset < match.to; cue = cues[cue.index + 1], offset++) {
       const spans = this.review.transcript.spansOf(cue);
       cue.words.forEach((word, index) => {
-        if (offset < match.to && offset + word.text.length > match.from) found.push({ cue, word, span: spans[index] });
+        if (offset < match.to && offset + word.text.length > match.from)
+          found.push({ cue, word, span: spans[index] });
         offset += word.text.length + word.after.length;
       });
     }

@@ -1,10 +1,17 @@
 // The list of things to check, its filters, and the walk through it.
 
-const GROUPS = { error: "Errors", warning: "Warnings", word: "Doubtful words", sound: "Sound", script: "Script" };
+const GROUPS = {
+  error: "Errors",
+  warning: "Warnings",
+  word: "Doubtful words",
+  sound: "Sound",
+  script: "Script",
+};
 /** After an entry, the playhead may run on this far and still count as being at it. */
 const LINGER_MS = 3000;
 
-const titleOf = (issue) => issue.title || (cueById.has(issue.cue) ? `Cue ${cueById.get(issue.cue).number}` : "Timing");
+const titleOf = (issue) =>
+  issue.title || (cueById.has(issue.cue) ? `Cue ${cueById.get(issue.cue).number}` : "Timing");
 const isBreach = (issue) => issue.group === "error" || issue.group === "warning";
 
 class IssueList {
@@ -40,7 +47,14 @@ class IssueList {
     row.classList.toggle("checked", Boolean(issue.checked));
     row.heading = null;
     if (!("checked" in issue)) return;
-    row.append(Object.assign(element("input"), { type: "checkbox", checked: issue.checked, tabIndex: -1, ariaLabel: "Checked" }));
+    row.append(
+      Object.assign(element("input"), {
+        type: "checkbox",
+        checked: issue.checked,
+        tabIndex: -1,
+        ariaLabel: "Checked",
+      }),
+    );
   }
 
   show() {
@@ -72,7 +86,9 @@ class IssueList {
     for (const span of [issue, ...cuesBetween(issue.start, issue.start)]) this.stayThrough(span);
     this.list.select(issue);
     this.review.goTo(cueOf(issue), issue.start, true);
-    announce(`${formatTime(issue.start, 0)}. ${titleOf(issue)}. ${issue.message}${issue.checked ? ". Checked" : ""}`);
+    announce(
+      `${formatTime(issue.start, 0)}. ${titleOf(issue)}. ${issue.message}${issue.checked ? ". Checked" : ""}`,
+    );
   }
 
   /** Listening to the entry's surroundings must not lose the place in the list. */
@@ -84,8 +100,10 @@ class IssueList {
   step(direction, among = this.open) {
     const { here } = this;
     const { time } = this.review.player;
-    const order = (issue) => (here ? issue.id !== here.id && issueOrder(issue, here) : Math.max(issue.start, 0) - time + 0.5);
-    const issue = direction > 0 ? among.find((each) => order(each) > 0) : among.findLast((each) => order(each) < 0);
+    const order = (issue) =>
+      here ? issue.id !== here.id && issueOrder(issue, here) : Math.max(issue.start, 0) - time + 0.5;
+    const issue =
+      direction > 0 ? among.find((each) => order(each) > 0) : among.findLast((each) => order(each) < 0);
     if (issue) this.visit(issue);
     else tell(`Nothing to check ${direction > 0 ? "after" : "before"} this.`);
   }

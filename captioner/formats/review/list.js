@@ -5,7 +5,17 @@ const CHUNK = 40;
 class List {
   /** `draw(row, item)` fills a row. `label(row, item)` is cheap, and writes what shifts with other rows. */
   constructor(target, { rowHeight, draw, label, whenEmpty, onClick }) {
-    Object.assign(this, { target, rowHeight, draw, label, whenEmpty, rows: new Map(), order: [], current: null });
+    Object.assign(this, {
+      target,
+      rowHeight,
+      draw,
+      label,
+      whenEmpty,
+      rows: new Map(),
+      order: [],
+      current: null,
+    });
+    new ResizeObserver(() => this.current && this.reveal(this.current, 0)).observe(target);
     target.addEventListener("click", (event) => {
       const row = event.target.closest(".entry");
       if (row) onClick(row.item, event);

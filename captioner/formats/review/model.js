@@ -21,7 +21,8 @@ function readCue([id, start, end, row, lines, speakers]) {
 }
 
 /** Where a word starts in its cue's text. */
-const offsetOf = (cue, index) => cue.words.slice(0, index).reduce((sum, word) => sum + word.text.length + word.after.length, 0);
+const offsetOf = (cue, index) =>
+  cue.words.slice(0, index).reduce((sum, word) => sum + word.text.length + word.after.length, 0);
 
 function setCues(sorted) {
   cues = sorted;
@@ -78,7 +79,11 @@ function formatLength(length, decimals, hasHours = length >= 3600000) {
   const pad = (number) => String(Math.floor(number)).padStart(2, "0");
   const ms = Math.max(Math.round(length), 0);
   const hours = hasHours ? `${Math.floor(ms / 3600000)}:` : "";
-  const fraction = decimals ? `.${String(ms % 1000).padStart(3, "0").slice(0, decimals)}` : "";
+  const fraction = decimals
+    ? `.${String(ms % 1000)
+        .padStart(3, "0")
+        .slice(0, decimals)}`
+    : "";
   return `${hours}${pad((ms / 60000) % 60)}:${pad((ms / 1000) % 60)}${fraction}`;
 }
 

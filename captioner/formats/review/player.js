@@ -84,7 +84,8 @@ class Player {
   }
 
   setSpeed(speed) {
-    if (!this.isOnVideo && this.isPlaying) Object.assign(this, { position: this.time, runningSince: performance.now() });
+    if (!this.isOnVideo && this.isPlaying)
+      Object.assign(this, { position: this.time, runningSince: performance.now() });
     this.speed = this.video.playbackRate = speed;
   }
 

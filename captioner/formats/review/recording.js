@@ -10,6 +10,9 @@ class Recording {
   constructor(player) {
     const { video } = player;
     Object.assign(this, { player, video, source: null });
+    // The editor replaces these. It can have another copy made, whose sound comes before its picture.
+    this.onUnplayable = () => {};
+    this.isBeingCopied = () => false;
     video.addEventListener("loadedmetadata", () => this.inspect());
     video.addEventListener("error", () => this.giveUp());
     video.addEventListener("timeupdate", () => this.checkSound());
@@ -38,9 +41,11 @@ class Recording {
 
   async inspect() {
     const { source, video } = this;
-    const doubt = this.lengthDoubt() || (source.file && (await soundDoubt(source.file, video.duration * 1000)));
+    const doubt =
+      this.lengthDoubt() || (source.file && (await soundDoubt(source.file, video.duration * 1000)));
     if (source !== this.source) return;
-    if (doubt && source.file) return this.say(`${source.name} seems to be another recording: ${doubt}.`, true);
+    if (doubt && source.file)
+      return this.say(`${source.name} seems to be another recording: ${doubt}.`, true);
     this.accept();
     if (doubt) this.say(`${source.name} may have changed since it was captioned: ${doubt}.`);
   }
@@ -51,7 +56,9 @@ class Recording {
     if (!Number.isFinite(length)) return "";
     const lasts = `it lasts ${formatLength(length, 1)}`;
     if (!expected) return cues.at(-1)?.start > length ? `${lasts}, and the captions run longer` : "";
-    return Math.abs(length - expected) > LENGTH_TOLERANCE_MS ? `${lasts}, not ${formatLength(expected, 1)}` : "";
+    return Math.abs(length - expected) > LENGTH_TOLERANCE_MS
+      ? `${lasts}, not ${formatLength(expected, 1)}`
+      : "";
   }
 
   accept() {
@@ -59,8 +66,9 @@ class Recording {
     video.hidden = false;
     this.player.attach(true);
     if (source.file) tell(`Opened ${source.name}.`);
-    if (content.hasPicture && !video.videoWidth) {
+    if (content.hasPicture && !video.videoWidth && (source.file || !this.isBeingCopied())) {
       this.say(`${source.name} has no picture, or this browser cannot play its video codec.`);
+      this.onUnplayable();
     } else {
       this.say(source.file ? "" : content.sourceWarning);
     }
@@ -71,7 +79,12 @@ class Recording {
 
   checkSeek() {
     const { player, video } = this;
-    if (!player.isOnVideo || video.seeking || Math.abs(video.currentTime * 1000 - player.position) < SEEK_TOLERANCE_MS) return;
+    if (
+      !player.isOnVideo ||
+      video.seeking ||
+      Math.abs(video.currentTime * 1000 - player.position) < SEEK_TOLERANCE_MS
+    )
+      return;
     // Playing may have moved on from a good seek before this event came.
     if (!player.isSettled && video.currentTime * 1000 > player.position) return;
     player.isSettled = true;
@@ -91,14 +104,18 @@ class Recording {
     let blob = null;
     try {
       const reply = await fetch(source.address);
-      if (reply.ok && Number(reply.headers.get("Content-Length")) <= MOST_FETCHED_BYTES) blob = await reply.blob();
+      if (reply.ok && Number(reply.headers.get("Content-Length")) <= MOST_FETCHED_BYTES)
+        blob = await reply.blob();
       else await reply.body.cancel();
     } catch {
       // The notice below covers a broken transfer too.
     }
     if (source !== this.source) return;
     if (blob) this.open({ address: URL.createObjectURL(blob), name: source.name });
-    else this.say(`The server cannot seek in ${source.name}, and it did not load whole. Download it, and choose it here.`);
+    else
+      this.say(
+        `The server cannot seek in ${source.name}, and it did not load whole. Download it, and choose it here.`,
+      );
   }
 
   giveUp() {
@@ -111,6 +128,7 @@ class Recording {
         ? `This browser cannot play the codec or container of ${this.source.name}.`
         : `Cannot play ${this.source.name}: it has moved, or this browser lacks its codec or container.`,
     );
+    this.onUnplayable();
   }
 
   checkSound() {
@@ -119,6 +137,7 @@ class Recording {
     const hasRun = played.length && played.end(played.length - 1) - played.start(0) > 0.5;
     if (peaks.length && hasRun && videoWidth && (decoded === 0 || mozHasAudio === false)) {
       this.say(`${this.source.name} has no sound, or this browser cannot play its audio codec.`);
+      this.onUnplayable();
     }
   }
 
@@ -143,8 +162,12 @@ async function soundDoubt(file, length) {
   const size = (rate * content.waveformStep * steps) / 1000;
   const channels = Array.from({ length: sound.numberOfChannels }, (_, index) => sound.getChannelData(index));
   const peak = (values, index, size) =>
-    values.subarray(index * size, (index + 1) * size).reduce((most, value) => Math.max(most, Math.abs(value)), 0);
-  const ours = Array.from({ length: Math.floor(peaks.length / steps) }, (_, index) => peak(peaks, index, steps));
+    values
+      .subarray(index * size, (index + 1) * size)
+      .reduce((most, value) => Math.max(most, Math.abs(value)), 0);
+  const ours = Array.from({ length: Math.floor(peaks.length / steps) }, (_, index) =>
+    peak(peaks, index, steps),
+  );
   const theirs = ours.map((_, index) => Math.max(...channels.map((samples) => peak(samples, index, size))));
   return correlation(ours, theirs) < 0.5 ? "its sound does not match the waveform" : "";
 }

@@ -33,7 +33,8 @@ class Review {
     this.issueList.show();
     const { open } = this.issueList;
     const worst = new Map();
-    for (const issue of open) if (isBreach(issue) && worst.get(issue.cue) !== "error") worst.set(issue.cue, issue.group);
+    for (const issue of open)
+      if (isBreach(issue) && worst.get(issue.cue) !== "error") worst.set(issue.cue, issue.group);
     this.transcript.flag(worst);
     this.timeline.setIssues(open);
     this.described = null;
@@ -46,9 +47,11 @@ class Review {
     const picked = cueById.get(this.pickedId);
     const active = cuesBetween(time, time);
     const last = lastStarted(cues, time);
-    const isBeside = picked && !active.length && !isPlaying && (picked.index === last || picked.index === last + 1);
+    const isBeside =
+      picked && !active.length && !isPlaying && (picked.index === last || picked.index === last + 1);
     const isReplayed = isPlaying && this.player.stopAt === picked?.end;
-    if (picked && (isBeside || isReplayed || time === this.pickedAt || (!isPlaying && covers(picked, time)))) return picked;
+    if (picked && (isBeside || isReplayed || time === this.pickedAt || (!isPlaying && covers(picked, time))))
+      return picked;
     const spoken = active.filter((cue) => cue.words.some((word) => covers(word, time)));
     return spoken.at(-1) ?? active.at(-1) ?? cues[last] ?? null;
   }
@@ -104,7 +107,10 @@ class Review {
     requestAnimationFrame(() => {
       this.isFrameAsked = false;
       this.player.tick();
-      const { cue, player: { time, isPlaying } } = this;
+      const {
+        cue,
+        player: { time, isPlaying },
+      } = this;
       this.transcript.draw(time, cue);
       this.stage.draw(time);
       this.timeline.draw(time);
@@ -119,8 +125,14 @@ class Review {
   describe(cue, visited) {
     if (this.described?.cue === cue && this.described.visited === visited) return;
     this.described = { cue, visited };
-    const own = issues.filter((issue) => issue === visited || (isBreach(issue) && issue.cue === cue?.id));
-    setText(byId("cue-times"), cue ? `Cue ${cue.number} · ${formatSpan(cue)} · ${((cue.end - cue.start) / 1000).toFixed(2)} s` : "");
+    const isElsewhere = visited && (cueOf(visited) ?? cue) !== cue;
+    const own = issues.filter(
+      (issue) => (issue === visited && !isElsewhere) || (isBreach(issue) && issue.cue === cue?.id),
+    );
+    setText(
+      byId("cue-times"),
+      cue ? `Cue ${cue.number} · ${formatSpan(cue)} · ${((cue.end - cue.start) / 1000).toFixed(2)} s` : "",
+    );
     const notes = own.map((issue) => {
       const note = element("bdi", "", isBreach(issue) ? issue.message : `${issue.title}: ${issue.message}`);
       note.style.setProperty("--group", colors[issue.group]);
@@ -136,10 +148,19 @@ function playCommands(review) {
   const toggle = () => (player.isPlaying ? player.pause() : player.play());
   return {
     play: { label: "Play or pause", keys: ["Space", "K"], typing: ["Ctrl+Space"], run: toggle },
-    replay: { label: "Play this cue, then stop", keys: ["R"], typing: ["Alt+Enter"], run: () => review.replay() },
+    replay: {
+      label: "Play this cue, then stop",
+      keys: ["R"],
+      typing: ["Alt+Enter"],
+      run: () => review.replay(),
+    },
     back: { label: "Back 2 seconds", keys: ["←"], run: () => player.seek(player.time - 2000) },
     on: { label: "On 2 seconds", keys: ["→"], run: () => player.seek(player.time + 2000) },
-    frameBack: { label: "Back one frame", keys: ["Shift+←"], run: () => player.seek(stepFrames(player.time, -1)) },
+    frameBack: {
+      label: "Back one frame",
+      keys: ["Shift+←"],
+      run: () => player.seek(stepFrames(player.time, -1)),
+    },
     frameOn: { label: "On one frame", keys: ["Shift+→"], run: () => player.seek(stepFrames(player.time, 1)) },
     slower: { label: "Slower", keys: ["["], run: () => review.stepSpeed(-1) },
     faster: { label: "Faster", keys: ["]"], run: () => review.stepSpeed(1) },

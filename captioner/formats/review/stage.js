@@ -12,6 +12,7 @@ class Stage {
     const { style, frame, direction } = content;
     const target = markLanguage(this.target);
     target.parentElement.style.setProperty("--aspect", frame[0] / frame[1]);
+    target.closest("main").classList.toggle("narrow", !content.hasPicture || frame[0] <= frame[1]);
     const properties = {
       "--font-size": `${style.size * EM_PER_LINE}cqmin`,
       "--margin-vertical": `${style.margin_vertical}%`,
@@ -65,5 +66,7 @@ function litShare(word, next, time) {
   // The next word starts before this one ends when it is another speaker's.
   const until = next - word.end <= HOLD_MS ? Math.max(next, word.end) : word.end;
   if (content.style.effect === "word") return time < until ? 1 : 0;
-  return content.style.effect === "switch" ? 1 : clamp((time - word.start) / (word.end - word.start || 1), 0, 1);
+  return content.style.effect === "switch"
+    ? 1
+    : clamp((time - word.start) / (word.end - word.start || 1), 0, 1);
 }

@@ -48,7 +48,8 @@ class Timeline {
   turnWheel(event) {
     // Where the page itself scrolls, the wheel must be able to get past the waveform.
     const canScroll = document.documentElement.scrollHeight > innerHeight + 1;
-    if (canScroll && !event.ctrlKey && !event.shiftKey && Math.abs(event.deltaY) > Math.abs(event.deltaX)) return;
+    if (canScroll && !event.ctrlKey && !event.shiftKey && Math.abs(event.deltaY) > Math.abs(event.deltaX))
+      return;
     event.preventDefault();
     if (event.ctrlKey) this.zoom(Math.exp(event.deltaY / 300));
     else this.player.seek(this.player.time + ((event.deltaX + event.deltaY) / this.width) * this.span);
@@ -64,7 +65,8 @@ class Timeline {
 
   /** Brings both edges of a cue into view, if they fit. */
   reveal({ start, end }) {
-    if (start < this.from || end > this.from + this.span) this.from = Math.max(start - clamp((this.span - end + start) / 2, 0, this.span / 4), 0);
+    if (start < this.from || end > this.from + this.span)
+      this.from = Math.max(start - clamp((this.span - end + start) / 2, 0, this.span / 4), 0);
   }
 
   resize() {
@@ -128,11 +130,17 @@ class Timeline {
     const offset = content.clockStart % tick;
     for (let at = Math.ceil((from + offset) / tick) * tick - offset; at < to; at += tick) {
       view.line(at, colors.raised, 1);
-      view.label({ start: at, end: at + tick }, lanes.ruler, formatTime(at, tick < 1000 ? 1 : 0), colors.quiet);
+      view.label(
+        { start: at, end: at + tick },
+        lanes.ruler,
+        formatTime(at, tick < 1000 ? 1 : 0),
+        colors.quiet,
+      );
     }
     for (const issue of errorsLast(this.issuesBetween(from, to))) {
       view.box(issue, lanes.issues, colors[issue.group]);
-      if (issue.group === "sound" || issue.group === "script") view.box(issue, lanes.wave, `${colors[issue.group]}22`);
+      if (issue.group === "sound" || issue.group === "script")
+        view.box(issue, lanes.wave, `${colors[issue.group]}22`);
     }
     view.wave(lanes.wave);
     const shown = cuesBetween(from, to);
@@ -140,7 +148,12 @@ class Timeline {
       view.box(cue, lane, cue === this.review.cue ? colors.current : colors.cue);
       view.label(cue, lane, cue.text.replaceAll("\n", " / "), colors.text);
     }
-    for (const [word, lane] of lanes.words ? stack(shown.flatMap((cue) => cue.words), lanes.words) : []) {
+    for (const [word, lane] of lanes.words
+      ? stack(
+          shown.flatMap((cue) => cue.words),
+          lanes.words,
+        )
+      : []) {
       const color = covers(word, time) ? colors.accent : word.isDoubtful ? colors.word : null;
       view.box(word, lane, color ?? colors.raised);
       view.label(word, lane, word.text, color ? "#000" : colors.text);

@@ -23,13 +23,21 @@ class Transcript {
 
   show() {
     this.list.show(cues);
-    this.list.target.classList.toggle("has-speakers", cues.some((cue) => cue.speakers.length));
+    this.list.target.classList.toggle(
+      "has-speakers",
+      cues.some((cue) => cue.speakers.length),
+    );
   }
 
   /** A row keeps its cells, since the editor's field may be among them. */
   drawRow(row, cue) {
     if (!row.firstChild) {
-      row.append(element("span", "number"), element("time"), element("div", "speakers"), markLanguage(element("div", "text")));
+      row.append(
+        element("span", "number"),
+        element("time"),
+        element("div", "speakers"),
+        markLanguage(element("div", "text")),
+      );
     }
     const [, time, speakers, text] = row.children;
     time.textContent = formatTime(cue.start, 1);
@@ -51,12 +59,17 @@ class Transcript {
   }
 
   offsetAt(cue, event) {
-    const { offsetNode: node, offset } = document.caretPositionFromPoint?.(event.clientX, event.clientY) ?? {};
+    const { offsetNode: node, offset } =
+      document.caretPositionFromPoint?.(event.clientX, event.clientY) ?? {};
     const spans = this.spansOf(cue);
     const within = spans.findIndex((span) => span.firstChild === node);
     if (within >= 0) return offsetOf(cue, within) + offset;
     const after = spans.findIndex((span) => span.nextSibling?.contains(node));
-    return after < 0 ? Infinity : offsetOf(cue, after) + cue.words[after].text.length + (node.parentElement.matches(".text") ? offset : 0);
+    return after < 0
+      ? Infinity
+      : offsetOf(cue, after) +
+          cue.words[after].text.length +
+          (node.parentElement.matches(".text") ? offset : 0);
   }
 
   /** Marks the rows of the cues that break a limit. */
@@ -69,7 +82,9 @@ class Transcript {
 
   draw(time, current) {
     this.list.select(current);
-    const lit = cuesBetween(time, time).flatMap((cue) => this.spansOf(cue).filter((_, index) => covers(cue.words[index], time)));
+    const lit = cuesBetween(time, time).flatMap((cue) =>
+      this.spansOf(cue).filter((_, index) => covers(cue.words[index], time)),
+    );
     for (const span of this.lit) span.classList.toggle("spoken", lit.includes(span));
     for (const span of lit) span.classList.toggle("spoken", true);
     this.lit = lit;

@@ -24,7 +24,8 @@ function fillMenu(menu, names, chosen) {
 
 function askInsert(editor) {
   const { review, edges } = editor;
-  const span = edges.span ?? (review.subject && !review.subject.words ? review.subject : { start: review.player.time });
+  const span =
+    edges.span ?? (review.subject && !review.subject.words ? review.subject : { start: review.player.time });
   const prepare = ({ text }, hint) => {
     text.lang = content.language;
     hint.textContent = span.end ? formatSpan(span) : `At ${formatTime(span.start, 3)}`;
@@ -39,15 +40,26 @@ function askSpeaker(editor, cue) {
   const lines = cue.text.split("\n");
   const scopes = [
     [`Cue ${cue.number}`, (name) => ({ type: "speaker", cue: cue.id, name })],
-    ...(lines.length > 1 ? lines : []).map((text, line) => [`Line ${line + 1}: ${text}`, (name) => ({ type: "speaker", cue: cue.id, name, line })]),
-    ...cue.speakers.map((old) => [`Everything that ${old} says`, (name) => ({ type: "rename_speaker", old, new: name })]),
+    ...(lines.length > 1 ? lines : []).map((text, line) => [
+      `Line ${line + 1}: ${text}`,
+      (name) => ({ type: "speaker", cue: cue.id, name, line }),
+    ]),
+    ...cue.speakers.map((old) => [
+      `Everything that ${old} says`,
+      (name) => ({ type: "rename_speaker", old, new: name }),
+    ]),
   ];
   const prepare = ({ speaker, scope }) => {
     speaker.value = cue.speakers[0] ?? "";
     fillMenu(byId("speakers"), content.state.speakers);
-    fillMenu(scope, scopes.map(([label]) => label));
+    fillMenu(
+      scope,
+      scopes.map(([label]) => label),
+    );
   };
-  ask("speaker", prepare, ({ speaker, scope }) => editor.edit(scopes[scope.selectedIndex][1](speaker.value.trim())));
+  ask("speaker", prepare, ({ speaker, scope }) =>
+    editor.edit(scopes[scope.selectedIndex][1](speaker.value.trim())),
+  );
 }
 
 function askRecognize(editor) {
@@ -60,13 +72,23 @@ function askRecognize(editor) {
   };
   ask("recognize", prepare, ({ language }) => {
     editor.edges.setSpan(0, 0);
-    editor.startTask({ kind: "recognize", start: span.start, end: span.end, language: language.value.trim() || undefined });
+    editor.startTask({
+      kind: "recognize",
+      start: span.start,
+      end: span.end,
+      language: language.value.trim() || undefined,
+    });
   });
 }
 
 function askPreset(editor) {
-  const prepare = ({ preset }) => fillMenu(preset, content.presets, content.state.preset ?? "general");
-  ask("preset", prepare, ({ preset }) => editor.edit({ type: "preset", name: preset.value }));
+  const now = content.state.preset ?? "general";
+  const prepare = ({ preset }) => fillMenu(preset, [...new Set([now, ...content.presets])].sort(), now);
+  ask(
+    "preset",
+    prepare,
+    ({ preset }) => preset.value === now || editor.edit({ type: "preset", name: preset.value }),
+  );
 }
 
 function askExport(editor) {

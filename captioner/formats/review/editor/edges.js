@@ -8,7 +8,8 @@ class Edges {
     Object.assign(this, { review, timeline, onDrag, span: null });
     timeline.overlay = this;
     timeline.detail.addEventListener("pointermove", (event) => {
-      if (!event.buttons) timeline.detail.style.cursor = event.shiftKey ? "text" : this.edgeAt(event) ? "ew-resize" : "";
+      if (!event.buttons)
+        timeline.detail.style.cursor = event.shiftKey ? "text" : this.edgeAt(event) ? "ew-resize" : "";
     });
   }
 
@@ -21,7 +22,9 @@ class Edges {
     const near = cuesBetween(time - reach, time + reach).filter((cue) => isInLane || cue === review.cue);
     const cost = ({ cue, edge }) => Math.abs(cue[edge] - time) + (covers(cue, time) ? 0 : reach);
     const edges = near.flatMap((cue) => ["start", "end"].map((edge) => ({ cue, edge })));
-    return edges.filter(({ cue, edge }) => Math.abs(cue[edge] - time) <= reach).sort((a, b) => cost(a) - cost(b))[0];
+    return edges
+      .filter(({ cue, edge }) => Math.abs(cue[edge] - time) <= reach)
+      .sort((a, b) => cost(a) - cost(b))[0];
   }
 
   grab(down) {
@@ -37,7 +40,13 @@ class Edges {
     this.review.pick(cue);
     return (event) => {
       hasMoved ||= Math.abs(event.offsetX - downX) > 1;
-      if (hasMoved) this.onDrag({ type: "times", cue: cue.id, [edge]: Math.max(cue[edge] + timeline.timeAt(event) - anchor, 0), group });
+      if (hasMoved)
+        this.onDrag({
+          type: "times",
+          cue: cue.id,
+          [edge]: Math.max(cue[edge] + timeline.timeAt(event) - anchor, 0),
+          group,
+        });
     };
   }
 

@@ -11,10 +11,13 @@ class Editor {
     review.commands.add("Text", textCommands(this));
     review.commands.add("Times", timeCommands(this));
     review.commands.add("Whole file", fileCommands(this));
+    review.recording.onUnplayable = () => this.distrustSource();
+    review.recording.isBeingCopied = () => this.status.isRunning("playable");
     review.issueList.onCheck = (issue) => this.check(issue);
     review.transcript.onTextClick = (cue, caret) => this.field.open(cue, caret);
     byId("replacement").onkeydown = (event) => {
-      if (event.key === "Enter" && !event.isComposing) (event.ctrlKey || event.metaKey ? replaceAll : replaceOne)(this);
+      if (event.key === "Enter" && !event.isComposing)
+        (event.ctrlKey || event.metaKey ? replaceAll : replaceOne)(this);
     };
     addEventListener("beforeunload", (event) => this.wouldLoseText && event.preventDefault());
     addEventListener("pagehide", () => {
@@ -30,16 +33,19 @@ class Editor {
   get wouldLoseText() {
     const { field, outbox, session } = this;
     const isDrafting = byId("insert-dialog").open && byId("insert-dialog").querySelector("input").value;
-    return Boolean(outbox.refused.size || (session.isGone && outbox.waiting.length) || field.hasHeldText || isDrafting);
+    return Boolean(
+      outbox.refused.size || (session.isGone && outbox.waiting.length) || field.hasHeldText || isDrafting,
+    );
   }
 
   onContent(isOwn, isWhole) {
     const { review, field, status } = this;
     if (isWhole) {
       review.stage.setLook();
-      for (const id of status.tasks.keys()) if (!content.tasks.some((task) => task.id === id)) status.dropTask(id);
+      for (const id of status.tasks.keys())
+        if (!content.tasks.some((task) => task.id === id)) status.dropTask(id);
       for (const task of content.tasks) status.showTask(task);
-      if (content.source && !review.recording.source) review.recording.openLinked(content.source);
+      this.onSource(content.source);
     }
     // The field's row may go, which must not count as leaving the field.
     const hadFocus = document.activeElement === field.area;
@@ -57,7 +63,20 @@ class Editor {
 
   onTask(task) {
     this.status.showTask(task);
-    if (task.kind === "playable" && task.status === "done") this.review.recording.openLinked("media");
+  }
+
+  /** Better copies of the recording come as they are made. One that the user chose stays. */
+  onSource(address) {
+    const { recording } = this.review;
+    if (!address || address === this.source || recording.source?.file) return;
+    recording.openLinked((this.source = address));
+  }
+
+  /** The server took the recording for one that browsers play. It makes a copy, once. */
+  distrustSource() {
+    if (this.hasDistrusted || this.session.isGone || this.review.recording.source.file) return;
+    this.hasDistrusted = true;
+    this.startTask({ kind: "playable", distrust: true });
   }
 
   /** Only typing may pile up while the server is away, since the result of any other edit cannot be shown. */
@@ -80,15 +99,16 @@ class Editor {
   /** It follows all that has been typed. */
   async request(route, body) {
     if (this.isAway) return null;
-    if (this.field.held) await this.outbox.waiting.at(-1)?.promise.then(() => new Promise((resolve) => setTimeout(resolve)));
+    if (this.field.held)
+      await this.outbox.waiting.at(-1)?.promise.then(() => new Promise((resolve) => setTimeout(resolve)));
     this.field.flush();
     return this.outbox.request(route, body);
   }
 
   async save() {
-    const { file } = content.state;
     const answer = await this.request("save", {});
-    if (answer?.state.file === file) tell(answer.message);
+    // Any longer message tells of another file, or of a loss, and stays to be read.
+    if (answer?.message === `Saved ${content.state.file}.`) tell(answer.message);
     else if (answer) this.status.note(answer.message, true);
   }
 
@@ -103,11 +123,21 @@ class Editor {
     if (!patch && box) box.checked = issue.checked;
   }
 
-  /** The caret goes to the word at the playhead, if the playhead is at a word's start or inside it. */
+  /** Doubtful words that are being visited are selected. Otherwise the caret follows the word at the playhead. */
   type(cue) {
-    const { time } = this.review.player;
-    const index = time > cue.start || this.review.issueList.current?.group === "word" ? cue.words.findIndex((word) => covers(word, time)) : -1;
-    this.field.open(cue, index < 0 ? Infinity : offsetOf(cue, index) + cue.words[index].text.length);
+    const {
+      field,
+      review: {
+        player: { time },
+        issueList: { current },
+      },
+    } = this;
+    const isVisited = (word) => current?.group === "word" && word.isDoubtful && covers(current, word.start);
+    const [first, last] = [cue.words.findIndex(isVisited), cue.words.findLastIndex(isVisited)];
+    const index = last >= 0 || time <= cue.start ? last : cue.words.findIndex((word) => covers(word, time));
+    field.open(cue, index < 0 ? Infinity : offsetOf(cue, index) + cue.words[index].text.length);
+    if (first >= 0 && field.area.value === cue.text && !field.held)
+      field.area.selectionStart = offsetOf(cue, first);
   }
 
   leave(event) {

@@ -30,16 +30,17 @@ class Field {
 
   /** Typed while a command is under way, and so not yet sent. */
   get hasHeldText() {
-    return Boolean(this.held) && this.held.text !== this.area.value;
+    return Boolean(this.held) && this.held.draft.isChanged;
   }
 
   open(cue, caret = Infinity) {
-    if (this.held) return void (this.afterHold = () => cueById.has(cue.id) && this.open(cueById.get(cue.id), caret));
+    if (this.held)
+      return void (this.afterHold = () => cueById.has(cue.id) && this.open(cueById.get(cue.id), caret));
     this.commit();
     const text = (this.outbox.unsent.get(cue.id) ?? this.outbox.refused.get(cue.id)?.body ?? cue).text;
     this.place(cue, text, caret);
     this.area.focus({ preventScroll: true });
-    if (this.holds) this.held = { text, caret: this.caret };
+    if (this.holds) this.held = { draft: new Draft(text) };
   }
 
   close() {
@@ -56,13 +57,22 @@ class Field {
   commit() {
     this.isComposing = false;
     if (!this.isBlank) return this.flush();
-    this.outbox.edit({ type: "delete", cue: this.id }).then((patch) => patch && tell("Deleted the empty cue."));
+    this.outbox
+      .edit({ type: "delete", cue: this.id })
+      .then((patch) => patch && tell("Deleted the empty cue."));
   }
 
   place(cue, text, caret) {
     const { area, review } = this;
     const row = review.transcript.rowOf(cue);
-    Object.assign(this, { id: cue.id, sent: text, known: cue.text, revision: content.revision, group: randomName(), isStale: false });
+    Object.assign(this, {
+      id: cue.id,
+      sent: text,
+      known: cue.text,
+      revision: content.revision,
+      group: randomName(),
+      isStale: false,
+    });
     review.heldId = review.pickedId = cue.id;
     review.transcript.list.select(cue);
     if (area.parentElement !== row) {
@@ -86,13 +96,15 @@ class Field {
     if (document.activeElement !== this.area) this.area.focus({ preventScroll: true });
   }
 
+  /** For browsers that cannot size a field by its text. */
   fit() {
-    this.area.style.height = "0";
-    this.area.style.height = `${this.area.scrollHeight}px`;
+    const rows = this.area.value.split("\n").length;
+    if (this.area.rows !== rows) this.area.rows = rows;
   }
 
   typed() {
     this.fit();
+    this.held?.draft.follow(this.area.value, this.area.selectionEnd);
     if (!this.isComposing) this.flush();
   }
 
@@ -107,7 +119,8 @@ class Field {
   follow(isOwn) {
     if (!this.isOpen || this.held) return;
     const cue = cueById.get(this.id);
-    const isDirty = this.area.value !== this.sent || this.outbox.unsent.has(this.id) || this.outbox.refused.has(this.id);
+    const isDirty =
+      this.area.value !== this.sent || this.outbox.unsent.has(this.id) || this.outbox.refused.has(this.id);
     if (!cue) {
       if (this.isBlank) this.area.value = this.sent;
       return this.close();
@@ -118,7 +131,8 @@ class Field {
     // The old revision makes the server refuse our text, so that the user chooses between the two.
     this.isStale ||= isForeign;
     if (!this.isStale) this.revision = content.revision;
-    if (this.area.parentElement !== this.review.transcript.rowOf(cue)) this.place(cue, this.area.value, this.caret);
+    if (this.area.parentElement !== this.review.transcript.rowOf(cue))
+      this.place(cue, this.area.value, this.caret);
   }
 
   revert() {
@@ -130,7 +144,7 @@ class Field {
   async hold(send) {
     if (this.isOpen && !this.held) {
       this.flush();
-      this.held = { text: this.area.value, caret: this.caret };
+      this.held = { draft: new Draft(this.area.value) };
     }
     this.holds++;
     const patch = await send();
@@ -153,35 +167,11 @@ class Field {
     if (this.outbox.refused.has(this.id)) {
       this.flush();
     } else {
-      const [from, to, typed] = difference(held.text, area.value, held.caret);
-      const [start, end] = [from, to].map((place) => movedPlace(held.text, cue.text, place, cue.id !== this.id));
-      const caret = isChanged ? start + typed.length : movedPlace(held.text, cue.text, this.caret, cue.id !== this.id);
-      this.place(cue, cue.text.slice(0, start) + typed + cue.text.slice(end), caret);
-      this.sent = cue.text;
+      held.draft.follow(area.value, area.selectionEnd);
+      this.place(cue, ...held.draft.laidOver(cue.text, area.selectionEnd, cue.id !== this.id));
+      if (isChanged) this.sent = cue.text;
       this.flush();
     }
     afterHold?.();
   }
-}
-
-/** The lengths of two texts' common start and common end, which do not overlap. The start is at most `limit` long. */
-function commonEnds(before, after, limit = Infinity) {
-  const shorter = Math.min(before.length, after.length);
-  let [head, tail] = [0, 0];
-  while (head < Math.min(shorter, limit) && before[head] === after[head]) head++;
-  while (head + tail < shorter && before.at(-1 - tail) === after.at(-1 - tail)) tail++;
-  return [head, tail];
-}
-
-/** The range of `before` that was replaced, and what with. */
-function difference(before, after, caret) {
-  const [head, tail] = commonEnds(before, after, before === after ? Infinity : caret);
-  return [head, before.length - tail, after.slice(head, after.length - tail)];
-}
-
-/** Where a place in a text is once the text has changed. A split or merged cue shares only its end with the old one. */
-function movedPlace(before, after, place, isOtherCue = false) {
-  const [head, tail] = commonEnds(before.replaceAll("\n", " "), after.replaceAll("\n", " "), isOtherCue ? 0 : Infinity);
-  if (place <= head && !isOtherCue) return place;
-  return place >= before.length - tail ? place + after.length - before.length : after.length - tail;
 }

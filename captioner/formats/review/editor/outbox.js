@@ -5,7 +5,12 @@ const SLOW_MS = 1500;
 const randomName = () => crypto.getRandomValues(new Uint32Array(2)).join("-");
 
 function post(route, body, keepalive = false) {
-  return fetch(route, { method: "POST", headers: { "Content-Type": "application/json" }, body: JSON.stringify(body), keepalive });
+  return fetch(route, {
+    method: "POST",
+    headers: { "Content-Type": "application/json" },
+    body: JSON.stringify(body),
+    keepalive,
+  });
 }
 
 class Outbox {
@@ -23,7 +28,8 @@ class Outbox {
    */
   edit(edit, revision = content.revision) {
     const last = this.waiting.at(-1);
-    if (edit.group && last?.edit?.group === edit.group && !last.body) return Object.assign(last, { edit }).promise;
+    if (edit.group && last?.edit?.group === edit.group && !last.body)
+      return Object.assign(last, { edit }).promise;
     return this.add({ route: "edits", edit, revision, serial: ++this.serial });
   }
 
@@ -41,7 +47,12 @@ class Outbox {
 
   bodyOf(entry) {
     const { edit, revision, serial } = entry;
-    return (entry.body ??= { ...(typeof edit === "function" ? edit() : edit), revision, serial, tab: this.tab });
+    return (entry.body ??= {
+      ...(typeof edit === "function" ? edit() : edit),
+      revision,
+      serial,
+      tab: this.tab,
+    });
   }
 
   async drain() {

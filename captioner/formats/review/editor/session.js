@@ -1,10 +1,13 @@
 // Keeps the page's content equal to the server's, from the answers to its own edits and the stream of everyone's.
 
 class Session {
-  /** The listener has `onContent(isOwn, isWhole)`, `onTask(task)` and `onState()`. */
+  /** The listener has `onContent(isOwn, isWhole)`, `onSource(address)`, `onTask(task)` and `onState()`. */
   constructor(listener) {
     Object.assign(this, { listener, isListening: true, turn: Promise.resolve() });
-    this.outbox = new Outbox(() => listener.onState(), (route, answer) => this.takeReply(route, answer));
+    this.outbox = new Outbox(
+      () => listener.onState(),
+      (route, answer) => this.takeReply(route, answer),
+    );
   }
 
   get isGone() {
@@ -22,6 +25,7 @@ class Session {
     const on = (name, action) => stream.addEventListener(name, (event) => action(JSON.parse(event.data)));
     on("patch", (patch) => this.take(patch));
     on("state", (state) => this.setState(state));
+    on("source", ({ source }) => this.listener.onSource(source));
     on("task", (task) => this.listener.onTask(task));
     stream.onopen = () => {
       // A save or the end of a task may have passed unseen.
@@ -57,7 +61,13 @@ class Session {
     const isNext = patch.revision === content.revision + 1;
     const isWhole = patch.reload || !isNext;
     if (!isWhole) applyPatch(patch);
-    else if (!(await Session.fetchContent().then(() => true, () => false))) return; // The stream will ask again.
+    else if (
+      !(await Session.fetchContent().then(
+        () => true,
+        () => false,
+      ))
+    )
+      return; // The stream will ask again.
     this.listener.onContent(isNext && patch.tab === this.outbox.tab, isWhole);
   }
 }

@@ -1,11 +1,23 @@
 // Says where the edits stand, what went wrong, and what runs in the background.
 
-const TASK_NAMES = { recognize: "Recognising", burn: "Burning the captions in", playable: "Making a copy that this browser can play" };
-const GONE = "captioner is not answering. Every edit that it accepted is on disk: if it has stopped, run “captioner edit” again.";
+const TASK_NAMES = {
+  recognize: "Recognising",
+  burn: "Burning the captions in",
+  preset: "Finding the shot changes for the preset",
+  playable: "Making a copy that this browser can play",
+};
+const GONE =
+  "captioner is not answering. Every edit that it accepted is on disk: if it has stopped, run “captioner edit” again.";
 
 class Status {
   constructor(editor) {
-    Object.assign(this, { editor, session: editor.session, outbox: editor.session.outbox, tasks: new Map(), ended: new Set() });
+    Object.assign(this, {
+      editor,
+      session: editor.session,
+      outbox: editor.session.outbox,
+      tasks: new Map(),
+      ended: new Set(),
+    });
   }
 
   show() {
@@ -14,10 +26,15 @@ class Status {
     byId("state").dataset.kind = kind;
     setText(byId("state"), text);
     setText(document.querySelector("title"), `${kind === "saved" ? "" : "• "}${title}: caption editor`);
-    for (const [name, verb] of [["undo", "Undo"], ["redo", "Redo"]]) {
+    for (const [name, verb] of [
+      ["undo", "Undo"],
+      ["redo", "Redo"],
+    ]) {
       const target = document.querySelector(`[data-command=${name}]`);
       target.ariaDisabled = String(!state[name]);
-      target.title = target.title.replace(/^.*(?= \(.*\)$)/, () => (state[name] ? `${verb}: ${state[name]}` : verb));
+      target.title = target.title.replace(/^.*(?= \(.*\)$)/, () =>
+        state[name] ? `${verb}: ${state[name]}` : verb,
+      );
     }
     this.showTrouble();
   }
@@ -25,10 +42,11 @@ class Status {
   standing() {
     const { waiting, refused, isSlow } = this.outbox;
     const edits = waiting.filter((entry) => entry.edit).length;
-    if (this.session.isGone) return ["trouble", edits ? `Not connected: ${count(edits, "edit")} waiting` : "Not connected"];
+    if (this.session.isGone)
+      return ["trouble", edits ? `Not connected: ${count(edits, "edit")} waiting` : "Not connected"];
     if (refused.size) return ["trouble", `${count(refused.size, "edit")} not applied`];
     if (isSlow) return ["unsaved", "Waiting for captioner…"];
-    return content.state.unsaved || edits ? ["unsaved", "Unsaved changes"] : ["saved", `Saved in ${content.state.file}`];
+    return content.state.unsaved || edits ? ["unsaved", "Unsaved changes"] : ["saved", "Saved"];
   }
 
   /** Text that the server does not have stays on screen, where it can be copied. */
@@ -41,23 +59,38 @@ class Status {
     const parts = [];
     if (session.isGone) {
       const { unsent } = outbox;
-      const more = unsent.size ? " The text below is only in this tab. It is sent if this server comes back; otherwise copy it." : "";
+      const more = unsent.size
+        ? " The text below is only in this tab. It is sent if this server comes back; otherwise copy it."
+        : "";
       parts.push(element("p", "", GONE + more), ...[...unsent.values()].map((edit) => quote(edit)));
     }
     for (const [key, { body, error }] of outbox.refused) {
       const canRetry = body.type === "insert" || cueById.has(body.cue);
       const retry = canRetry ? [button("Use my text", () => editor.resolveRefusal(key, true))] : [];
-      parts.push(element("p", "", error), quote(body, ...retry, button("Discard", () => editor.resolveRefusal(key, false))));
+      parts.push(
+        element("p", "", error),
+        quote(
+          body,
+          ...retry,
+          button("Discard", () => editor.resolveRefusal(key, false)),
+        ),
+      );
     }
     const banner = byId("trouble");
-    if (banner.textContent !== parts.map((part) => part.textContent).join("")) banner.replaceChildren(...parts);
+    if (banner.textContent !== parts.map((part) => part.textContent).join(""))
+      banner.replaceChildren(...parts);
     banner.hidden = !parts.length;
   }
 
   /** A message that stays until it is dismissed, such as where a file was written. */
   note(message, isFailure = false) {
     if (this.lastNote?.matches(":not(.failed)")) this.lastNote.remove();
-    const banner = element("div", isFailure ? "banner failed" : "banner", element("p", "", message), button("Dismiss", () => banner.remove()));
+    const banner = element(
+      "div",
+      isFailure ? "banner failed" : "banner",
+      element("p", "", message),
+      button("Dismiss", () => banner.remove()),
+    );
     byId("tasks").append((this.lastNote = banner));
     announce(message);
   }
@@ -76,10 +109,15 @@ class Status {
       const bar = Object.assign(element("progress"), { ariaLabel: TASK_NAMES[kind] });
       const cancel = button("Cancel", () => this.outbox.request(`tasks/${id}/cancel`, {}));
       this.tasks.set(id, element("div", "banner", element("p", "", `${TASK_NAMES[kind]}…`), bar, cancel));
+      this.tasks.get(id).dataset.kind = kind;
       byId("tasks").append(this.tasks.get(id));
       announce(TASK_NAMES[kind]);
     }
     if (progress !== null) this.tasks.get(id).querySelector("progress").value = progress;
+  }
+
+  isRunning(kind) {
+    return [...this.tasks.values()].some((banner) => banner.dataset.kind === kind);
   }
 
   dropTask(id) {
