@@ -234,3 +234,10 @@ def test_cancelling_the_copy_keeps_the_subtitles_and_leaves_no_part():
     with captioner, pytest.raises(JobCancelledError):
         captioner.caption("w.json", Output("r.html"), "o.srt", options=Options(media="v.mkv"), cancel=cancel)
     assert set(Path().iterdir()) - before == {Path("o.srt")}
+
+
+def test_the_copy_of_a_surround_film_has_the_dialogue():
+    ffmpeg("-i", "v.mp4", "-c:v", "copy", "-c:a", "ac3", "-ar", "48000", "-ac", "6", "film.mkv")
+    caption("w.json", "r.html", options=Options(media="film.mkv"))
+    with open_audio(Path("film.mkv.playable.mp4")) as audio:
+        assert_speech(audio, within_ms=8)
