@@ -31,6 +31,7 @@ from captioner.text.languages import UNDETERMINED, parse_language
 
 _log = get_logger(__name__)
 
+_WITHOUT_SPEAKERS = ("srt", "stl", "itt")
 _BURN_SUFFIXES = (".mp4", ".mkv", ".mov")
 
 
@@ -122,6 +123,8 @@ class Editor:
             # A preset's capitals and masks are saved, so the words as they were said would be gone.
             is_respelled = any(entry.said for entry in entries)
             path, message = files.save(self.workspace, journal, content, keeps_copy=is_respelled)
+            if journal.opened.format in _WITHOUT_SPEAKERS and any(entry.speakers for entry in entries):
+                message += " Its format has no place for speakers' names. To keep them, export JSON or VTT."
             with session.lock:
                 journal.note("saved", str(path), files.stamp_of(path), version, path == self.workspace.file)
                 session.tell("state", state := session.state())

@@ -6,7 +6,6 @@ from itertools import pairwise
 from typing import NamedTuple
 
 from captioner.core.captions import Cue, Transcript
-from captioner.core.types import middle_ms
 from captioner.cues.turns import Cast
 from captioner.editing import layout, marks, styling
 from captioner.editing.cutting import find_gap
@@ -146,13 +145,12 @@ class Edits:
         setting, old = self._setting, self._document.entries
         new = layout.lay_out_again(old, setting.frame, setting.options, self._cutter, self._ids)
         step = self._step("Switch preset", old, new, None, has_marks=lambda e: e.origin == "user").step
-        kept = [sum(entry.origin == origin for entry in old) for origin in ("user", "author")]
-        message = "The file's cues stay as they are, and are checked and drawn by the new preset." * bool(
-            kept[1]
-        )
-        if kept[0]:
-            message = f"Cues whose breaks or times you set keep them: {kept[0]:,}."
-        return Outcome(replace(step or Step("Switch preset"), rules=rules), message=message or None)
+        message = None
+        if self._document.is_authored:
+            message = "The file's cues stay as they are, and are checked and drawn by the new preset."
+        elif own := sum(entry.origin == "user" for entry in old):
+            message = f"Cues whose breaks or times you set keep them: {own:,}."
+        return Outcome(replace(step or Step("Switch preset"), rules=rules), message=message)
 
     def recognized(self, old: Sequence[Entry], heard: Transcript) -> Outcome:
         """These entries replaced by the words that were heard in their span."""
@@ -160,11 +158,7 @@ class Edits:
             raise ConflictError("Those cues were edited in the meantime, so they stay as they are.")
         if not heard.words:
             return Outcome(None, message="No words were heard there, so nothing has changed.")
-        before = [word for entry in old for word in entry.cue.words]
-        words = heard.words
-        if any(word.speaker for word in before):
-            nearest = (min(before, key=lambda b: abs(middle_ms(b) - middle_ms(word))) for word in words)
-            words = tuple(replace(w, speaker=b.speaker) for w, b in zip(words, nearest, strict=True))
+        words = marks.with_nearest_speakers(heard.words, [word for e in old for word in e.cue.words])
         origin: Origin = "author" if self._document.is_authored else "preset"
         setting, gone = self._setting, {entry.id for entry in old}
         new = layout.lay_out(replace(setting.frame, words=words), setting.options, self._ids, origin)

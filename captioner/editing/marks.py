@@ -1,12 +1,13 @@
 """Speakers in cues that are being edited: their names, and the dashes and labels that show them."""
 
+from bisect import bisect_left
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from itertools import accumulate, groupby, pairwise
 
 from captioner.core.captions import Cue
 from captioner.core.preset import Preset
-from captioner.core.types import Word
+from captioner.core.types import Word, middle_ms
 from captioner.cues.turns import Cast, Turns, with_marked_lines
 from captioner.editing.document import Entry
 from captioner.editing.styling import reworded
@@ -54,6 +55,14 @@ def with_speaker(cue: Cue, name: str, lines: Sequence[int]) -> Cue:
         for at, line in enumerate(cue.lines)
     )
     return replace(cue, lines=tuple(voiced))
+
+
+def with_nearest_speakers(words: Sequence[Word], known: Sequence[Word]) -> tuple[Word, ...]:
+    """Each word takes the speaker of the known word that is nearest in time."""
+    known = sorted(known, key=middle_ms)
+    borders = [(middle_ms(a) + middle_ms(b)) / 2 for a, b in pairwise(known)]
+    names = [word.speaker for word in known] or [""]
+    return tuple(replace(word, speaker=names[bisect_left(borders, middle_ms(word))]) for word in words)
 
 
 def renamed(cue: Cue, old: str, new: str) -> Cue:

@@ -4,6 +4,7 @@ import codecs
 from dataclasses import replace
 from itertools import count
 from pathlib import Path
+from typing import Any
 
 from captioner import registry
 from captioner.config.options import language_of, preset_for, side_inputs, transcribe_options
@@ -30,6 +31,11 @@ _log = get_logger(__name__)
 
 _WORD_OPTIONS = ("language", "script", "text", "audio_track", "encoding", "start_timecode")
 _SPEAKER_OPTIONS = ("speakers", "speaker_names", "voices", "save_voices")
+_DONE: dict[str, Any] = dict.fromkeys(("script", "text", *_SPEAKER_OPTIONS)) | {
+    "speakers": "off",
+    "speaker_names": (),
+}
+"""For words that have just been made with the user's own values of these."""
 _FAMILIES = {"itt": "ttml", "ebuttd": "ttml"}
 
 
@@ -45,8 +51,7 @@ def open_journal(workspace: Workspace, options: Options, runner: JobRunner, job:
     digest = _digest(options)
     if not workspace.source.exists():
         _caption(workspace, options, runner, job)
-        options = replace(options, script=None, text=None, speakers="off", speaker_names=(), voices=None)
-        options = replace(options, save_voices=None)
+        options = replace(options, **_DONE)
     return _start(workspace, options, digest, runner, job)
 
 
@@ -63,10 +68,7 @@ def _can_resume(workspace: Workspace, journal: Journal, options: Options) -> boo
     is_gone = not workspace.source.exists()
     if not (is_gone and journal.is_unsaved) and not files.is_unchanged(workspace, journal):
         if journal.is_unsaved:
-            document, format = journal.document, journal.opened.format
-            setting = Setting(document.frame, Rules(), Options())
-            path = files.free_name(workspace, {}, f".{format}", "recovered")
-            atomic.write(path, files.render_as_opened(document.entries, setting, journal.opened))
+            path = _recover(workspace, journal)
             _log.warning(
                 "%s has changed on disk, and opens as it is now. Your unsaved edits are in %s.", name, path
             )
@@ -81,6 +83,17 @@ def _can_resume(workspace: Workspace, journal: Journal, options: Options) -> boo
     if journal.saved_path not in (None, str(workspace.file)):
         _log.info("This continues the edits that were saved as %s.", journal.saved_path)
     return True
+
+
+def _recover(workspace: Workspace, journal: Journal) -> Path:
+    entries, opened = journal.document.entries, journal.opened
+    setting, format = Setting(journal.document.frame, Rules(), Options()), opened.format
+    try:
+        content = files.render_as_opened(entries, setting, opened)
+    except CaptionerError:  # A word file can hold any cues.
+        content, format = files.render(setting.captions(entries), "json"), "json"
+    atomic.write(path := files.free_name(workspace, {}, f".{format}", "recovered"), content)
+    return path
 
 
 def _forget_lost_preset(journal: Journal) -> None:

@@ -7,6 +7,7 @@ from captioner import registry
 from captioner.core.job import Options
 from captioner.core.types import ESTIMATED
 from captioner.editing.document import ConflictError, EditError
+from captioner.editing.edits import Edits
 from tests.editing.desk import Desk, speech, subtitles
 from tests.editing.test_properties import ASS, VTT
 
@@ -208,6 +209,18 @@ def test_labels_follow_the_speakers(tmp_path):
     assert desk.edit("speaker", 0, name="Anna", line=1)["state"]["speakers"] == ["Anna"]
     assert desk.texts == ["[Anna] Is it late?\nYes it is.", "Then we should hurry up."]
     assert captioner.render(captioner.caption(desk.exported("json")), "srt").encode() == desk.exported("srt")
+
+
+def test_words_that_are_heard_again_keep_their_speakers_unless_their_cue_was_edited(tmp_path):
+    desk = dialogue(tmp_path)
+    old, edits = desk.document.entries[:1], Edits(desk.document, desk.session.setting)
+    words = speech(text="Is he late? Yes he is.").words
+    words = (replace(w, start_ms=510 + 300 * n, end_ms=770 + 300 * n) for n, w in enumerate(words))
+    heard = replace(desk.document.frame, words=tuple(words))
+    desk.session.commit(edits.recognized(old, heard))
+    assert desk.texts == ["-Is he late?\n-Yes he is.", "Then we should hurry up."]
+    with pytest.raises(ConflictError):
+        edits.recognized(old, heard)
 
 
 def test_replace_is_literal_crosses_line_breaks_and_is_one_step(authored):

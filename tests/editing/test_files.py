@@ -145,6 +145,19 @@ def test_a_file_that_changed_between_runs_opens_as_it_is_now():
     assert read("a.recovered.srt") == FIXED
 
 
+def test_edits_that_their_format_cannot_hold_are_recovered_as_a_word_file():
+    with editing(write("a.srt", SRT.replace("00:00:06", "00:00:02"))) as editor:
+        fix(editor)
+    with editing(write("a.srt")):
+        assert "ferry" in read("a.recovered.json")
+
+
+def test_a_save_says_so_if_it_cannot_keep_the_speakers():
+    with editing(write("a.srt")) as editor:
+        editor.edit(Request({"type": "speaker", "cue": 1, "name": "Bo"}))
+        assert "no place for speakers" in editor.save()["message"]
+
+
 def test_unsaved_edits_outlast_their_file():
     with editing(write("a.srt")) as editor:
         fix(editor)
