@@ -9,7 +9,7 @@ _RELATIVES = [
     {"es", "gl"},
     {"pt", "gl"},
     {"no", "nn", "da", "sv"},
-    {"id", "ms", "jv", "su"},
+    {"id", "ms", "jw", "su"},
     {"sr", "hr", "bs", "sl"},
     {"ru", "be"},
     {"bg", "mk"},

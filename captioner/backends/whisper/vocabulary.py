@@ -21,8 +21,6 @@ Head = tuple[int, int]
 
 _MAX_HINT_TOKENS = 150
 _SETTINGS = "whisper.json"
-# Whisper spells two codes its own way.
-_STANDARD_CODES = {"jw": "jv"}
 
 
 @dataclass(frozen=True, slots=True)
@@ -62,9 +60,7 @@ class Vocabulary:
         tokens = range(self.start + 1, self._translate)
         codes = {self.spelling(token).strip("<|>"): token for token in tokens}
         self.languages: dict[str, int] = {
-            _STANDARD_CODES.get(code, code): token
-            for code, token in codes.items()
-            if self.multilingual or code == "en"
+            code: token for code, token in codes.items() if self.multilingual or code == "en"
         }
 
     def _control(self, name: str) -> int:

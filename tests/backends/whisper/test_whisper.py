@@ -3,6 +3,7 @@ import shutil
 import numpy as np
 import pytest
 from faster_whisper.feature_extractor import FeatureExtractor
+from faster_whisper.tokenizer import _LANGUAGE_CODES
 from huggingface_hub import snapshot_download
 from rapidfuzz.utils import default_process
 
@@ -15,6 +16,7 @@ from captioner.core.clip import Clip, Utterance
 from captioner.core.errors import ModelError
 from captioner.core.types import Span
 from captioner.models import store
+from captioner.text.languages import base_language
 from tests.models.loading import encode, load, recognize, tiny_on_ctranslate2
 from tests.speech import music, speak
 
@@ -182,3 +184,8 @@ def test_pickled_weights_are_refused(tmp_path, monkeypatch):
     (tmp_path / "model" / "pytorch_model.bin").write_text("")
     with pytest.raises(ModelError, match="pickled weights are never loaded"):
         load_whisper(tmp_path / "model")
+
+
+def test_whisper_covers_each_of_its_languages_by_the_code_that_a_job_gives_it():
+    model = load_whisper()
+    assert [code for code in _LANGUAGE_CODES if not model.covers(base_language(code))] == []
