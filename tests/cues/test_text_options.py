@@ -255,6 +255,13 @@ def test_lyrics_under_a_delivery_specification():
     assert "♪" not in captioner.render(song, "srt", options("lyrics"))
 
 
+def test_lyrics_in_italics_put_no_tags_into_lrc():
+    song, sung = b"[00:01.00]Row your boat\n[00:04.00]\n", options("lyrics", "netflix", language="en")
+    captions = captioner.caption(song, options=sung)
+    assert captioner.render(captions, "lrc").splitlines()[0] == "[00:01.00]♪ Row your boat ♪"
+    assert "<i>♪ Row your boat ♪</i>" in captioner.render(captions, "srt")
+
+
 def test_word_lists_come_from_files_beside_the_preset_and_add_up(tmp_path):
     (tmp_path / "rude.txt").write_bytes("# ours\r\nDamn\r\n\r\nson of a gun; heck\r\n".encode("utf-16"))
     (tmp_path / "terms.csv").write_text(

@@ -11,6 +11,7 @@ from captioner.cues.units import UnitMaker
 from captioner.text.width import measure
 
 _NOTES = "♪♫♩♬"
+_ITALIC_TAGS = {"ass": (r"{\i1}", r"{\i0}"), "srt": ("<i>", "</i>"), "vtt": ("<i>", "</i>")}
 
 
 def drop_notes(draft: Draft, preset: Preset) -> None:
@@ -55,7 +56,7 @@ def _add_notes(cue: Cue, mark: str) -> Cue:
 
 def _italicize(cue: Cue) -> Cue:
     source = cue.source or CueSource("ttml", 0)
-    opening, closing = {"ass": (r"{\i1}", r"{\i0}"), "ttml": ("", "")}.get(source.dialect, ("<i>", "</i>"))
+    opening, closing = _ITALIC_TAGS.get(source.dialect, ("", ""))
     own = [tag for tag in source.tags if not tag.raw or tag.raw.lower() not in (opening, closing)]
     tags = [replace(tag, style=replace(tag.style, italic=True)) for tag in own]
     plain = Tag(0, 0, opening, TextStyle(italic=True))
