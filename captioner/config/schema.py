@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import Any, Literal, get_args, get_origin
 
 from captioner.config.word_lists import names_a_file, read_list, read_table
+from captioner.core.colors import NAMED_COLORS
 from captioner.core.errors import OptionError
 from captioner.core.preset import Preset
 from captioner.text.grammar import WORD_CLASSES
@@ -44,23 +45,6 @@ _RANGES = {
     "style.pop": (0, 100),
     "style.rounding": (0, 100),
     "style.margin_horizontal": (0, 45),
-}
-_COLORS = {
-    "black": "000000",
-    "blue": "0000FF",
-    "cyan": "00FFFF",
-    "gold": "FFD700",
-    "gray": "808080",
-    "green": "008000",
-    "grey": "808080",
-    "lime": "00FF00",
-    "magenta": "FF00FF",
-    "orange": "FFA500",
-    "pink": "FFC0CB",
-    "purple": "800080",
-    "red": "FF0000",
-    "white": "FFFFFF",
-    "yellow": "FFFF00",
 }
 
 
@@ -219,7 +203,7 @@ def _check_table(key: str, value: object) -> dict[str, str]:
 
 
 def _check_color(value: str) -> str:
-    digits = _COLORS.get(value.strip().lower(), value.strip().removeprefix("#")).upper()
+    digits = NAMED_COLORS.get(value.strip().lower(), value.strip()).removeprefix("#").upper()
     if not re.fullmatch(r"[0-9A-F]{3}|[0-9A-F]{6}|[0-9A-F]{8}", digits):
-        raise ValueError(f"a colour such as #FFD700, #FFD70080 or yellow{_did_you_mean(value, _COLORS)}")
+        raise ValueError(f"a colour such as #FFD700, #FFD70080 or yellow{_did_you_mean(value, NAMED_COLORS)}")
     return "#" + ("".join(digit * 2 for digit in digits) if len(digits) == 3 else digits)

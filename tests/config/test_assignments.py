@@ -25,6 +25,7 @@ def _settings(*assignments, language="en"):
         ('style.font="Noto Sans"', "style.font", "Noto Sans"),
         ("style.font=1942", "style.font", "1942"),
         ('style.font="A" #2', "style.font", '"A" #2'),
+        ("style.color=Navy", "style.color", "#000080"),
         ("style.color=#0f0", "style.color", "#00FF00"),
         ("style.color=000000", "style.color", "#000000"),
         ("style.position=TOP", "style.position", "top"),

@@ -4,6 +4,7 @@ import pytest
 
 from captioner.core.errors import OptionError, OutputError
 from captioner.core.types import MediaInfo
+from captioner.formats.reading import parse_transcript
 from tests.formats.making import AWKWARD, cue, ffmpeg_reads, read, summary, timed_cue, write
 
 NTSC = Fraction(30000, 1001)
@@ -73,3 +74,9 @@ def test_the_start_timecode_is_added_once_and_only_on_request(label, fps, start)
 def test_a_start_timecode_needs_a_rate():
     with pytest.raises(OptionError, match="--fps"):
         write("srt", start_timecode="01:00:00:00")
+
+
+def test_a_colour_that_a_preset_may_name_is_read_from_a_tag_too():
+    data = b'1\n00:00:01,000 --> 00:00:02,000\n<font color="pink">Hello</font>\n'
+    (cue,) = parse_transcript(data, "a.srt", language="en").cues
+    assert cue.source.tags[0].style.color == "#FFC0CB"

@@ -5,25 +5,12 @@ from collections.abc import Mapping
 from dataclasses import asdict, replace
 
 from captioner.core.captions import TextStyle
-from captioner.core.colors import BASIC_COLORS
+from captioner.core.colors import NAMED_COLORS
 
 _NAME = re.compile(r"</?([a-z]*)")
 _COLOR = re.compile(r"""(?:color\s*=\s*["']?|\.)(#?\w+)""")
 _CLASS = re.compile(r"\.([\w-]+)")
 _CSS_COLOR = re.compile(r"(?<![\w-])color\s*:\s*([^;]*[^;\s])")
-_NAMED_COLORS = BASIC_COLORS | {
-    "aqua": "#00FFFF",
-    "fuchsia": "#FF00FF",
-    "gray": "#808080",
-    "green": "#008000",
-    "maroon": "#800000",
-    "navy": "#000080",
-    "olive": "#808000",
-    "orange": "#FFA500",
-    "purple": "#800080",
-    "silver": "#C0C0C0",
-    "teal": "#008080",
-}
 
 
 def find_color(name: str) -> str | None:
@@ -33,7 +20,7 @@ def find_color(name: str) -> str | None:
     if re.fullmatch(r"#[0-9a-f]{3}", name.lower()):
         name = "".join(digit * 2 for digit in name[1:])
     digits = re.fullmatch(r"(?:#|color)?([0-9a-f]{6})(?:[0-9a-f]{2})?", name.lower())
-    return f"#{digits[1].upper()}" if digits else _NAMED_COLORS.get(name.lower())
+    return f"#{digits[1].upper()}" if digits else NAMED_COLORS.get(name.lower())
 
 
 class TagStack:
