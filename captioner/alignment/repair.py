@@ -1,7 +1,6 @@
 """Turns raw times, which may be missing, empty or out of order, into times that can be shown."""
 
-from bisect import bisect_left, bisect_right
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from dataclasses import replace
 from itertools import accumulate, groupby, pairwise
 
@@ -9,6 +8,7 @@ import numpy as np
 
 from captioner.alignment.viterbi import Array
 from captioner.core.clip import Clip, WordTime
+from captioner.core.runs import longest_increasing
 from captioner.core.types import Span
 
 MIN_WORD_MS = 30
@@ -29,25 +29,6 @@ def usable_times(times: Sequence[WordTime | None], duration_ms: int) -> list[Wor
     }
     kept = set(longest_increasing({index: time.start_ms + time.end_ms for index, time in inside.items()}))
     return [inside[index] if index in kept else None for index in range(len(times))]
-
-
-def longest_increasing(values: Mapping[int, int]) -> list[int]:
-    """The keys of the longest subsequence that never goes back. On a tie, the earliest."""
-    # Patience sorting: pile n holds the keys that end a run of n + 1. Its values fall as its keys rise.
-    piles: list[list[int]] = []
-    previous: dict[int, int] = {}
-    for key, value in values.items():
-        place = bisect_right(piles, value, key=lambda pile: values[pile[-1]])
-        if place:
-            below = piles[place - 1]
-            previous[key] = below[bisect_left(below, -value, key=lambda earlier: -values[earlier])]
-        if place == len(piles):
-            piles.append([])
-        piles[place].append(key)
-    chain = [piles[-1][0]] if piles else []
-    while chain and chain[-1] in previous:
-        chain.append(previous[chain[-1]])
-    return chain[::-1]
 
 
 def fill_gaps(

@@ -7,6 +7,7 @@ from itertools import accumulate, pairwise
 
 from captioner.core.captions import Cue
 from captioner.core.preset import Preset
+from captioner.core.runs import cut_at_gaps
 from captioner.core.speakers import for_each_speaker
 from captioner.core.types import Word
 from captioner.cues.frames import FrameGrid
@@ -49,7 +50,8 @@ def untangle(words: Words, language: str, make_lines: LineMaker) -> list[Word]:
                 phrases.append([])
             phrases[-1].append(word)
     phrases.sort(key=lambda phrase: places[id(phrase[0])])
-    lines = [line for group in _group_overlapping(phrases) for line in _break_together(group, make_lines)]
+    groups = cut_at_gaps(phrases, [(phrase[0].start_ms, phrase[-1].end_ms) for phrase in phrases])
+    lines = [line for group in groups for line in _break_together(group, make_lines)]
     lines.sort(key=lambda line: places[id(line[0])])
     return [word for line in lines for word in line]
 
@@ -84,17 +86,6 @@ def share_time(cues: Sequence[Cue], preset: Preset) -> Sequence[Cue]:
         ]
         starts = _space_out(wanted, lengths)
     return [replace(cue, start_ms=start_ms) for cue, start_ms in zip(cues, starts, strict=True)]
-
-
-def _group_overlapping(phrases: Sequence[Words]) -> list[list[Words]]:
-    groups: list[list[Words]] = []
-    end_ms = 0
-    for phrase in phrases:
-        if not groups or phrase[0].start_ms >= end_ms:
-            groups.append([])
-        groups[-1].append(phrase)
-        end_ms = max(end_ms, phrase[-1].end_ms)
-    return groups
 
 
 def _break_together(phrases: Sequence[Words], make_lines: LineMaker) -> list[Words]:

@@ -7,6 +7,7 @@ from itertools import pairwise
 from pysubs2 import SSAStyle
 
 from captioner.core.captions import Cue
+from captioner.core.runs import cut_after
 from captioner.formats import ass_styles
 from captioner.formats.ass_events import Job, event, event_text, name_field, styling_marks
 from captioner.formats.ass_karaoke import Colors, karaoke_colors, karaoke_marks, word_colors
@@ -110,8 +111,7 @@ def _fitting_marks(cue: Cue, fitter: Fitter, size: float) -> Iterator[Mark]:
     for line in cue.lines:
         whole = largest = fitter.largest_size(line)
         if whole < _MOST_SHRINKING * size:
-            cuts = [0, *(at for at, word in enumerate(line[:-1], 1) if word.space_after), len(line)]
-            largest = min(fitter.largest_size(line[a:b]) for a, b in pairwise(cuts))
+            largest = min(map(fitter.largest_size, cut_after(line, (word.space_after for word in line))))
         own = max(int(largest), 1) if largest < size else size
         if whole < size or own != current:
             yield Mark(index, 0, "{\\q0" + ("\\fs" + f"{own}" * (own < size)) * (own != current) + "}")

@@ -1,9 +1,9 @@
 """Plans a screen to sing from: which row each line takes, and when it comes and goes."""
 
-from collections.abc import Iterator, Sequence
-from itertools import accumulate, pairwise
+from collections.abc import Sequence
 from typing import NamedTuple
 
+from captioner.core.runs import cut_at_gaps
 from captioner.core.types import Span
 
 COUNTDOWN_MS = 3000
@@ -30,7 +30,7 @@ def plan_rows(sung: Sequence[Span], rows: int, most_rows: int) -> list[Slot]:
     more, up to `most_rows`.
     """
     slots: list[Slot] = []
-    for passage in _passages(sung):
+    for passage in cut_at_gaps(sung, [(line.start_ms, line.end_ms) for line in sung], _REST_MS):
         count = next((count for count in range(rows, most_rows) if _gives_warning(passage, count)), most_rows)
         starts = [max(passage[0].start_ms - _OPENING_MS, 0)] * min(count, len(passage))
         ends = [line.end_ms + _LAST_LINGER_MS for line in passage]
@@ -40,14 +40,6 @@ def plan_rows(sung: Sequence[Span], rows: int, most_rows: int) -> list[Slot]:
             ends[at] = min(max(starts[-1] - _BLANK_MS, old.end_ms), starts[-1])
         slots += [Slot(at % count, shown, not at) for at, shown in enumerate(map(Span, starts, ends))]
     return slots
-
-
-def _passages(sung: Sequence[Span]) -> Iterator[Sequence[Span]]:
-    """The lines between one rest and the next."""
-    quiet_ms = accumulate((line.end_ms for line in sung), max)
-    gaps = (line.start_ms - since_ms for line, since_ms in zip(sung[1:], quiet_ms, strict=False))
-    cuts = [0, *(at for at, gap_ms in enumerate(gaps, 1) if gap_ms >= _REST_MS), len(sung)]
-    return (sung[first:stop] for first, stop in pairwise(cuts) if first < stop)
 
 
 def _gives_warning(passage: Sequence[Span], rows: int) -> bool:

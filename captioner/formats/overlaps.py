@@ -5,6 +5,7 @@ from collections.abc import Iterator, Sequence
 from itertools import pairwise
 
 from captioner.core.captions import Cue, join_cues
+from captioner.core.runs import cut_at_gaps
 
 _SHORTEST_MS = 400
 """The screen changes no sooner than this, so a slight overlap just shortens the earlier cue."""
@@ -15,13 +16,7 @@ def one_at_a_time(cues: Sequence[Cue], most_lines: int = 4) -> list[Cue]:
 
     Where the lines do not fit, the oldest cue gives way, but only after it has been shown.
     """
-    groups: list[list[Cue]] = []
-    reach_ms = 0
-    for cue in cues:
-        if not groups or cue.start_ms >= reach_ms:
-            groups.append([])
-        groups[-1].append(cue)
-        reach_ms = max(reach_ms, cue.end_ms)
+    groups = cut_at_gaps(list(cues), [(cue.start_ms, cue.end_ms) for cue in cues])
     return [cue for group in groups for cue in (_screens(group, most_lines) if group[1:] else group)]
 
 

@@ -14,6 +14,7 @@ from typing import NamedTuple
 
 from rapidfuzz.distance import Levenshtein
 
+from captioner.core.runs import cut_after
 from captioner.core.types import Word
 from captioner.script.keys import phonetic_keys
 from captioner.script.text import ScriptWord, letter_count
@@ -174,8 +175,7 @@ def _trusted(
     trusted: list[Anchor] = []
     for _, group in groupby(chain, key=lambda anchor: script[anchor[0]].sentence):
         anchors = list(group)
-        cuts = [i + 1 for i, (a, b) in enumerate(pairwise(anchors)) if max(b[0] - a[0], b[1] - a[1]) > _NEAR]
-        islands = [anchors[first:last] for first, last in pairwise([0, *cuts, len(anchors)])]
+        islands = cut_after(anchors, (max(b[0] - a[0], b[1] - a[1]) > _NEAR for a, b in pairwise(anchors)))
         whole = _sentence_letters(script, anchors[0][0])
         firm = [_is_firm(island, script, recognized, whole) for island in islands]
         # A weak island counts if it touches a firm one in either text, as when a clause was skipped.

@@ -9,7 +9,7 @@ import math
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
 from functools import partial
-from itertools import groupby, islice, pairwise, starmap
+from itertools import groupby, pairwise, starmap
 from typing import NamedTuple
 
 from captioner.alignment.melody import FRAME_MS, Melody
@@ -19,6 +19,7 @@ from captioner.core.activity import Recording
 from captioner.core.clip import MAX_CLIP_MS
 from captioner.core.progress import Step
 from captioner.core.roles import AttentionAligner, DecodedClip, Inference, TokenRanges
+from captioner.core.runs import cut_after, cut_by_sizes
 from captioner.core.types import FASTEST_LETTER_MS, Finding, Span, Token, Word, middle_ms
 from captioner.script import song
 from captioner.script.anchors import Anchor, RecognizedText
@@ -129,8 +130,8 @@ class LyricsTimer:
     ) -> list[Word]:
         words = [entry.word for entry in section]
         syllables = [split_syllables(word.text, self._language) for word in words]
-        letters = iter(phonetic_keys([Token(text) for own in syllables for text in own], self._language))
-        keys = [list(islice(letters, len(own))) for own in syllables]
+        letters = phonetic_keys([Token(text) for own in syllables for text in own], self._language)
+        keys = cut_by_sizes(letters, map(len, syllables))
         ends = [at == line[-1] for line in lines for at in line]
         executor, starts = self._inference.executor, self._window_starts(span)
         self._encoded = {start: self._encoded[start] for start in starts if start in self._encoded}
@@ -249,8 +250,7 @@ def _lines(section: Sequence[AlignedWord]) -> list[range]:
         is_apart = b.word.start_ms - a.word.end_ms >= _BREATH_MS or not a.word.text[-1].isalnum()
         return bool(a.source or b.source) or is_apart or b.word.text[0].isupper()
 
-    stops = [stop for stop, pair in enumerate(pairwise(section), 1) if ends_line(*pair)]
-    return list(starmap(range, pairwise([0, *stops, len(section)])))
+    return cut_after(range(len(section)), starmap(ends_line, pairwise(section)))
 
 
 def _middle(word: Word) -> Span:

@@ -1,10 +1,10 @@
 """Chooses the phrases that need the aligner again, and packs them into clips."""
 
 from collections.abc import Callable, Iterator, Sequence
-from itertools import pairwise
 from typing import NamedTuple
 
 from captioner.core.clip import MAX_CLIP_MS
+from captioner.core.runs import cut_after
 from captioner.core.types import Span
 from captioner.script.plan import AlignedWord
 
@@ -53,12 +53,12 @@ def _is_firm(entries: Sequence[AlignedWord], index: int) -> bool:
 
 
 def _phrases(entries: Sequence[AlignedWord]) -> Iterator[range]:
-    cuts = [
-        index
+    ends = (
+        _pause_ms(entries, index) >= (_FIRM_PAUSE_MS if _is_firm(entries, index) else _LONG_PAUSE_MS)
         for index in range(1, len(entries))
-        if _pause_ms(entries, index) >= (_FIRM_PAUSE_MS if _is_firm(entries, index) else _LONG_PAUSE_MS)
-    ]
-    for first, last in pairwise([0, *cuts, len(entries)] if entries else []):
+    )
+    for run in cut_after(range(len(entries)), ends):
+        first, last = run.start, run.stop
         while (
             last - first > 1
             and entries[last - 1].word.end_ms > entries[first].word.start_ms + _LONGEST_PHRASE_MS

@@ -6,12 +6,13 @@ cheaply at the end of a line. So held notes and instrumental breaks need no rule
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from itertools import accumulate, pairwise, starmap
+from itertools import accumulate
 
 import numpy as np
 
 from captioner.alignment.melody import FRAME_MS, LAG_MS, Melody
 from captioner.alignment.viterbi import Array, best_path
+from captioner.core.runs import cut_by_sizes
 from captioner.core.types import Span
 
 _REST_AFTER_LINE, _REST_IN_LINE = -0.5, -1.5  # Against a pause in speech.
@@ -38,7 +39,7 @@ class LetterScores:
     def __init__(self, keys: Sequence[Sequence[str]], frames: int) -> None:
         """`keys` has the letters of each syllable of each word."""
         self._keys = [key or "-" for word in keys for key in word]
-        self._words = list(starmap(range, pairwise(accumulate(map(len, keys), initial=0))))
+        self._words = cut_by_sizes(range(len(self._keys)), map(len, keys))
         self._firsts = list(accumulate(map(len, self._keys), initial=0))
         self._attention = np.zeros((self._firsts[-1], frames), np.float32)
         self._rests = np.zeros(frames, np.float32)

@@ -6,6 +6,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import replace
 
 from captioner.core.captions import Cue
+from captioner.core.runs import longest_increasing
 from captioner.core.types import Span
 from captioner.script.anchors import RecognizedText, find_anchors
 from captioner.script.gaps import divide_span
@@ -31,9 +32,10 @@ def mend_times(
         for i, cue in enumerate(filed)
         if (spare_ms := cue.end_ms - cue.start_ms - _LINGER_MS) > 0 and spare_ms > _needs_ms(cue)
     }
-    starts = [(i, cue.start_ms) for i, cue in enumerate(filed) if i not in reversed_ and i not in lingering]
+    starts = {i: cue.start_ms for i, cue in enumerate(filed) if i not in reversed_ and i not in lingering}
     # Of two cues that changed places either may be the stray, and each direction picks another.
-    sound = sorted(_longest_rise(starts) & _longest_rise([(i, -ms) for i, ms in reversed(starts)]))
+    backwards = {i: -starts[i] for i in reversed(starts)}
+    sound = sorted(set(longest_increasing(starts)) & set(longest_increasing(backwards)))
     mended: dict[int, Cue] = {}
     for i in sorted(set(range(len(filed))).difference(sound)):
         mended[i] = _between(filed, i, sound, mended[i - 1].start_ms if i - 1 in mended else 0)
@@ -53,21 +55,6 @@ def mend_times(
 
 def _needs_ms(cue: Cue) -> int:
     return max(LETTER_MS * sum(len(word.text.encode()) for line in cue.lines for word in line), _SHORTEST_MS)
-
-
-def _longest_rise(rows: Sequence[tuple[int, int]]) -> set[int]:
-    """The places of the most rows whose times are in order. A row is a place and a time."""
-    ends: list[tuple[int, int]] = []  # For each length, the last row of the chain that ends earliest.
-    before: dict[int, int | None] = {}
-    for place, time_ms in rows:
-        length = bisect_right(ends, time_ms, key=lambda row: row[1])
-        before[place] = ends[length - 1][0] if length else None
-        ends[length : length + 1] = [(place, time_ms)]
-    chain, last = set(), ends[-1][0] if ends else None
-    while last is not None:
-        chain.add(last)
-        last = before[last]
-    return chain
 
 
 def _between(cues: Sequence[Cue], index: int, sound: Sequence[int], not_before_ms: int) -> Cue:

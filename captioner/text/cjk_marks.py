@@ -7,8 +7,8 @@ capitals, so nothing then shows where a sentence ends. The words' endings and th
 import re
 from collections.abc import Sequence
 from dataclasses import replace
-from itertools import pairwise
 
+from captioner.core.runs import cut_after
 from captioner.core.types import Word
 from captioner.text.cjk_endings import (
     CERTAIN_PAUSE_MS,
@@ -41,12 +41,11 @@ def punctuate(words: Sequence[Word], language: str, *, needs_pause: bool = False
         word if _NARROW_MARKS.isdisjoint(word.text) else _widen(words, index, language)
         for index, word in enumerate(words)
     ]
-    ends = [index + 1 for index, word in enumerate(marked[:-1]) if has_sentence_mark(word.text)]
-    for first, stop in pairwise([0, *ends, len(marked)] if marked else []):
-        marks = _find_missing(marked, range(first, stop), language, is_bare=False)
-        run = "".join(word.text for word in marked[first:stop])
-        if marks or len(run) > _LONGEST_SENTENCE or not has_sentence_mark(run):
-            marks = _find_missing(marked, range(first, stop), language, is_bare=True)
+    for run in cut_after(range(len(marked)), [has_sentence_mark(word.text) for word in marked]):
+        marks = _find_missing(marked, run, language, is_bare=False)
+        text = "".join(marked[index].text for index in run)
+        if marks or len(text) > _LONGEST_SENTENCE or not has_sentence_mark(text):
+            marks = _find_missing(marked, run, language, is_bare=True)
         for index, mark in marks.items():
             if needs_pause and _find_pause(words, index) < CLAUSE_PAUSE_MS:
                 continue

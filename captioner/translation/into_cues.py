@@ -2,11 +2,11 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
-from itertools import accumulate, islice, pairwise
+from itertools import accumulate, pairwise
 
 from captioner.core.captions import Cue
 from captioner.core.preset import Preset
-from captioner.core.runs import cut_after
+from captioner.core.runs import cut_after, cut_by_sizes
 from captioner.core.types import Word
 from captioner.cues.breaker import LineBreaker
 from captioner.cues.turns import Cast
@@ -98,8 +98,7 @@ class _Wrapper:
                 cues = self._breaker(max_chars, most_lines).break_words(plain, keep_whole=True)
                 counts = [len(line) for cue in cues for line in cue.lines]
                 if len(counts) <= most_lines and sum(counts) == len(words):
-                    supply = iter(words)
-                    return [list(islice(supply, count)) for count in counts]
+                    return cut_by_sizes(list(words), counts)
             max_chars *= _WIDENING
         return [list(words)]
 

@@ -4,7 +4,7 @@ import math
 from collections.abc import Sequence
 from itertools import groupby, pairwise
 
-from captioner.alignment.repair import longest_increasing
+from captioner.core.runs import longest_increasing
 from captioner.core.types import Span
 
 CLASS_MS = 80

@@ -7,6 +7,7 @@ from itertools import accumulate, pairwise
 
 from captioner.core.captions import Cue, CueSource, Syllable, Transcript
 from captioner.core.preset import Preset
+from captioner.core.runs import cut_by_sizes
 from captioner.core.speakers import places_by_speaker
 from captioner.core.types import Token, Word
 from captioner.cues.house_style import list_words
@@ -90,8 +91,8 @@ def revise(transcript: Transcript, change: Change, preset: Preset) -> Transcript
         if len(places) > 1:  # A word that became several may now reach past another speaker's.
             revised.sort(key=lambda word: word.start_ms)
         return replace(transcript, words=tuple(revised))
-    spans = pairwise(accumulate((len(cue.words) for cue in transcript.cues), initial=0))
-    refilled = [refill_cue(cue, results[a:b]) for cue, (a, b) in zip(transcript.cues, spans, strict=True)]
+    by_cue = cut_by_sizes(results, (len(cue.words) for cue in transcript.cues))
+    refilled = [refill_cue(cue, own) for cue, own in zip(transcript.cues, by_cue, strict=True)]
     cues = _drop_empty_cues(refilled)
     return replace(transcript, words=tuple(word for cue in cues for word in cue.words), cues=cues)
 
@@ -121,12 +122,12 @@ def refill_cue(cue: Cue, results: Sequence[list[Word]]) -> Cue:
     """The cue with each word replaced by its list in `results`. Its styling follows."""
     if all(new == [word] for word, new in zip(cue.words, results, strict=True)):
         return cue
-    spans = list(pairwise(accumulate(map(len, cue.lines), initial=0)))
-    left = [span for span in spans if any(results[slice(*span)])]
-    if len(left) == 1 < len(spans):  # One speaker is left, who needs no dash.
+    by_line = cut_by_sizes(results, map(len, cue.lines))
+    left = [line for line in by_line if any(line)]
+    if len(left) == 1 < len(by_line):  # One speaker is left, who needs no dash.
         first = next(new for new in results if new)
         first[0] = replace(first[0], text=split_dash(first[0].text)[1] or first[0].text)
-    lines = [tuple(_within(word, cue) for new in results[a:b] for word in new) for a, b in spans]
+    lines = [tuple(_within(word, cue) for new in line for word in new) for line in by_line]
     source = move_styling(cue.source, cue.words, results) if cue.source and left else cue.source
     return replace(cue, lines=tuple(filter(None, lines)), source=source)
 

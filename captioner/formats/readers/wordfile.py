@@ -2,11 +2,11 @@
 
 import re
 from dataclasses import replace
-from itertools import islice
 from typing import get_args
 
 from captioner.core.captions import Cue, FileHeader, Transcript, TranslatedSentence, Translation
 from captioner.core.errors import InputError, OptionError
+from captioner.core.runs import cut_by_sizes
 from captioner.core.syllables import sung_syllables
 from captioner.core.timecode import parse_fps
 from captioner.core.types import Finding, FindingKind, MediaInfo, Word
@@ -139,13 +139,12 @@ def _cues(document: Row, words: list[Word]) -> tuple[tuple[Cue, ...], FileHeader
             f"the 'lines' of its cues do not add up to its {len(words)} words. "
             "Correct them, or remove 'cues' to break the words afresh."
         )
-    cues, remaining = [], iter(words)
-    for number, (row, line_counts) in enumerate(zip(table, counts, strict=True), 1):
-        voiced = iter(with_source_speakers(row, list(islice(remaining, sum(line_counts))), f"cue {number}"))
-        written = [list(islice(voiced, count)) for count in line_counts]
+    cues, by_cue = [], cut_by_sizes(words, map(sum, counts))
+    for number, (row, own, line_counts) in enumerate(zip(table, by_cue, counts, strict=True), 1):
+        written = cut_by_sizes(with_source_speakers(row, own, f"cue {number}"), line_counts)
         kept = [[word for word in line if word.text] for line in written]
-        ordered = iter(remove_overlaps([word for line in kept for word in line]))
-        if lines := tuple(tuple(islice(ordered, len(line))) for line in kept if line):
+        ordered = tuple(remove_overlaps([word for line in kept for word in line]))
+        if lines := tuple(filter(None, cut_by_sizes(ordered, map(len, kept)))):
             source = read_source(row, [word for line in written for word in line], f"cue {number}")
             cues.append(Cue(*span(row, f"cue {number}"), lines, source))
     return tuple(sorted(cues, key=lambda cue: cue.start_ms)), read_header(document) if cues else None
