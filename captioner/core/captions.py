@@ -1,8 +1,9 @@
 """What a job knows about a recording's words, and the cues made from them."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field, replace
 from fractions import Fraction
+from itertools import accumulate, islice
 from pathlib import Path
 from typing import Literal
 
@@ -140,6 +141,22 @@ class Cue:
         """Its lines, parted by line feeds."""
         return "\n".join(map(join_words, self.lines))
 
+    @property
+    def text_end(self) -> tuple[int, int]:
+        """The word and offset of a tag that follows all of its text."""
+        words = self.words
+        return len(words) - 1, len(words[-1].text)
+
+    def with_words(self, words: Iterable[Word]) -> "Cue":
+        """With one word for each of its own. An iterator keeps the rest for the next cue."""
+        supply = iter(words)
+        return replace(self, lines=tuple(tuple(islice(supply, len(line))) for line in self.lines))
+
+    def lines_between(self, first: int, stop: int) -> tuple[tuple[Word, ...], ...]:
+        """`words[first:stop]`, with the line breaks among them."""
+        rows = zip(accumulate(map(len, self.lines), initial=0), self.lines, strict=False)
+        return tuple(filter(None, (line[max(first - at, 0) : max(stop - at, 0)] for at, line in rows)))
+
 
 def slice_source(cue: Cue, first: int, last: int) -> CueSource | None:
     """The styling for a new cue made of `cue.words[first:last]`."""
@@ -216,6 +233,17 @@ class Transcript:
     @property
     def text(self) -> str:
         return join_words(self.words)
+
+    @property
+    def cue_words(self) -> Sequence[Word]:
+        """The words as its cues hold them, or its own if it has no cues."""
+        return [word for cue in self.cues for word in cue.words] or self.words
+
+    def with_words(self, words: Iterable[Word]) -> "Transcript":
+        """With one word for each of `cue_words`, in its cues too."""
+        words = tuple(words)
+        supply = iter(words)
+        return replace(self, words=words, cues=tuple(cue.with_words(supply) for cue in self.cues))
 
 
 @dataclass(frozen=True, slots=True)

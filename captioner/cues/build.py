@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import replace
 from fractions import Fraction
-from itertools import accumulate, islice, pairwise
+from itertools import islice, pairwise
 from numbers import Integral
 
 from captioner.core.captions import Cue, Transcript
@@ -16,7 +16,7 @@ from captioner.cues.house_style import finish_line, punctuate
 from captioner.cues.overlap import share_time, untangle
 from captioner.cues.sung_lines import with_sung_lines
 from captioner.cues.timing import time_cues
-from captioner.cues.turns import Cast, Turns, fill_speakers, with_marked_lines
+from captioner.cues.turns import Cast, fill_speakers, with_turns_marked
 from captioner.cues.writing_system import unify_script
 from captioner.text.width import measure
 from captioner.text.words import join_words
@@ -104,9 +104,7 @@ def _keep_lines(cue: Cue, cast: Cast, previous: str) -> Cue | None:
     if cast.names and any(a.speaker != b.speaker for line in cue.lines for a, b in pairwise(line)):
         return None
     if cast.names and (layout.refit or cast.preset.speakers.label):
-        turns = Turns(cue.words, cast, may_strip=False, previous=previous)
-        spans = list(pairwise(accumulate(map(len, cue.lines), initial=0)))
-        cue = with_marked_lines(cue, turns.make_lines(spans))
+        cue = with_turns_marked(cue, cast, previous)
     return cue if not layout.refit or fits_layout(cue, layout) else None
 
 

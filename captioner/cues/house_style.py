@@ -3,9 +3,8 @@
 import re
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
-from itertools import islice
 
-from captioner.core.captions import Cue, Transcript
+from captioner.core.captions import Transcript
 from captioner.core.preset import Text
 from captioner.core.types import Word
 
@@ -19,9 +18,9 @@ def punctuate(transcript: Transcript, rules: Text) -> Transcript:
     marks = {old: new for old, new in rules.replace.items() if new.strip()}
     words = tuple(
         _with_text(word, _space_marks(_replace_marks(word.text, marks), rules.space_before))
-        for word in _set_quotes(list_words(transcript), rules.quotes)
+        for word in _set_quotes(transcript.cue_words, rules.quotes)
     )
-    return replace(transcript, words=words, cues=refill(transcript.cues, words))
+    return transcript.with_words(words)
 
 
 def finish_line(line: Sequence[Word], rules: Text) -> tuple[Word, ...]:
@@ -48,17 +47,6 @@ def finish_line(line: Sequence[Word], rules: Text) -> tuple[Word, ...]:
 
 def _with_text(word: Word, text: str) -> Word:
     return replace(word, text=text) if text != word.text and text.strip() else word
-
-
-def list_words(transcript: Transcript) -> Sequence[Word]:
-    return [word for cue in transcript.cues for word in cue.words] or transcript.words
-
-
-def refill(cues: Sequence[Cue], words: Sequence[Word]) -> tuple[Cue, ...]:
-    supply = iter(words)
-    return tuple(
-        replace(cue, lines=tuple(tuple(islice(supply, len(line))) for line in cue.lines)) for cue in cues
-    )
 
 
 def _set_quotes(words: Sequence[Word], quotes: str) -> Iterator[Word]:

@@ -97,8 +97,7 @@ def close_tags(cue: Cue) -> Cue:
     if not (cue.source and (unclosed or unopened)):
         return cue
     tags = [tag for tag in cue.source.tags if not any(tag is stray for stray in unopened)]
-    end = len(cue.words) - 1, len(cue.words[-1].text)
-    tags += [Tag(*end, f"</{name}>", TextStyle()) for name in reversed(unclosed)]
+    tags += [Tag(*cue.text_end, f"</{name}>", TextStyle()) for name in reversed(unclosed)]
     return replace(cue, source=replace(cue.source, tags=tuple(tags)))
 
 

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
-from itertools import groupby
+from itertools import accumulate, groupby, pairwise
 
 from captioner.core.captions import Cue
 from captioner.core.preset import Preset
@@ -115,6 +115,13 @@ class Turns:
                 labels[at] = self._cast.make_label(word.speaker, room)
             previous = word.speaker
         return labels
+
+
+def with_turns_marked(cue: Cue, cast: Cast, previous: str) -> Cue:
+    """The same lines, with the dashes and labels that they need. `previous` is who spoke last."""
+    turns = Turns(cue.words, cast, may_strip=False, previous=previous)
+    spans = list(pairwise(accumulate(map(len, cue.lines), initial=0)))
+    return with_marked_lines(cue, turns.make_lines(spans))
 
 
 def with_marked_lines(cue: Cue, lines: Iterable[Sequence[Word]]) -> Cue:

@@ -11,7 +11,6 @@ from captioner.core.context import get_logger
 from captioner.core.preset import Text
 from captioner.core.speakers import for_each_speaker
 from captioner.core.types import Word
-from captioner.cues.house_style import list_words, refill
 from captioner.text import cjk_marks, serbian
 from captioner.text.chinese import convert_script
 from captioner.text.languages import base_language, language_name, script_subtag
@@ -93,7 +92,7 @@ def _main_alphabet(words: Sequence[Word]) -> str:
 
 
 def _convert_chinese(transcript: Transcript, script: str) -> Transcript:
-    words = list_words(transcript)
+    words = transcript.cue_words
     # A word may depend on its neighbours: 发 is 髮 in 头发 and 發 in 发现. A line may be in another language.
     text = "".join([word.text + " " * (word.space_after or word.ends_line) for word in words])
     converted = convert_script(text, script)
@@ -103,13 +102,13 @@ def _convert_chinese(transcript: Transcript, script: str) -> Transcript:
     for word in words:
         unified.append(replace(word, text=converted[offset : offset + len(word.text)]))
         offset += len(word.text) + (word.space_after or word.ends_line)
-    return replace(transcript, words=tuple(unified), cues=refill(transcript.cues, unified))
+    return transcript.with_words(unified)
 
 
 def _respell(transcript: Transcript, alphabet: str) -> Transcript:
-    words = tuple(replace(w, text="".join(serbian.spell(w.text, alphabet))) for w in list_words(transcript))
-    cues = [_with_moved_tags(cue, alphabet) for cue in transcript.cues]
-    return replace(transcript, words=words, cues=refill(cues, words))
+    words = tuple(replace(w, text="".join(serbian.spell(w.text, alphabet))) for w in transcript.cue_words)
+    cues = tuple(_with_moved_tags(cue, alphabet) for cue in transcript.cues)
+    return replace(transcript, cues=cues).with_words(words)
 
 
 def _with_moved_tags(cue: Cue, alphabet: str) -> Cue:

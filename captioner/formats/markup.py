@@ -158,7 +158,7 @@ def html_marks(cue: Cue, elements: Callable[[TextStyle], list[Element]], colors:
     for word, offset, _, style in style_changes(cue, colors):
         change(word, offset, elements(style))
     if opened:
-        change(len(cue.words) - 1, len(cue.words[-1].text), [])
+        change(*cue.text_end, [])
     return marks
 
 
@@ -218,7 +218,6 @@ def turns(cue: Cue, *, at_dashes: bool = False) -> list[tuple[str, Cue]]:
         return [(words[0].speaker, cue)]
     parts = []
     for first, stop in pairwise([*starts, len(words)]):
-        cuts = [first, *(at for at in line_starts if first < at < stop), stop]
-        lines = tuple(words[a:b] for a, b in pairwise(cuts))
-        parts.append((words[first].speaker, replace(cue, lines=lines, source=slice_source(cue, first, stop))))
+        part = replace(cue, lines=cue.lines_between(first, stop), source=slice_source(cue, first, stop))
+        parts.append((words[first].speaker, part))
     return parts

@@ -106,7 +106,7 @@ def _with_renamed_voices(cue: Cue, marks: list[Mark]) -> list[Mark] | None:
 def _voiced_marks(cue: Cue, colors: Palette, box: str) -> list[Mark]:
     parts, marks, first = turns(cue), [], 0
     for speaker, part in parts:
-        own, end = html_marks(part, _elements, colors), (len(part.words) - 1, len(part.words[-1].text))
+        own, end = html_marks(part, _elements, colors), part.text_end
         if box:
             own = [Mark(0, 0, f"<c.{box}>"), *own, Mark(*end, "</c>")]
         if speaker:

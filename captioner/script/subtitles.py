@@ -43,7 +43,7 @@ def retime_cues(
     heard = [each for each, flag in zip(cue_parts, is_heard, strict=True) if flag]
     findings = [] if keep_all else [f for each in heard for f in _cut_words(each, entries)]
     entries = _with_every_word_timed(entries, heard, end_ms)
-    moved = [with_words(each.cue, [entries[place].word for place in each.places]) for each in heard]
+    moved = [spanning(each.cue, [entries[place].word for place in each.places]) for each in heard]
     clock = _Clock(heard, moved, len(cues))
     extras = [entry.word for entry in entries if entry.source is None]
     pairs = [
@@ -83,13 +83,9 @@ def _cue_parts(cues: Sequence[Cue], entries: Sequence[AlignedWord]) -> Iterator[
 
 
 def _part(cue: Cue, first: int, last: int) -> Cue:
-    starts = accumulate(map(len, cue.lines), initial=0)
-    lines = (
-        line[max(first - at, 0) : max(last - at, 0)] for at, line in zip(starts, cue.lines, strict=False)
-    )
     words = cue.words[first:last]
     return Cue(
-        words[0].start_ms, words[-1].end_ms, tuple(filter(None, lines)), slice_source(cue, first, last)
+        words[0].start_ms, words[-1].end_ms, cue.lines_between(first, last), slice_source(cue, first, last)
     )
 
 
@@ -113,9 +109,9 @@ def _with_every_word_timed(
     return fit_in(entries, untimed, end_ms)
 
 
-def with_words(cue: Cue, words: Sequence[Word]) -> Cue:
-    bounds = pairwise(accumulate(map(len, cue.lines), initial=0))
-    return Cue(words[0].start_ms, words[-1].end_ms, tuple(tuple(words[a:b]) for a, b in bounds), cue.source)
+def spanning(cue: Cue, words: Sequence[Word]) -> Cue:
+    """With these words in place of its own, and their times."""
+    return replace(cue.with_words(words), start_ms=words[0].start_ms, end_ms=words[-1].end_ms)
 
 
 def shifted(cue: Cue, span: Span) -> Cue:
@@ -125,7 +121,7 @@ def shifted(cue: Cue, span: Span) -> Cue:
         )
 
     words = [replace(w, start_ms=at(w.start_ms), end_ms=at(w.end_ms), timed_by=ESTIMATED) for w in cue.words]
-    return replace(with_words(cue, words), start_ms=span.start_ms, end_ms=span.end_ms)
+    return replace(cue.with_words(words), start_ms=span.start_ms, end_ms=span.end_ms)
 
 
 class _Clock:

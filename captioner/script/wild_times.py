@@ -11,7 +11,7 @@ from captioner.core.types import Span
 from captioner.script.anchors import RecognizedText, find_anchors
 from captioner.script.gaps import divide_span
 from captioner.script.plan import LETTER_MS
-from captioner.script.subtitles import with_words
+from captioner.script.subtitles import spanning
 from captioner.script.text import words_of_cues
 
 _SHORTEST_MS = 1000
@@ -73,7 +73,7 @@ def _between(cues: Sequence[Cue], index: int, sound: Sequence[int], not_before_m
     span = Span(start, min(end, latest) if latest > start else end)
     parts = divide_span(span, [len(word.text) for word in cue.words])
     words = [replace(w, start_ms=p.start_ms, end_ms=p.end_ms) for w, p in zip(cue.words, parts, strict=True)]
-    return with_words(cue, words)
+    return spanning(cue, words)
 
 
 def _in_time_order(cues: Sequence[Cue], changes: Mapping[int, Cue]) -> list[tuple[int, Cue]]:

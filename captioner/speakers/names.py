@@ -3,7 +3,7 @@
 from collections import Counter, defaultdict
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
-from itertools import count, islice
+from itertools import count
 from statistics import mode
 
 from captioner.core.captions import Transcript
@@ -19,12 +19,9 @@ _AGREEMENT = 0.6
 def with_speakers(transcript: Transcript, speakers: Sequence[str]) -> Transcript:
     """One for each word. An author's cues get the same words."""
     words = tuple(replace(word, speaker=name) for word, name in zip(transcript.words, speakers, strict=True))
-    cues, rest = transcript.cues, iter(words)
-    if sum(len(cue.words) for cue in cues) == len(words):
-        cues = tuple(
-            replace(cue, lines=tuple(tuple(islice(rest, len(n))) for n in cue.lines)) for cue in cues
-        )
-    return replace(transcript, words=words, cues=cues)
+    if sum(len(cue.words) for cue in transcript.cues) == len(words):
+        return transcript.with_words(words)
+    return replace(transcript, words=words)
 
 
 def renamed(transcript: Transcript, names: Mapping[str, str]) -> Transcript:

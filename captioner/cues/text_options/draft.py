@@ -10,7 +10,6 @@ from captioner.core.preset import Preset
 from captioner.core.runs import cut_by_sizes
 from captioner.core.speakers import places_by_speaker
 from captioner.core.types import Token, Word
-from captioner.cues.house_style import list_words
 from captioner.cues.word_cleanup import divide_time
 from captioner.text.words import split_dash, split_words
 
@@ -73,7 +72,7 @@ Change = Callable[[Draft, Preset], None]
 
 def revise(transcript: Transcript, change: Change, preset: Preset) -> Transcript:
     """The transcript after `change` has worked on each speaker's words."""
-    words = list_words(transcript)
+    words = transcript.cue_words
     places = places_by_speaker(words)
     results: list[list[Word]] = [[] for _ in words]
     for own in places:

@@ -8,7 +8,6 @@ from dataclasses import replace
 from captioner.core.captions import Cue, Tag, Transcript
 from captioner.core.preset import Preset
 from captioner.core.types import Word
-from captioner.cues.house_style import list_words, refill
 from captioner.cues.text_options.draft import Draft, revise
 from captioner.cues.text_options.removal import Remover, capitalize
 from captioner.text.grammar import Lexicon
@@ -83,13 +82,12 @@ def mask_words(transcript: Transcript, preset: Preset) -> Transcript:
         return text
 
     transcript = revise(transcript, mask_draft, preset)
-    words = _mask_names(transcript, mask_text)
+    transcript = transcript.with_words(_mask_names(transcript, mask_text))
     header = transcript.file_header
     lines = header.text.split("\n") if header else []
     return replace(
         transcript,
-        words=words,
-        cues=tuple(_mask_notes(cue, mask_text) for cue in refill(transcript.cues, words)),
+        cues=tuple(_mask_notes(cue, mask_text) for cue in transcript.cues),
         findings=tuple(replace(found, message=mask_text(found.message)) for found in transcript.findings),
         file_header=header
         and replace(header, text="\n".join(x if _STYLE_LINE.match(x) else mask_text(x) for x in lines)),
@@ -98,7 +96,7 @@ def mask_words(transcript: Transcript, preset: Preset) -> Transcript:
 
 def _mask_names(transcript: Transcript, mask: Callable[[str], str]) -> tuple[Word, ...]:
     """Two names that look alike when masked must stay two speakers."""
-    words, names = list_words(transcript), dict[str, str]()
+    words, names = transcript.cue_words, dict[str, str]()
     for name in dict.fromkeys(word.speaker for word in words):
         names[name] = f"{mask(name)} {len(names) + 1}" if mask(name) in names.values() else mask(name)
     return tuple(w if names[w.speaker] == w.speaker else replace(w, speaker=names[w.speaker]) for w in words)

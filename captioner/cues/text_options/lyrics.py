@@ -43,10 +43,10 @@ def _add_notes(cue: Cue, mark: str) -> Cue:
     )
     lines[-1][-1] = replace(lines[-1][-1], text=f"{lines[-1][-1].text} {mark}")
     if source := cue.source:
-        last, end = len(cue.words) - 1, len(cue.words[-1].text)
+        end = cue.text_end
 
         def move(word: int, offset: int) -> int:
-            return offset + len(lead) * ((word == 0 and offset > 0) + ((word, offset) == (last, end)))
+            return offset + len(lead) * ((word == 0 and offset > 0) + ((word, offset) == end))
 
         tags = tuple(replace(tag, offset=move(tag.word, tag.offset)) for tag in source.tags)
         syllables = tuple(replace(s, offset=s.offset + len(lead) * (s.word == 0)) for s in source.syllables)
@@ -60,5 +60,5 @@ def _italicize(cue: Cue) -> Cue:
     own = [tag for tag in source.tags if not tag.raw or tag.raw.lower() not in (opening, closing)]
     tags = [replace(tag, style=replace(tag.style, italic=True)) for tag in own]
     plain = Tag(0, 0, opening, TextStyle(italic=True))
-    end = Tag(len(cue.words) - 1, len(cue.words[-1].text), closing, TextStyle())
+    end = Tag(*cue.text_end, closing, TextStyle())
     return replace(cue, source=replace(source, tags=(plain, *tags, end)))
