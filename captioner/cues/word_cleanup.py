@@ -1,12 +1,13 @@
 """Puts words in order of time and splits overlong ones, before cues are built from them."""
 
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import replace
 from itertools import accumulate, groupby, pairwise
 
 from captioner.core.preset import Preset
-from captioner.core.types import ESTIMATED, Token, Word
+from captioner.core.times import spread
+from captioner.core.types import ESTIMATED, Span, Token, Word
 from captioner.text.width import measure
 from captioner.text.words import split_words
 
@@ -40,8 +41,7 @@ def order_words(words: Sequence[Word]) -> list[Word]:
             end = min(end, together[index + 1][0])
         start = max(start, ordered[-1].end_ms if ordered else 0)
         end = max(end, start + (_SHORTEST_WORD_MS * len(group) if len(group) > 1 else 1))
-        spans = divide_time(start, end, [1] * len(group))
-        ordered += [replace(word, start_ms=a, end_ms=b) for word, (a, b) in zip(group, spans, strict=True)]
+        ordered += spread(group, Span(start, end), [1] * len(group))
     return ordered
 
 
@@ -57,11 +57,11 @@ def split_long_words(words: Sequence[Word], preset: Preset) -> list[Word]:
         if len(tokens) == 1 or word.end_ms - word.start_ms < len(tokens):
             fitted.append(word)
             continue
-        spans = divide_time(word.start_ms, word.end_ms, [len(token.text) for token in tokens])
-        fitted += [
-            Word(token.text, start, end, token.space_after, word.confidence, ESTIMATED, speaker=word.speaker)
-            for token, (start, end) in zip(tokens, spans, strict=True)
+        pieces = [
+            Word(token.text, 0, 0, token.space_after, word.confidence, ESTIMATED, speaker=word.speaker)
+            for token in tokens
         ]
+        fitted += spread(pieces, Span(word.start_ms, word.end_ms), [len(token.text) for token in tokens])
         fitted[-1] = replace(fitted[-1], space_after=word.space_after, ends_line=word.ends_line)
     return fitted
 
@@ -89,11 +89,3 @@ def _cut(token: Token, preset: Preset) -> list[Token]:
     ]
     pieces = [Token(text.rstrip(), text[-1].isspace()) for text in texts if text.strip()]
     return [*pieces[:-1], Token(pieces[-1].text, token.space_after)]
-
-
-def divide_time(start_ms: int, end_ms: int, shares: Sequence[int]) -> Iterator[tuple[int, int]]:
-    """Consecutive spans of a millisecond or more."""
-    spare, total = end_ms - start_ms - len(shares), sum(shares)
-    return pairwise(
-        start_ms + index + spare * done // total for index, done in enumerate([0, *accumulate(shares)])
-    )

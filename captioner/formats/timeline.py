@@ -10,7 +10,8 @@ from captioner.core.context import get_logger
 from captioner.core.errors import OptionError, OutputError
 from captioner.core.speakers import shown_speakers
 from captioner.core.timecode import format_clock, frame_at, frame_start_ms, is_drop_frame, parse_timecode
-from captioner.core.types import MediaInfo, Word
+from captioner.core.times import moved
+from captioner.core.types import MediaInfo
 from captioner.formats.names import tidy_name
 
 logger = get_logger(__name__)
@@ -70,8 +71,7 @@ def visible_cues(captions: Captions, offset_ms: int = 0) -> list[Cue]:
     is_renamed = any(name != new for name, new in shown.items())
     for number, cue in enumerate(captions.cues, 1):
         if is_renamed:
-            lines = (tuple(replace(word, speaker=shown[word.speaker]) for word in line) for line in cue.lines)
-            cue = replace(cue, lines=tuple(lines))
+            cue = cue.with_words(replace(word, speaker=shown[word.speaker]) for word in cue.words)
         text = "".join([word.text for word in cue.words])
         if bad := _NOT_TEXT.search(text):
             raise OutputError(
@@ -114,13 +114,9 @@ def warn_of_losses(
             logger.warning("The %s leaves out the %s at line %s.", format_name, what, list_some(lines))
 
 
-def moved_word(word: Word, by_ms: int) -> Word:
-    return replace(word, start_ms=word.start_ms + by_ms, end_ms=word.end_ms + by_ms)
-
-
 def moved_cue(cue: Cue, by_ms: int) -> Cue:
-    lines = tuple(tuple(moved_word(word, by_ms) for word in line) for line in cue.lines)
-    return replace(cue, start_ms=max(cue.start_ms + by_ms, 0), end_ms=cue.end_ms + by_ms, lines=lines)
+    cue = cue.with_words(moved(word, by_ms) for word in cue.words)
+    return replace(cue, start_ms=max(cue.start_ms + by_ms, 0), end_ms=cue.end_ms + by_ms)
 
 
 def start_offset_ms(captions: Captions) -> int:

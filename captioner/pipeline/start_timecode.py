@@ -6,7 +6,8 @@ from captioner.config.options import frame_rate, preset_for, start_timecode
 from captioner.core.captions import Captions, Transcript
 from captioner.core.context import get_logger
 from captioner.core.job import Options
-from captioner.formats.timeline import moved_cue, moved_word, start_offset_ms
+from captioner.core.times import moved
+from captioner.formats.timeline import moved_cue, start_offset_ms
 
 _log = get_logger(__name__)
 
@@ -31,7 +32,7 @@ def from_zero(transcript: Transcript, options: Options) -> Transcript:
     _log.info("The subtitles already count from %s, so it is not added again.", label)
     return replace(
         transcript,
-        words=tuple(moved_word(word, -offset_ms) for word in transcript.words),
+        words=tuple(moved(word, -offset_ms) for word in transcript.words),
         cues=tuple(
             replace(moved_cue(cue, -offset_ms), start_ms=cue.start_ms - offset_ms) for cue in transcript.cues
         ),

@@ -3,11 +3,12 @@
 from bisect import bisect_left
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
-from itertools import accumulate, groupby, pairwise
+from itertools import groupby
 from typing import Literal, NamedTuple
 
 from rapidfuzz.distance import LCSseq
 
+from captioner.core.times import divide
 from captioner.core.types import Span, middle_ms
 from captioner.script.anchors import PAUSE_MS, RecognizedText
 from captioner.script.text import ScriptWord
@@ -202,14 +203,7 @@ class Gaps:
 
 
 def divide_span(span: Span, sizes: Sequence[int]) -> list[Span]:
-    """The span in parts of these sizes. Each gets a least length first, as far as there is room."""
-    least = min(LEAST_WORD_MS, span.duration_ms // len(sizes))
-    spare, total = span.duration_ms - least * len(sizes), sum(sizes)
-    marks = accumulate(sizes if total else [1] * len(sizes), initial=0)
-    edges = (
-        span.start_ms + least * i + spare * mark // (total or len(sizes)) for i, mark in enumerate(marks)
-    )
-    return [Span(start, end) for start, end in pairwise(edges)]
+    return divide(span, sizes, LEAST_WORD_MS)
 
 
 def _claims(pieces: Sequence[_Piece], spans: Sequence[Span | None]) -> list[tuple[list[_Piece], Span | None]]:

@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import replace
 
+from captioner.core.times import moved
 from captioner.core.types import Span, Word
 from captioner.script.anchors import Anchor, RecognizedText
 from captioner.script.gaps import Gaps
@@ -17,13 +18,13 @@ def time_retyped(
 ) -> list[Word]:
     """Every typed word, in order and within `room`. Only its times, and how they were found, change."""
     language, zero = base_language(language), room.start_ms
-    moved = [replace(word, start_ms=word.start_ms - zero, end_ms=word.end_ms - zero) for word in heard]
+    heard = [moved(word, -zero) for word in heard]
     script = [
         ScriptWord(word.text, word.space_after, key, number, 1, False, 0, False)
         for number, (word, key) in enumerate(zip(typed, phonetic_keys(typed, language), strict=True))
     ]
     # Whoever types a word has heard it, so it is believed wherever it stands.
-    gaps = Gaps(RecognizedText.of(moved, language), room.duration_ms, lambda span, lines: [span] * len(lines))
+    gaps = Gaps(RecognizedText.of(heard, language), room.duration_ms, lambda span, lines: [span] * len(lines))
     entries = keep_every_word(match_script(script, anchors, gaps), room.duration_ms)
     timed = (entry.word for entry in entries if entry.source)
     return [

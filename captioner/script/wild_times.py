@@ -3,13 +3,13 @@
 from bisect import bisect_right
 from collections import Counter
 from collections.abc import Mapping, Sequence
-from dataclasses import replace
 
 from captioner.core.captions import Cue
 from captioner.core.runs import longest_increasing
+from captioner.core.times import spread
 from captioner.core.types import Span
 from captioner.script.anchors import RecognizedText, find_anchors
-from captioner.script.gaps import divide_span
+from captioner.script.gaps import LEAST_WORD_MS
 from captioner.script.plan import LETTER_MS
 from captioner.script.subtitles import spanning
 from captioner.script.text import words_of_cues
@@ -71,9 +71,7 @@ def _between(cues: Sequence[Cue], index: int, sound: Sequence[int], not_before_m
     start = max(start, not_before_ms)
     end = start + _needs_ms(cue)
     span = Span(start, min(end, latest) if latest > start else end)
-    parts = divide_span(span, [len(word.text) for word in cue.words])
-    words = [replace(w, start_ms=p.start_ms, end_ms=p.end_ms) for w, p in zip(cue.words, parts, strict=True)]
-    return spanning(cue, words)
+    return spanning(cue, spread(cue.words, span, [len(word.text) for word in cue.words], LEAST_WORD_MS))
 
 
 def _in_time_order(cues: Sequence[Cue], changes: Mapping[int, Cue]) -> list[tuple[int, Cue]]:

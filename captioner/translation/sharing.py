@@ -6,10 +6,10 @@ from itertools import accumulate, pairwise
 from math import inf
 
 from captioner.core.preset import Preset
-from captioner.core.types import ESTIMATED, Word
+from captioner.core.times import spread
+from captioner.core.types import ESTIMATED, Span, Word
 from captioner.cues.break_scores import score_gaps
 from captioner.cues.units import Unit, UnitMaker
-from captioner.cues.word_cleanup import divide_time
 from captioner.text.sentences import FULL_WIDTH_STOPS
 from captioner.text.words import split_words
 
@@ -64,8 +64,5 @@ def laid_over(words: Sequence[Word], spoken: Sequence[Word]) -> list[Word]:
     """The words, spread over the time of the spoken ones and given their speaker."""
     start_ms = spoken[0].start_ms
     end_ms = max(start_ms + len(words), *(word.end_ms for word in spoken))
-    spans = divide_time(start_ms, end_ms, [len(word.text) + 1 for word in words])
-    return [
-        replace(word, start_ms=start, end_ms=end, timed_by=ESTIMATED, speaker=spoken[0].speaker)
-        for word, (start, end) in zip(words, spans, strict=True)
-    ]
+    estimated = [replace(word, timed_by=ESTIMATED, speaker=spoken[0].speaker) for word in words]
+    return spread(estimated, Span(start_ms, end_ms), [len(word.text) + 1 for word in words])

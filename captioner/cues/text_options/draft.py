@@ -9,8 +9,8 @@ from captioner.core.captions import Cue, CueSource, Syllable, Transcript
 from captioner.core.preset import Preset
 from captioner.core.runs import cut_by_sizes
 from captioner.core.speakers import places_by_speaker
-from captioner.core.types import Token, Word
-from captioner.cues.word_cleanup import divide_time
+from captioner.core.times import moved, spread
+from captioner.core.types import Span, Token, Word
 from captioner.text.words import split_dash, split_words
 
 _BREAK_MS = 2000
@@ -107,12 +107,8 @@ def _retime(old: Sequence[Word], tokens: list[Token]) -> list[list[Word]]:
     end_ms = max(old[-1].end_ms, start_ms + len(tokens))
     confidence = min((word.confidence for word in old if word.confidence is not None), default=None)
     model = replace(old[0], confidence=confidence, ends_line=False)
-    new = [
-        replace(model, text=token.text, space_after=token.space_after, start_ms=start, end_ms=end)
-        for token, (start, end) in zip(
-            tokens, divide_time(start_ms, end_ms, [len(token.text) for token in tokens]), strict=True
-        )
-    ]
+    pieces = [replace(model, text=token.text, space_after=token.space_after) for token in tokens]
+    new = spread(pieces, Span(start_ms, end_ms), [len(token.text) for token in tokens])
     new[-1] = replace(new[-1], ends_line=any(word.ends_line for word in old))
     return [new, *([] for _ in old[1:])]
 
@@ -137,10 +133,7 @@ def _drop_empty_cues(cues: Sequence[Cue]) -> tuple[Cue, ...]:
     for cue in cues:
         if not cue.lines and cue.source and cue.source.non_text_events and kept and (heir := kept[0].source):
             shift = cue.start_ms - kept[0].start_ms
-            events = [
-                replace(event, start_ms=event.start_ms + shift, end_ms=event.end_ms + shift)
-                for event in cue.source.non_text_events
-            ]
+            events = [moved(event, shift) for event in cue.source.non_text_events]
             kept[0] = replace(kept[0], source=replace(heir, non_text_events=(*heir.non_text_events, *events)))
     return tuple(kept)
 

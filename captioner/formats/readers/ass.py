@@ -11,6 +11,7 @@ from pysubs2 import SSAFile
 
 from captioner.core.captions import DRAWN_EFFECT, CueSource, FileHeader, NonTextEvent, Position, TextStyle
 from captioner.core.errors import InputError
+from captioner.core.times import moved
 from captioner.core.types import MediaInfo
 from captioner.formats.ass_fonts import OWN_FONTS
 from captioner.formats.ass_styles import (
@@ -174,7 +175,6 @@ def _attach(non_text_events: list[NonTextEvent], builders: list[CueBuilder]) -> 
     groups = defaultdict(list)
     for event in non_text_events if builders else ():
         index = max(bisect_right(builders, event.start_ms, key=lambda builder: builder.start_ms) - 1, 0)
-        origin = builders[index].start_ms
-        groups[index].append(replace(event, start_ms=event.start_ms - origin, end_ms=event.end_ms - origin))
+        groups[index].append(moved(event, -builders[index].start_ms))
     for index, group in groups.items():
         builders[index].source = replace(builders[index].source, non_text_events=tuple(group))
