@@ -3,7 +3,7 @@
 from bisect import bisect_left
 from collections.abc import Sequence
 from dataclasses import replace
-from itertools import accumulate, pairwise
+from itertools import pairwise
 
 from captioner.core.captions import Cue, slice_source
 from captioner.core.types import Word
@@ -12,7 +12,7 @@ from captioner.cues.break_scores import score_gaps
 from captioner.cues.search import Breaks, find_cues
 from captioner.cues.timing import find_speech
 from captioner.cues.turns import Cast, Turns, with_marked_lines
-from captioner.cues.units import UnitMaker
+from captioner.cues.units import UnitMaker, running_widths
 from captioner.cues.word_cleanup import order_words, split_long_words
 from captioner.text.width import measure
 
@@ -78,7 +78,7 @@ class LineBreaker:
         units = self._units.group(turns.words, turns.starts, turns.labels)
         if not units:
             return []
-        offsets = [0.0, *accumulate(unit.width + unit.space for unit in units)]
+        offsets = running_widths(units)
         room = self._preset.layout.max_chars - self._cast.dash_width
 
         def fits(breaks: Breaks) -> bool:

@@ -2,14 +2,13 @@
 
 from collections.abc import Sequence
 from functools import cache
-from itertools import accumulate
 from math import exp, inf, log
 from typing import NamedTuple
 
 from captioner.core.preset import Preset
 from captioner.cues.break_features import LINE_KNOTS, find_mark_kind
 from captioner.cues.break_scores import load_weights
-from captioner.cues.units import Unit
+from captioner.cues.units import Unit, running_widths
 from captioner.text.grammar import SENTENCE
 
 _STEPS = 48
@@ -36,7 +35,7 @@ def score_lines(units: Sequence[Unit], scores: Sequence[float], preset: Preset) 
     # Lengths are in steps. For each position, the odds of a line that starts there, by its end and length.
     odds = _tabulate_odds(preset.grammar.weights)
     rows = [odds[kind == 2] for kind in kinds]
-    widths = [0.0, *accumulate(unit.width + unit.space for unit in units)]
+    widths = running_widths(units)
     limit = preset.layout.max_chars
     offsets = [width * _STEPS / limit for width in widths]
     earliest = _find_earliest_starts(units, widths, preset)

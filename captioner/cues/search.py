@@ -11,7 +11,7 @@ from captioner.cues.break_features import find_mark_kind
 from captioner.cues.break_scores import score_pause
 from captioner.cues.frames import FrameGrid
 from captioner.cues.lines import score_lines
-from captioner.cues.units import Unit
+from captioner.cues.units import Unit, running_widths
 
 # Costs are in log odds, as the fitted weights are.
 BREAK_THRESHOLD = 0.3
@@ -146,7 +146,7 @@ class _CueCosts:
             preset.timing,
             shots_ms,
         )
-        self._offsets = [0.0, *accumulate(unit.width + unit.space for unit in units)]
+        self._offsets = running_widths(units)
         self._kinds = [
             2,
             *(2 if unit.ends_cue else find_mark_kind(unit.shape.mark) for unit in units[:-1]),

@@ -2,14 +2,14 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
-from itertools import accumulate, pairwise
+from itertools import pairwise
 from math import inf, log
 
 from captioner.core.preset import Preset
 from captioner.core.syllables import syllable_starts
 from captioner.core.types import Word
 from captioner.cues.break_scores import score_gaps
-from captioner.cues.units import Unit, UnitMaker
+from captioner.cues.units import Unit, UnitMaker, running_widths
 from captioner.text.languages import base_language
 
 # The worth of each sign that a line ends.
@@ -49,7 +49,7 @@ def _gap_worth(before: Word, after: Word, grammar: float, language: str) -> floa
 
 def _best_stops(units: Sequence[Unit], worth: Sequence[float], max_chars: float) -> list[int]:
     """After how many units each line ends. `worth` is that of a break after each."""
-    offsets = [0.0, *accumulate(unit.width + unit.space for unit in units)]
+    offsets = running_widths(units)
     best = [(0.0, 0)]
     for stop in range(1, len(units) + 1):
         choice = (-inf, stop - 1)

@@ -34,6 +34,11 @@ class Unit(NamedTuple):
     """Another speaker follows, on a new line."""
 
 
+def running_widths(units: Sequence[Unit]) -> list[float]:
+    """The width of all that comes before each unit, and then of all of them. Spaces count."""
+    return [0.0, *accumulate(unit.width + unit.space for unit in units)]
+
+
 class UnitMaker:
     """Keeps what it has learned about each distinct word, since most words recur."""
 

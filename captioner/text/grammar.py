@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 from captioner.core.types import Token, Word
 from captioner.text.sentences import SENTENCE_MARKS, Stop, find_stops, load_usage
-from captioner.text.words import KANA, has_script, is_opening
+from captioner.text.words import KANA, has_script, is_opening, split_marks
 
 WORD_CLASSES = (
     "article",
@@ -148,12 +148,9 @@ class Lexicon:
         return False
 
     def _analyse(self, text: str) -> Shape:
-        start, end = 0, len(text)
-        while start < end and not text[start].isalnum():
-            start += 1
-        while end > start and not text[end - 1].isalnum() and unicodedata.category(text[end - 1])[0] != "M":
-            end -= 1
-        before, core, after = text[:start], text[start:end], text[end:] if start < end else text
+        before, core, after = split_marks(text)
+        if not core:  # Marks alone may open as well as close.
+            before = after = text
         head = tail = _fold(core)
         if "'" in head and head not in self._classes:
             elision = _ELISION.fullmatch(head)

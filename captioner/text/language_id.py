@@ -20,6 +20,8 @@ _SAMPLE_CHARS = 4000
 _SURE_OF_A_WORD, _SURE_OF_LONG_TEXT, _LONG_TEXT_CHARS = 0.75, 0.4, 500
 _KANA_SHARE = 0.1
 """Chinese text may quote a Japanese name. Japanese has more kana than this, or none, as on signs."""
+_LEAST_PROBABILITY = 1e-5
+"""The model leaves out less likely languages."""
 _DIALECTS = {"arz": "ar", "wuu": "zh"}
 
 
@@ -32,9 +34,8 @@ def guess_language(text: str) -> str | None:
     best = likeliest(probabilities)
     # The model takes much Cantonese, and some Mandarin, for Japanese.
     han = "".join(char for char in letters if has_script(HAN, char))
-    if 2 * len(han) > len(letters) and sum(has_script(KANA, char) for char in letters) < _KANA_SHARE * len(
-        han
-    ):
+    kana = sum(has_script(KANA, char) for char in letters)
+    if 2 * len(han) > len(letters) and kana < _KANA_SHARE * len(han):
         return "yue" if best == "yue" or is_cantonese(han) else "ja" if _is_kanji(han) else "zh"
     if relative := relative_by_words(text[:_SAMPLE_CHARS], probabilities):
         return relative
@@ -49,14 +50,13 @@ def _is_kanji(han: str) -> bool:
 
 
 def language_probability(text: str, language: str) -> float:
-    return _predict(text).get(language, 1e-5)
+    return _predict(text).get(language, _LEAST_PROBABILITY)
 
 
 def language_shares(text: str, among: Iterable[str]) -> dict[str, float]:
     """Each language's probability, given that the text is in one of them. They are equal for no text."""
     probabilities = _predict(text) if text.strip() else {}
-    # The model leaves out languages under this probability.
-    shares = {language: probabilities.get(language, 1e-5) for language in among}
+    shares = {language: probabilities.get(language, _LEAST_PROBABILITY) for language in among}
     total = sum(shares.values())
     return {language: share / total for language, share in shares.items()}
 

@@ -10,9 +10,15 @@ from typing import Any
 
 from captioner.core.preset import Text
 from captioner.core.types import Token, Word
-from captioner.text.languages import base_language
 from captioner.text.sentences import FULL_WIDTH_STOPS
-from captioner.text.words import HAN, KANA, find_offsets, has_script, is_unspaced, leads_next_word
+from captioner.text.words import (
+    HAN,
+    find_offsets,
+    has_script,
+    is_japanese,
+    is_unspaced,
+    leads_next_word,
+)
 
 
 class Bond(IntEnum):
@@ -64,7 +70,7 @@ def _bind_run(texts: list[str], language: str) -> list[Bond]:
     from icu4py.breakers import LineBreaker, WordBreaker
 
     run = "".join(texts)
-    if has_script(KANA, run) or (has_script(HAN, run) and base_language(language) == "ja"):
+    if is_japanese(run, language):
         free = find_offsets(_load_japanese_phrases().parse(run))
         free |= {match.end() for match in re.finditer(f"[、{FULL_WIDTH_STOPS}]+", run)}
     elif has_script(HAN, run):

@@ -40,6 +40,11 @@ def is_unspaced(text: str) -> bool:
     return has_script(_UNSPACED, text)
 
 
+def is_japanese(text: str, language: str) -> bool:
+    """Kana settle it. Chinese characters alone go by the language."""
+    return has_script(KANA, text) or (has_script(HAN, text) and base_language(language) == "ja")
+
+
 def fold_letters(text: str) -> str:
     """Its letters and digits alone, in one case, for comparing two spellings."""
     return "".join(filter(str.isalnum, text.casefold()))
@@ -182,7 +187,7 @@ def _find_boundaries(chunk: str, language: str) -> set[int]:
     from icu4py.breakers import WordBreaker
 
     clusters = find_offsets(split_graphemes(chunk))
-    if has_script(KANA, chunk) or (has_script(HAN, chunk) and base_language(language) == "ja"):
+    if is_japanese(chunk, language):
         certain = {match.end() for match in _JAPANESE_WORD_END.finditer(chunk)}
         return clusters & (find_offsets(_load_japanese_words().parse(chunk)) | certain)
     for run in _compile_class(SOUTHEAST_ASIAN).finditer(chunk):

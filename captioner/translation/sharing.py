@@ -9,7 +9,7 @@ from captioner.core.preset import Preset
 from captioner.core.times import spread
 from captioner.core.types import ESTIMATED, Span, Word
 from captioner.cues.break_scores import score_gaps
-from captioner.cues.units import Unit, UnitMaker
+from captioner.cues.units import Unit, UnitMaker, running_widths
 from captioner.text.sentences import FULL_WIDTH_STOPS
 from captioner.text.words import split_words
 
@@ -41,7 +41,7 @@ class Sharer:
         return shares
 
     def _find_cuts(self, units: Sequence[Unit], sizes: Sequence[int]) -> list[int]:
-        offsets = [0.0, *accumulate(unit.width + unit.space for unit in units)]
+        offsets = running_widths(units)
         scores = score_gaps(units, self._preset)
         leeway = max(_LEEWAY * offsets[-1], _LEAST_LEEWAY * self._preset.layout.max_chars)
         # For each position, the cheapest cuts so far of which the last lies before it.
