@@ -16,7 +16,7 @@ from captioner.formats.font_size import Fitter
 from captioner.formats.fonts.families import AUTO, AUTO_KEY, SANS, UNIVERSAL
 from captioner.formats.keywords import keyword_colors
 from captioner.formats.markup import wants_karaoke
-from captioner.formats.timeline import clocked_cues, round_spans, warn_of_losses
+from captioner.formats.timeline import centisecond_spans, clocked_cues, warn_of_losses
 
 
 def write(captions: Captions) -> str:
@@ -45,7 +45,7 @@ def _compose(captions: Captions) -> tuple[SSAFile, str]:
     look = captions.preset.style
     is_drawn_apart = not job.is_authored and (look.places_words or look.rows > 0)
     events, line = [], 0
-    for cue, (start_cs, end_cs) in zip(cues, _spans(cues), strict=True):
+    for cue, (start_cs, end_cs) in zip(cues, centisecond_spans(cues), strict=True):
         line = cue.source.line if cue.source and job.is_authored else line
         own = dialogues(cue, start_cs, end_cs, job, ass_styles.SOURCE_EFFECT * is_drawn_apart)
         events += [(line, text) for text in own]
@@ -58,7 +58,7 @@ def _compose(captions: Captions) -> tuple[SSAFile, str]:
         from captioner.formats import ass_looks
 
         for screen in ass_looks.screens(cues, captions):
-            for cue, span in zip(screen, _spans(screen), strict=True):
+            for cue, span in zip(screen, centisecond_spans(screen), strict=True):
                 events += [(line, text) for text in ass_looks.draw(cue, *span, job)]
     warn_of_losses(captions, "ASS", ruby=True, drawings=not job.is_authored)
     # The order of events decides which is drawn on top, so an author's is kept.
@@ -80,11 +80,6 @@ def _make_job(captions: Captions, cues: Sequence[Cue]) -> Job:
         document, names, palette(captions, captions.preset.style.color), karaoke
     )
     return Job(captions, document, fitter, karaoke, speaker_styles=styles, keywords=keywords)
-
-
-def _spans(cues: Sequence[Cue]) -> list[tuple[int, int]]:
-    """Rounded down: a cue that starts a moment after its frame does would show a frame late."""
-    return round_spans(cues, [cue.start_ms // 10 for cue in cues], [cue.end_ms // 10 for cue in cues])
 
 
 def _non_text_events(cue: Cue, start_cs: int, end_cs: int, line: int, job: Job) -> Iterator[tuple[int, str]]:

@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 
 from pysubs2 import SSAFile
 
-from captioner.core.captions import Captions, Cue
+from captioner.core.captions import DRAWN_EFFECT, Captions, Cue
 from captioner.core.types import Word
 from captioner.formats.ass_styles import color_code, parse_color
 from captioner.formats.colors import Palette
@@ -36,6 +36,10 @@ class Job:
 
     def style_of(self, speaker: str) -> str:
         return self.speaker_styles.get(speaker, self.usual_style)
+
+    def drawn_fields(self, speaker: str = "", layer: int = 0) -> str:
+        """All but the times and the text, for an event that a look draws."""
+        return f"{layer},{self.style_of(speaker)},{name_field(speaker)},0,0,0,{DRAWN_EFFECT}"
 
 
 def event(untimed: str, start_cs: int, end_cs: int) -> str:

@@ -7,10 +7,10 @@ from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
-from captioner.core.captions import DRAWN_EFFECT, Captions, Cue, slice_source
+from captioner.core.captions import Captions, Cue, slice_source
 from captioner.core.preset import Style
 from captioner.formats import ass_styles
-from captioner.formats.ass_events import Job, event, event_text, name_field, styling_marks
+from captioner.formats.ass_events import Job, event, event_text, styling_marks
 from captioner.formats.ass_karaoke import Colors, held_until, karaoke_colors, karaoke_marks, word_colors
 from captioner.formats.ass_shapes import filled, number, rounded_box
 from captioner.formats.ass_styles import color_code, parse_color
@@ -138,8 +138,7 @@ def _time_words(cue: Cue, start_cs: int, end_cs: int, reveal: bool) -> list[_Tim
 
 
 def _drawn(layer: int, speaker: str, text: str, start_cs: int, end_cs: int, job: Job) -> str:
-    fields = f"{layer},{job.style_of(speaker)},{name_field(speaker)},0,0,0,{DRAWN_EFFECT}"
-    return event(f"Dialogue: {fields},{text}", start_cs, end_cs)
+    return event(f"Dialogue: {job.drawn_fields(speaker, layer)},{text}", start_cs, end_cs)
 
 
 def _plates(lines: list[PlacedLine], times: list[_Times], job: Job) -> Iterator[str]:

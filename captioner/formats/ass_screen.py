@@ -3,11 +3,11 @@
 from collections.abc import Iterator, Sequence
 from itertools import accumulate, pairwise
 
-from captioner.core.captions import DRAWN_EFFECT, Cue, slice_source
+from captioner.core.captions import Cue, slice_source
 from captioner.core.types import Span, Word
 from captioner.formats import ass_styles
 from captioner.formats.ass_dialogues import dialogue
-from captioner.formats.ass_events import Job, escape, event, name_field, styling_marks
+from captioner.formats.ass_events import Job, escape, event, styling_marks
 from captioner.formats.ass_shapes import number
 from captioner.formats.ass_styles import color_code, parse_color
 from captioner.formats.direction import RIGHT_TO_LEFT
@@ -99,10 +99,9 @@ class _Screen:
         return [top + (row + 0.5) * self._step for row in range(count)]
 
     def line(self, line: Cue, slot: Slot, y: float) -> str:
-        speaker = line.words[0].speaker
         marks = [Mark(0, 0, "{" + self._placed(line.words, y, self._size) + "}")]
         marks += styling_marks(line, self._job.colors)
-        fields = f"0,{self._job.style_of(speaker)},{name_field(speaker)},0,0,0,{DRAWN_EFFECT}"
+        fields = self._job.drawn_fields(line.words[0].speaker)
         return dialogue(line, fields, marks, slot.shown.start_ms // 10, slot.shown.end_ms // 10, self._job)
 
     def countdown(self, line: Cue, first_row: float) -> Iterator[str]:
@@ -115,17 +114,16 @@ class _Screen:
             end_ms = line.start_ms - (left - 1) * _BEAT_MS
             if end_ms >= 10:
                 # The dots that are out keep their room, so that the others do not move.
-                text = " ".join(_DOT * left) + ("{\\alpha&HFF&}" + f" {_DOT}" * (count - left)) * (
-                    left < count
-                )
+                hidden = "{\\alpha&HFF&}" + f" {_DOT}" * (count - left)
+                text = " ".join(_DOT * left) + hidden * (left < count)
                 shown = Span(max(end_ms - _BEAT_MS, 0), end_ms)
-                yield _drawn(tags + color_code(1, parse_color(color)), text, shown)
+                yield self._drawn(tags + color_code(1, parse_color(color)), text, shown)
 
     def instrumental(self, rest: Span, y: float) -> str:
         """The mark fills as the rest runs out."""
         mark = _word(tidy_name(self._look.instrumental_mark))
         tags = f"{self._placed([mark], y, self._size)}{_FADE}\\kf{rest.duration_ms // 10}"
-        return _drawn(tags, self._text(mark), rest)
+        return self._drawn(tags, self._text(mark), rest)
 
     def title_card(self, intro: Span, rows: Sequence[float]) -> list[str]:
         """In the middle during an intro. Without one, it is small and at the edge, if the rows leave room."""
@@ -146,9 +144,13 @@ class _Screen:
         for text, share, color in parts:
             word = _word(text if len(text) <= _MOST_TITLE_CHARS else text[: _MOST_TITLE_CHARS - 1] + "…")
             tags = self._placed([word], top + share * size / 2, share * size) + _FADE
-            events.append(_drawn(tags + color_code(1, parse_color(color)), self._text(word), shown))
+            events.append(self._drawn(tags + color_code(1, parse_color(color)), self._text(word), shown))
             top += share * size
         return events
+
+    def _drawn(self, tags: str, text: str, shown: Span) -> str:
+        untimed = f"Dialogue: {self._job.drawn_fields()},{{{tags}}}{text}"
+        return event(untimed, shown.start_ms // 10, shown.end_ms // 10)
 
     def _text(self, word: Word) -> str:
         if RIGHT_TO_LEFT.search(word.text):
@@ -166,8 +168,3 @@ class _Screen:
 
 def _word(text: str) -> Word:
     return Word(text, 0, 0)
-
-
-def _drawn(tags: str, text: str, shown: Span) -> str:
-    fields = f"0,Default,,0,0,0,{DRAWN_EFFECT}"
-    return event(f"Dialogue: {fields},{{{tags}}}{text}", shown.start_ms // 10, shown.end_ms // 10)

@@ -8,7 +8,7 @@ from html import escape
 from captioner.core.captions import Captions, Cue, TextStyle
 from captioner.core.timecode import format_clock
 from captioner.formats.colors import Palette, palette
-from captioner.formats.markup import placement, row_name, turns
+from captioner.formats.markup import row_name, side_name, turns
 from captioner.formats.timeline import clocked_cues, frame_size, warn_of_losses
 from captioner.formats.ttml_document import (
     BREAK,
@@ -50,7 +50,7 @@ def write(captions: Captions) -> str:
         return ids[own]
 
     for number, cue in enumerate(cues, 1):
-        side = ("left", "", "right")[(placement(cue, captions) - 1) % 3]
+        side = side_name(cue, captions)
         named = {"lines": BOX} | ({side: {"textAlign": side}} if side else {})
         named |= {"fromRight": {"direction": "rtl", "unicodeBidi": "embed"}} if is_from_right else {}
         styles |= named

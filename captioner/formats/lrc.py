@@ -17,7 +17,7 @@ from captioner.formats.markup import (
     wants_karaoke,
 )
 from captioner.formats.song_tags import song_tags
-from captioner.formats.timeline import clocked_cues, name_cue, round_spans
+from captioner.formats.timeline import centisecond_spans, clocked_cues, name_cue
 from captioner.text.words import join_words
 
 REST_CS = 50
@@ -36,7 +36,7 @@ def write(captions: Captions) -> str:
     if timing.lead_in_ms and not is_own:
         cues = _without_lead_in(cues)
     cues = sorted((part for cue in cues for part in _lines(cue)), key=lambda cue: cue.start_ms)
-    spans = round_spans(cues, [cue.start_ms // 10 for cue in cues], [cue.end_ms // 10 for cue in cues])
+    spans = centisecond_spans(cues)
     lines = [_header(transcript)]
     for number, (cue, (start_cs, end_cs)) in enumerate(zip(cues, spans, strict=True), 1):
         if stamp := _LIKE_A_STAMP.search(join_words(cue.words)):

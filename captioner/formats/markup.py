@@ -199,6 +199,11 @@ def row_name(cue: Cue, captions: Captions) -> str:
     return list(ROW_PLACEMENTS)[(placement(cue, captions) - 1) // 3]
 
 
+def side_name(cue: Cue, captions: Captions) -> str:
+    """Left or right, or empty in the centre."""
+    return ("left", "", "right")[(placement(cue, captions) - 1) % 3]
+
+
 def _opens_turn(text: str) -> bool:
     dash, rest = split_dash(text)
     return bool(dash) and any(map(str.isalnum, rest))

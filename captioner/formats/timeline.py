@@ -132,7 +132,7 @@ def clocked_cues(captions: Captions) -> list[Cue]:
     return visible_cues(captions, start_offset_ms(captions))
 
 
-def round_spans(cues: Sequence[Cue], starts: Sequence[int], ends: Sequence[int]) -> list[tuple[int, int]]:
+def _round_spans(cues: Sequence[Cue], starts: Sequence[int], ends: Sequence[int]) -> list[tuple[int, int]]:
     """Mend cue times that were rounded to a coarser unit: none is empty, and no new overlap appears."""
     spans: list[tuple[int, int]] = []
     for index, (start, end) in enumerate(zip(starts, ends, strict=True)):
@@ -143,7 +143,12 @@ def round_spans(cues: Sequence[Cue], starts: Sequence[int], ends: Sequence[int])
     return spans
 
 
+def centisecond_spans(cues: Sequence[Cue]) -> list[tuple[int, int]]:
+    """Rounded down: a cue that starts a moment after its frame does would show a frame late."""
+    return _round_spans(cues, [cue.start_ms // 10 for cue in cues], [cue.end_ms // 10 for cue in cues])
+
+
 def frame_spans(cues: Sequence[Cue], clock: FrameClock) -> list[tuple[int, int]]:
     """Each cue's first frame and the frame after its last, with the start timecode added."""
     starts = [clock.first_frame + frame_at(cue.start_ms, clock.fps) for cue in cues]
-    return round_spans(cues, starts, [clock.first_frame + frame_at(cue.end_ms, clock.fps) for cue in cues])
+    return _round_spans(cues, starts, [clock.first_frame + frame_at(cue.end_ms, clock.fps) for cue in cues])

@@ -11,7 +11,7 @@ from captioner.core.timecode import format_clock
 from captioner.formats import ebu_tt_d
 from captioner.formats.colors import Palette, palette
 from captioner.formats.fonts.families import player_family
-from captioner.formats.markup import Run, placement, row_name, styled_runs, turns
+from captioner.formats.markup import Run, row_name, side_name, styled_runs, turns
 from captioner.formats.timeline import clocked_cues, frame_size, warn_of_losses
 from captioner.formats.ttml_document import (
     BREAK,
@@ -105,7 +105,7 @@ def write(captions: Captions) -> str:
     writer = TextWriter(language, colors, agents, is_from_right, is_imsc, is_japanese, look.background)
     rows, paragraphs = [row_name(cue, captions) for cue in cues], []
     for cue, row in zip(cues, rows, strict=True):
-        side = ("left", "", "right")[(placement(cue, captions) - 1) % 3]
+        side = side_name(cue, captions)
         own = ' style="lines"' * bool(lines)
         own += attributes({"textAlign": side, "unicodeBidi": "embed" * is_from_right})
         paragraphs.append(
