@@ -22,8 +22,10 @@ from subtitle_sets import FITTED_SETS, Reference, find_breaks, read_references
 from captioner.config.presets import load_preset
 from captioner.cues import break_features
 from captioner.cues.units import UnitMaker
+from captioner.text.grammar import SENTENCE
 from captioner.text.width import measure
 
+LINE_KINDS = 6  # Whether a line opens a sentence, by the three kinds of mark that may end it.
 OWN_WEIGHTS = ("en", "fr", "th")
 MODEL_SET = "accessibility en"
 """The set closest to two lines of 42 characters. Its habits are kept and the others' are discarded."""
@@ -60,7 +62,9 @@ def make_passages(reference: Reference) -> list[Passage]:
     shapes = [unit.shape for unit in units]
     gaps = break_features.gap_features(shapes, np.add(widths, spaces).tolist())
     facts = [
-        _assign_tables(reference, is_bare, break_features.list_features(groups) + rare)
+        _assign_tables(
+            reference, is_bare, [feature for make, *facts in groups for feature in make(*facts)] + rare
+        )
         for is_bare, groups, rare in gaps
     ] + [[]]
     marks = [shape.mark for shape in shapes]
@@ -123,7 +127,8 @@ class Field:
                 width = offsets[stop] - offsets[first] - passage.spaces[stop - 1]
                 if width > 1.0001:
                     break
-                start = break_features.find_line_kind(marks[first], marks[stop]) * break_features.LINE_KNOTS
+                kind = 3 * (marks[first] == SENTENCE) + break_features.find_mark_kind(marks[stop])
+                start = kind * break_features.LINE_KNOTS
                 knots[stop, stop - first - 1] = start + min(width, 0.999) * (break_features.LINE_KNOTS - 1)
             if passage.breaks[stop - 1]:
                 chosen[stop, stop - last_break - 1], last_break = True, stop
@@ -161,7 +166,7 @@ class Field:
 
 def minimise(field: Field) -> np.ndarray:
     """L-BFGS, with each weight scaled by how often its fact occurs."""
-    line_count = break_features.LINE_KINDS * break_features.LINE_KNOTS
+    line_count = LINE_KINDS * break_features.LINE_KNOTS
     kinds = [
         "set"
         if table.startswith("set")
@@ -219,9 +224,7 @@ def _fit_tables(passages: list[Passage], names: tuple[str, ...]) -> dict[str, di
     """Weights are log odds, in hundredths."""
     field = Field(passages)
     weights = np.rint(minimise(field) * 100).astype(int).tolist()
-    lines = np.reshape(
-        weights[len(field.facts) :], (break_features.LINE_KINDS, break_features.LINE_KNOTS)
-    ).tolist()
+    lines = np.reshape(weights[len(field.facts) :], (LINE_KINDS, break_features.LINE_KNOTS)).tolist()
     files = {}
     for name in names:
         tables = {"punctuated": Counter(), "bare": Counter()}

@@ -3,7 +3,7 @@
 benchmarks/fit_breaks.py reads the same features, so after any change here the weights must be fitted again.
 """
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from itertools import accumulate
 from typing import Any
 
@@ -12,7 +12,6 @@ from captioner.text.grammar import BRACKET, NAME_CLASSES, SENTENCE, Shape
 PHRASE_SPACE = "_"
 """The mark for a space in Thai or Chinese, which does the work of punctuation."""
 
-LINE_KINDS = 6
 LINE_KNOTS = 7
 """A line's length is scored at this many evenly spaced points, from empty to full."""
 
@@ -32,17 +31,9 @@ Gap = tuple[bool, list[Group], list[str]]
 """Whether its text is unpunctuated, its groups, and the features that are too rare to be worth keeping."""
 
 
-def list_features(groups: Iterable[Group]) -> list[str]:
-    return [feature for group in groups for feature in group[0](*group[1:])]
-
-
 def find_mark_kind(mark: str) -> int:
     """0 for no punctuation, 2 for the end of a sentence and 1 for anything between."""
     return 2 if mark == SENTENCE else 1 if mark else 0
-
-
-def find_line_kind(mark_before: str, mark_after: str) -> int:
-    return 3 * (mark_before == SENTENCE) + find_mark_kind(mark_after)
 
 
 def gap_features(

@@ -88,10 +88,6 @@ class Turns:
             return []
         return [line_starts[0], *inner] if self._cast.preset.speakers.dash_first else inner
 
-    @property
-    def dash_width(self) -> float:
-        return self._cast.dash_width
-
     def make_lines(self, spans: Sequence[tuple[int, int]]) -> tuple[tuple[Word, ...], ...]:
         """One cue's lines, with their marks."""
         dashed = self.find_dashes([first for first, _ in spans]) if self.starts else []

@@ -81,7 +81,7 @@ def draw(cue: Cue, start_cs: int, end_cs: int, job: Job) -> Iterator[str]:
     lines, times = _place(cue, room, job), _time_words(cue, start_cs, end_cs, look.reveal)
     if look.background:
         yield from _plates(lines, times, job)
-    placed = [word for line in lines for word in line.words]
+    placed = [word for line in lines for word in line]
     for index, ((box, _), own) in enumerate(zip(placed, times, strict=True)):
         reach = box.width + 2 * (room.edge + room.pop) * box.height
         # A word that has no neighbours may grow up to the margins.
@@ -144,7 +144,7 @@ def _drawn(layer: int, speaker: str, text: str, start_cs: int, end_cs: int, job:
 def _plates(lines: list[PlacedLine], times: list[_Times], job: Job) -> Iterator[str]:
     """One drawing for all lines, so that a clear colour is not doubled. It grows as words appear."""
     look, remaining = job.captions.preset.style, iter(times)
-    shown = [[(word.box, next(remaining).start) for word in line.words] for line in lines]
+    shown = [[(word.box, next(remaining).start) for word in line] for line in lines]
     changes = sorted({own.start for own in times})
     for start_cs, end_cs in zip(changes, [*changes[1:], times[0].end], strict=True):
         shapes = []

@@ -158,7 +158,7 @@ def _text_fields(cells: list[bytes]) -> Iterator[tuple[int, bytes]]:
 def _header(
     captions: Captions, clock: FrameClock, table: bytes, blocks: int, spans: Sequence[tuple[int, int]]
 ) -> Header:
-    language = base_language(captions.transcript.language).replace("nb", "no").replace("nn", "no")
+    language = base_language(captions.transcript.language).replace("nn", "no")
     today = date.today().strftime("%y%m%d").encode()
     start, first_cue = (
         b"%02d%02d%02d%02d" % tuple(_timecode(frame, clock, "the start"))

@@ -51,10 +51,8 @@ class PlacedWord(NamedTuple):
     is_right_to_left: bool
 
 
-class PlacedLine(NamedTuple):
-    box: Box
-    words: list[PlacedWord]
-    """In spoken order."""
+PlacedLine = list[PlacedWord]
+"""In spoken order."""
 
 
 def place_lines(
@@ -82,7 +80,7 @@ def place_lines(
             PlacedWord(Box(left + start * own, top, left + (start + wide) * own, top + own), direction)
             for start, wide, direction in zip(row.starts, row.widths, row.directions, strict=True)
         ]
-        placed.append(PlacedLine(Box(left, top, left + row.width * own, top + own), words))
+        placed.append(words)
         top += own + size * scale * spacing.between_lines
     return placed
 

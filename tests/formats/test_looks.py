@@ -285,10 +285,10 @@ def test_placed_words_never_overlap_or_leave_their_area():
         placed = place_lines(
             lines, width, size, Spacing(0.1, 0.1, 0.2), area, place, is_right_to_left=seed % 2 == 0
         )
-        assert area.top <= placed[0].box.top and placed[-1].box.bottom <= area.bottom, seed
-        assert all(a.box.bottom <= b.box.top for a, b in pairwise(placed)), seed
+        assert area.top <= placed[0][0].box.top and placed[-1][0].box.bottom <= area.bottom, seed
+        assert all(a[0].box.bottom <= b[0].box.top for a, b in pairwise(placed)), seed
         for line in placed:
-            boxes = sorted(own.box for own in line.words)
+            boxes = sorted(own.box for own in line)
             assert area.left <= boxes[0].left and boxes[-1].right <= area.right, seed
             assert all(a.right < b.left for a, b in pairwise(boxes)), seed
 
@@ -296,4 +296,4 @@ def test_placed_words_never_overlap_or_leave_their_area():
 def test_a_foreign_name_keeps_its_order_in_a_right_to_left_line():
     line = cue("אני אוהב Final Cut 10 מאוד.", 0, 1000).lines
     (placed,) = place_lines(line, len, 1, Spacing(0, 0, 0), Box(0, 0, 99, 9), 2, is_right_to_left=True)
-    assert sorted(range(6), key=lambda at: placed.words[at].box.left) == [5, 2, 3, 4, 1, 0]
+    assert sorted(range(6), key=lambda at: placed[at].box.left) == [5, 2, 3, 4, 1, 0]

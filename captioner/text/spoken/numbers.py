@@ -15,7 +15,7 @@ Forms = list[str]
 
 MAX_FORMS = 8
 _MAX_DIGITS = 15  # Longer numbers are read digit by digit.
-_ALIASES = {"jw": "id", "nb": "no", "tl": "fil"}
+_ALIASES = {"jw": "id", "tl": "fil"}
 _POINTS = {"ja": "点", "ru": "целых", "uk": "цілих"}  # Where CLDR's reading of 1.1 does not show the word.
 
 
