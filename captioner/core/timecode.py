@@ -7,6 +7,7 @@ from math import ceil
 from captioner.core.errors import OptionError
 
 MAX_FPS = 1000
+NTSC = Fraction(30000, 1001)
 SLOWEST_FPS = Fraction(24000, 1001)
 """Of the rates for which rules in frames were written."""
 

@@ -3,14 +3,11 @@
 from collections.abc import Sequence
 from dataclasses import replace
 from fractions import Fraction
-from itertools import islice, pairwise
-from numbers import Integral
+from itertools import pairwise
 
 from captioner.core.captions import Cue, Transcript
-from captioner.core.errors import InputError
 from captioner.core.preset import Layout, Preset
 from captioner.core.timecode import caption_rate
-from captioner.core.types import Word
 from captioner.cues.breaker import LineBreaker
 from captioner.cues.house_style import finish_line, punctuate
 from captioner.cues.overlap import share_time, untangle
@@ -42,40 +39,6 @@ def build_cues(transcript: Transcript, preset: Preset, fps: Fraction | None = No
     cues = _finish(breaker.break_words(words, has_lines and preset.layout.keep_lines), preset)
     cues = list(map(breaker.judge.mend, cues))
     return tuple(time_cues(share_time(cues, preset), preset, fps, transcript.media))
-
-
-def with_edited_words(transcript: Transcript) -> Transcript:
-    """A transcript whose `words` a caller may have replaced, checked, and with its cues in step with them."""
-    words = tuple(transcript.words)
-    for number, word in enumerate(words, 1):
-        if not isinstance(word, Word) or not isinstance(word.text, str):
-            raise InputError(
-                f"Word {number} of the transcript is {word!r:.60}, which is not a Word with a text."
-            )
-        if (
-            not all(isinstance(ms, Integral) for ms in (word.start_ms, word.end_ms))
-            or word.end_ms < word.start_ms
-        ):
-            raise InputError(
-                f"Word {number} ('{word.text:.40}') needs a start and a later end, in whole milliseconds."
-            )
-    cues, rest = transcript.cues, iter(words)
-    words = tuple(word for word in words if word.text.strip())
-    if sum(len(cue.words) for cue in cues) != len(transcript.words):
-        return replace(transcript, words=words, cues=())
-    refilled = []
-    for cue in cues:
-        lines = (tuple(word for word in islice(rest, len(line)) if word.text.strip()) for line in cue.lines)
-        new = replace(cue, lines=tuple(filter(None, lines)))
-        if new.lines:
-            # The cue moves with its words. Its tags count words, so they cannot outlive one.
-            first, last = (
-                new.words[0].start_ms - cue.words[0].start_ms,
-                new.words[-1].end_ms - cue.words[-1].end_ms,
-            )
-            source = cue.source if len(new.words) == len(cue.words) else None
-            refilled.append(Cue(max(cue.start_ms + first, 0), cue.end_ms + last, new.lines, source))
-    return replace(transcript, words=words, cues=tuple(refilled))
 
 
 def _keep_cues(

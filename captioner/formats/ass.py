@@ -15,8 +15,9 @@ from captioner.formats.colors import palette
 from captioner.formats.font_size import Fitter
 from captioner.formats.fonts.families import AUTO, AUTO_KEY, SANS, UNIVERSAL
 from captioner.formats.keywords import keyword_colors
+from captioner.formats.losses import warn_of_losses
 from captioner.formats.markup import wants_karaoke
-from captioner.formats.timeline import centisecond_spans, clocked_cues, warn_of_losses
+from captioner.formats.timeline import centisecond_spans, clocked_cues
 
 
 def write(captions: Captions) -> str:

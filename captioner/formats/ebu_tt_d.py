@@ -8,8 +8,9 @@ from html import escape
 from captioner.core.captions import Captions, Cue, TextStyle
 from captioner.core.timecode import format_clock
 from captioner.formats.colors import Palette, palette
+from captioner.formats.losses import warn_of_losses
 from captioner.formats.markup import row_name, side_name, turns
-from captioner.formats.timeline import clocked_cues, frame_size, warn_of_losses
+from captioner.formats.timeline import clocked_cues, frame_size
 from captioner.formats.ttml_document import (
     BREAK,
     Attributes,

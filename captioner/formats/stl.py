@@ -7,9 +7,10 @@ from fractions import Fraction
 from captioner.core.captions import Captions, Cue
 from captioner.core.colors import BASIC_COLORS
 from captioner.core.errors import OutputError
-from captioner.core.timecode import format_timecode, parse_timecode
+from captioner.core.timecode import NTSC, format_timecode, parse_timecode
 from captioner.formats import tech3264
 from captioner.formats.colors import Palette, basic_color, palette
+from captioner.formats.losses import warn_of_losses
 from captioner.formats.markup import placement, styled_runs
 from captioner.formats.overlaps import one_at_a_time
 from captioner.formats.tech3264 import (
@@ -22,15 +23,7 @@ from captioner.formats.tech3264 import (
     Block,
     Header,
 )
-from captioner.formats.timeline import (
-    NTSC,
-    FrameClock,
-    frame_clock,
-    frame_spans,
-    name_cue,
-    visible_cues,
-    warn_of_losses,
-)
+from captioner.formats.timeline import FrameClock, frame_clock, frame_spans, name_cue, visible_cues
 from captioner.text.languages import base_language
 
 _PAL = Fraction(25)

@@ -9,14 +9,20 @@ from captioner.core.captions import Captions, Cue
 from captioner.core.context import get_logger
 from captioner.core.errors import OptionError, OutputError
 from captioner.core.speakers import shown_speakers
-from captioner.core.timecode import format_clock, frame_at, frame_start_ms, is_drop_frame, parse_timecode
+from captioner.core.timecode import (
+    NTSC,
+    format_clock,
+    frame_at,
+    frame_start_ms,
+    is_drop_frame,
+    parse_timecode,
+)
 from captioner.core.times import moved
 from captioner.core.types import MediaInfo
 from captioner.formats.names import tidy_name
 
 logger = get_logger(__name__)
 
-NTSC = Fraction(30000, 1001)
 
 # Controls, line breaks, halves of surrogate pairs and non-characters: no format can hold them in a word.
 _NOT_TEXT = re.compile("[\x00-\x08\x0a-\x1f\x85\u2028\u2029\ud800-\udfff\ufffe\uffff]")
@@ -89,29 +95,6 @@ def visible_cues(captions: Captions, offset_ms: int = 0) -> list[Cue]:
             list_some(dropped),
         )
     return sorted(cues, key=lambda cue: cue.start_ms)
-
-
-def warn_of_losses(
-    captions: Captions, format_name: str, *, ruby: bool = False, drawings: bool = False, italics: bool = False
-) -> None:
-    """Name what a viewer of the source saw, and the format cannot show."""
-    sources = [cue.source for cue in captions.cues if cue.source]
-    lost = {
-        "ruby text": [s.line for s in sources if ruby and any(tag.style.ruby for tag in s.tags)],
-        "italics": [
-            s.line for s in sources if italics and s.line and any(tag.style.italic for tag in s.tags)
-        ],
-        "drawings": [
-            event.line
-            for s in sources
-            if drawings
-            for event in s.non_text_events
-            if event.is_drawing and not event.draws_a_cue
-        ],
-    }
-    for what, lines in lost.items():
-        if lines:
-            logger.warning("The %s leaves out the %s at line %s.", format_name, what, list_some(lines))
 
 
 def moved_cue(cue: Cue, by_ms: int) -> Cue:

@@ -11,8 +11,9 @@ from captioner.core.timecode import format_clock
 from captioner.formats import ebu_tt_d
 from captioner.formats.colors import Palette, palette
 from captioner.formats.fonts.families import player_family
+from captioner.formats.losses import warn_of_losses
 from captioner.formats.markup import Run, row_name, side_name, styled_runs, turns
-from captioner.formats.timeline import clocked_cues, frame_size, warn_of_losses
+from captioner.formats.timeline import clocked_cues, frame_size
 from captioner.formats.ttml_document import (
     BREAK,
     Head,

@@ -8,6 +8,7 @@ from captioner.core.colors import BASIC_COLORS
 from captioner.core.timecode import format_clock
 from captioner.formats.colors import Palette, palette
 from captioner.formats.direction import embed_lines
+from captioner.formats.losses import warn_of_losses
 from captioner.formats.markup import (
     Element,
     Mark,
@@ -21,7 +22,7 @@ from captioner.formats.markup import (
     wants_karaoke,
 )
 from captioner.formats.names import spread_names, voice_after
-from captioner.formats.timeline import clocked_cues, warn_of_losses
+from captioner.formats.timeline import clocked_cues
 
 _CLASSES = {color: name for name, color in BASIC_COLORS.items()}
 

@@ -9,8 +9,9 @@ from captioner.core.context import get_logger
 from captioner.core.errors import InputError
 from captioner.core.job import DEFAULTS, ORIGINAL, Options, Place
 from captioner.core.timecode import format_clock
-from captioner.cues.build import build_cues, with_edited_words
+from captioner.cues.build import build_cues
 from captioner.cues.check import as_advice, check_cues, past_the_end
+from captioner.cues.edited_words import with_edited_words
 from captioner.cues.writing_system import unify_script, warn_of_other_alphabet
 from captioner.formats import traits
 from captioner.formats.reading import MAX_BYTES, parse_transcript, read_transcript

@@ -12,7 +12,7 @@ from captioner.core.context import get_logger
 from captioner.core.roles import Inference
 from captioner.core.speakers import numbered_speaker
 from captioner.core.types import Finding, Word
-from captioner.cues.build import with_edited_words
+from captioner.cues.edited_words import with_edited_words
 from captioner.recognition.other_versions import OtherVersion, Voice, other_versions
 from captioner.speakers.breaks import find_breaks
 from captioner.speakers.turns import snap_turns

@@ -11,13 +11,12 @@ from fractions import Fraction
 from captioner.core.captions import CueSource
 from captioner.core.colors import BASIC_COLORS
 from captioner.core.errors import InputError, OptionError
-from captioner.core.timecode import frame_start_ms, parse_timecode
+from captioner.core.timecode import NTSC, frame_start_ms, parse_timecode
 from captioner.core.types import MediaInfo
 from captioner.formats import tech3264
 from captioner.formats.markup import PLAIN
 from captioner.formats.readers.cue_builder import CueBuilder, SubtitleFile
 from captioner.formats.tech3264 import GSI, LAST_BLOCK, TTI, Block, Header
-from captioner.formats.timeline import NTSC
 
 _NTSC_RATES = {23: Fraction(24000, 1001), 29: NTSC, 30: NTSC}
 _CONTROL = re.compile(rb"([\x00-\x1f\x80-\x9f])")
