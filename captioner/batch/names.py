@@ -83,9 +83,8 @@ def output_folders(files: Sequence[Path], inputs: Sequence[Path], target: Path |
     for file in files:
         source, candidates = Source(file, real(file.parent)), choices(file.parent)
         folder = next((each for each in candidates if each.entry_at(source)), candidates[0])
-        if (
-            place := (folder.real, source.real_folder, file.name)
-        ) not in seen:  # A link may lead to it again.
+        place = folder.real, source.real_folder, file.name
+        if place not in seen:  # A link may lead to it again.
             seen.add(place)
             folder.sources.append(source)
     return [folder for folder in folders.values() if folder.sources]

@@ -46,11 +46,6 @@ def command(recording: str, outputs: tuple[str, ...], **flags: Any) -> None:
     if not words:
         console.notice("No speech was found.")
     elif not {"-", "/dev/stdout"} & set(outputs):
-        lines = (
-            f"[{word.start_ms / 1000:.2f} - {word.end_ms / 1000:.2f}] {word.text}\t{word.speaker}".rstrip(
-                "\t"
-            )
-            for word in words
-        )
-        click.echo(printable("\n".join(lines)))
+        rows = (f"[{w.start_ms / 1000:.2f} - {w.end_ms / 1000:.2f}] {w.text}\t{w.speaker}" for w in words)
+        click.echo(printable("\n".join(row.rstrip("\t") for row in rows)))
     report_findings(captions.transcript.findings)

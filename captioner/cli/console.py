@@ -17,6 +17,8 @@ if TYPE_CHECKING:
     from captioner.cli.progress_log import ProgressLog
     from captioner.core.progress import Step
 
+_library = logging.getLogger("captioner")
+
 _BAR_DELAY_S = 0.5  # Quicker work shows no bar, and is spared the import of rich.
 _ALIGN_LOGGERS = ("captioner.alignment", "captioner.backends")
 
@@ -43,14 +45,12 @@ class Console(logging.Handler):
             )
         self.quiet = self.debug = False
         self.filters.clear()
-        logging.getLogger("captioner").addHandler(self)
-        logging.getLogger(
-            "captioner"
-        ).propagate = False  # Libraries add root handlers, which would repeat us.
+        _library.addHandler(self)
+        _library.propagate = False  # Libraries add root handlers, which would repeat us.
         self.set_levels()
 
     def set_levels(self) -> None:
-        logging.getLogger("captioner").setLevel(logging.DEBUG if self.debug else logging.INFO)
+        _library.setLevel(logging.DEBUG if self.debug else logging.INFO)
         level = logging.DEBUG if os.environ.get("ALIGN_DEBUG", "0") not in ("", "0") else logging.NOTSET
         for name in _ALIGN_LOGGERS:
             logging.getLogger(name).setLevel(level)
@@ -66,8 +66,8 @@ class Console(logging.Handler):
             if self._log is not None:
                 self._log.close()
             self._log = None
-        logging.getLogger("captioner").removeHandler(self)
-        logging.getLogger("captioner").propagate = True
+        _library.removeHandler(self)
+        _library.propagate = True
 
     def emit(self, record: logging.LogRecord) -> None:
         if record.levelno >= logging.WARNING:

@@ -34,10 +34,8 @@ def with_edited_words(transcript: Transcript) -> Transcript:
         new = replace(cue, lines=tuple(filter(None, lines)))
         if new.lines:
             # The cue moves with its words. Its tags count words, so they cannot outlive one.
-            first, last = (
-                new.words[0].start_ms - cue.words[0].start_ms,
-                new.words[-1].end_ms - cue.words[-1].end_ms,
-            )
+            first = new.words[0].start_ms - cue.words[0].start_ms
+            last = new.words[-1].end_ms - cue.words[-1].end_ms
             source = cue.source if len(new.words) == len(cue.words) else None
             refilled.append(Cue(max(cue.start_ms + first, 0), cue.end_ms + last, new.lines, source))
     return replace(transcript, words=words, cues=tuple(refilled))

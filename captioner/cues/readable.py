@@ -75,10 +75,8 @@ def make_readable(cues: Sequence[Cue], preset: Preset, grid: FrameGrid, end_ms: 
             sooner = end - ceil(needed / _FLASH) - grid.gap
             sooner = max(sooner, grid.nearest(done[index - 1].start_ms) + kept(index - 1))
             if sooner + grid.gap < start:
-                start, done[index - 1] = (
-                    sooner + grid.gap,
-                    replace(done[index - 1], end_ms=grid.to_ms(sooner)),
-                )
+                start = sooner + grid.gap
+                done[index - 1] = replace(done[index - 1], end_ms=grid.to_ms(sooner))
         done[index] = replace(cue, start_ms=grid.to_ms(start), end_ms=grid.to_ms(end))
     return done
 

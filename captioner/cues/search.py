@@ -140,12 +140,8 @@ class _CueCosts:
         shots_ms: Sequence[int],
         fits: Callable[[Breaks], bool],
     ) -> None:
-        self._units, self._layout, self._timing, self._shots_ms = (
-            units,
-            preset.layout,
-            preset.timing,
-            shots_ms,
-        )
+        self._units, self._shots_ms = units, shots_ms
+        self._layout, self._timing = preset.layout, preset.timing
         self._offsets = running_widths(units)
         self._kinds = [
             2,

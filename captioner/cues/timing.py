@@ -53,12 +53,8 @@ class _Rules:
 
     def __init__(self, preset: Preset, grid: FrameGrid, media: MediaInfo) -> None:
         timing = preset.timing
-        self.grid, self._timing, self._counting, self._media_ms = (
-            grid,
-            timing,
-            preset.layout.counting,
-            media.duration_ms,
-        )
+        self.grid, self._timing = grid, timing
+        self._counting, self._media_ms = preset.layout.counting, media.duration_ms
         self._longest = max(grid.floor(timing.max_duration_ms), 1) if timing.max_duration_ms else _NEVER
         self._chain = grid.nearest(timing.chain_ms)
         self._window = grid.nearest(timing.shot_window_ms)

@@ -55,9 +55,8 @@ def restyle(captions: Captions, keys: Collection[str]) -> Transcript:
     changes = list(_changes(captions, document, keys, main.fontsize))
     if "font" in keys:
         document.info.pop(AUTO_KEY, None)
-    if not {"outline", "shadow", "background"}.isdisjoint(
-        keys
-    ):  # Or else they would count the video's pixels.
+    if not {"outline", "shadow", "background"}.isdisjoint(keys):
+        # Or else they would count the video's pixels.
         document.info["ScaledBorderAndShadow"] = "yes"
     for style in document.styles.values():
         is_elsewhere = style.alignment != main.alignment

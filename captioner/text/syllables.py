@@ -77,10 +77,9 @@ def _cut_run(run: str, language: str) -> str:
     graphemes = list(run) if run.isascii() else split_graphemes(run)
     letters = "".join(_stand_in(grapheme, language in _RULES) for grapheme in graphemes)
     marked: str = _load_rules().syllabify(letters, rules)
-    marked, rest = (
-        _SILENT_E.sub("", _HIATUS.sub(_CUT, marked)) if language == "en" else marked,
-        iter(graphemes),
-    )
+    if language == "en":
+        marked = _SILENT_E.sub("", _HIATUS.sub(_CUT, marked))
+    rest = iter(graphemes)
     return "".join(_CUT if char == _CUT else next(rest, "") for char in marked)
 
 

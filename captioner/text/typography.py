@@ -35,9 +35,8 @@ def without_punctuation(text: str, *, is_ordinal: bool = False) -> str:
     before, word, after = split_marks(text)
     point = "." * (before.endswith(".") and not before.endswith("..") and word[:1].isdigit())
     dot = "." * (after.startswith(".") and (is_ordinal or bool(DOTTED.fullmatch(word))))
-    if any(mark in before for mark in "‘‚") or re.search(
-        r"[.,!?…]['’]", after
-    ):  # A quotation, no apostrophe.
+    is_quoted = any(mark in before for mark in "‘‚") or re.search(r"[.,!?…]['’]", after)
+    if is_quoted:  # The mark after it is then no apostrophe.
         after = after.replace("’", "").replace("'", "")
     kept = [
         "".join(char for char in side.replace("--", "") if char not in _PUNCTUATION)

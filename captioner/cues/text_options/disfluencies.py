@@ -35,10 +35,8 @@ def drop_fillers(draft: Draft, preset: Preset) -> None:
 
 
 def drop_stutters(draft: Draft, preset: Preset) -> None:
-    lexicon, meant = (
-        Lexicon(preset.grammar.words, preset.language),
-        {word.lower() for word in preset.text.meant_repeats},
-    )
+    lexicon = Lexicon(preset.grammar.words, preset.language)
+    meant = {word.lower() for word in preset.text.meant_repeats}
     draft.texts[:] = [_without_stammer(text, lexicon, meant, preset.language) for text in draft.texts]
     texts, remover = list(draft.texts), Remover(draft, lexicon, preset.language)
     shapes, index = list(map(lexicon.describe, texts)), 0

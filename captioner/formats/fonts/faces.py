@@ -31,9 +31,7 @@ class Face:
         return float(sum(glyph.x_advance for glyph in buffer.glyph_positions) / self.height)
 
     def _own_height(self) -> int:
-        metrics, extents = (
-            self.source.reference_table("OS/2").data[WIN_METRICS],
-            self._font.get_font_extents("ltr"),
-        )
+        metrics = self.source.reference_table("OS/2").data[WIN_METRICS]
+        extents = self._font.get_font_extents("ltr")
         stated = int.from_bytes(metrics[:2], signed=True) + int.from_bytes(metrics[2:], signed=True)
         return int(stated or extents.ascender - extents.descender or self.source.upem)

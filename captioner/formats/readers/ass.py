@@ -45,11 +45,8 @@ def read(text: str) -> SubtitleFile:
         for name in {f.get("style", "") for _, kind, f in events if kind == "Dialogue"}
     ]
     has_bold = not all(style.bold for style in used)  # Or else it is the file's typeface, and no emphasis.
-    builders, wordless, clock = (
-        [],
-        [],
-        file_clock(" ".join(f["start"] + " " + f["end"] for *_, f in events[:500])),
-    )
+    clock = file_clock(" ".join(f["start"] + " " + f["end"] for *_, f in events[:500]))
+    builders, wordless = [], []
     for number, kind, fields in events:
         builder = _make_builder(number, fields, document, clock)
         effect = fields.get("effect", "")

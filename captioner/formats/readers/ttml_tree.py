@@ -89,10 +89,8 @@ class _Builder:
             attributes = {key: "1000 1001" if v == "999 1000" else v for key, v in attributes.items()}
         own = {_qualified(key, is_root): value for key, value in attributes.items()}
         agent = own.get(_AGENT, self._open[-1].agent)
-        if self._is_right_to_left and own.get(_ALIGN) in (
-            "start",
-            "end",
-        ):  # ttconv makes these left and right.
+        # ttconv makes these left and right.
+        if self._is_right_to_left and own.get(_ALIGN) in ("start", "end"):
             own[_ALIGN] = "right" if own[_ALIGN] == "start" else "left"
         if name == "p":
             own[_qualified("xml:lang")] = str(len(self.paragraphs))
