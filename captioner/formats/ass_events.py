@@ -16,7 +16,9 @@ _ESCAPES = str.maketrans({"\\": "\\" + WORD_JOINER, "{": "\\{", "}": "\\}", "\xa
 
 
 @dataclass(frozen=True, slots=True)
-class Job:
+class AssContext:
+    """What every event of one document is written from."""
+
     captions: Captions
     document: SSAFile
     fitter: Fitter | None

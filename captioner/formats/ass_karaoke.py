@@ -8,7 +8,7 @@ from pysubs2 import Color, SSAStyle
 
 from captioner.core.captions import Cue, Effect
 from captioner.core.types import Word
-from captioner.formats.ass_events import Job
+from captioner.formats.ass_events import AssContext
 from captioner.formats.ass_styles import color_code, find_style, parse_color
 from captioner.formats.markup import KaraokeStep, Mark
 
@@ -29,35 +29,38 @@ class Colors(NamedTuple):
         return color_code(1, self.lit) + color_code(2, self.unlit)
 
 
-def word_colors(word: Word, usual: Colors, job: Job) -> Colors:
+def word_colors(word: Word, usual: Colors, context: AssContext) -> Colors:
     """A keyword's colour is the one that it is left in, once it has been said."""
-    if word not in job.keywords:
+    if word not in context.keywords:
         return usual
-    own = parse_color(job.keywords[word])
-    if job.karaoke and job.captions.preset.style.effect == "word":
+    own = parse_color(context.keywords[word])
+    if context.karaoke and context.captions.preset.style.effect == "word":
         return usual._replace(unlit=own)
     return usual._replace(lit=own)
 
 
-def karaoke_colors(cue: Cue, marks: list[Mark], style: SSAStyle, job: Job) -> tuple[list[Mark], Colors]:
+def karaoke_colors(
+    cue: Cue, marks: list[Mark], style: SSAStyle, context: AssContext
+) -> tuple[list[Mark], Colors]:
     """The cue's marks made fit for karaoke, and its colours. Styles made for karaoke are left alone."""
-    if job.is_authored and cue.source and cue.source.syllables:
+    if context.is_authored and cue.source and cue.source.syllables:
         return marks, Colors(style.primarycolor, style.secondarycolor)
-    marks = [mark._replace(markup=_color_unlit(mark.markup, job)) for mark in marks]
-    if not job.is_authored:
+    marks = [mark._replace(markup=_color_unlit(mark.markup, context)) for mark in marks]
+    if not context.is_authored:
         return marks, Colors(style.primarycolor, style.secondarycolor)
-    colors = Colors(parse_color(job.captions.preset.style.highlight_color), style.primarycolor)
+    colors = Colors(parse_color(context.captions.preset.style.highlight_color), style.primarycolor)
     return [Mark(0, 0, f"{{{colors.codes}}}"), *marks], colors
 
 
-def _color_unlit(markup: str, job: Job) -> str:
+def _color_unlit(markup: str, context: AssContext) -> str:
     """Make tags that colour plain text colour the words that karaoke has not reached."""
     markup = _FILL_COLOR.sub(r"\\2c", markup)
-    if not job.is_authored:
+    if not context.is_authored:
         return markup
-    lit = parse_color(job.captions.preset.style.highlight_color)
+    lit = parse_color(context.captions.preset.style.highlight_color)
     return _RESET.sub(
-        lambda reset: reset[0] + Colors(lit, find_style(job.document, reset[1]).primarycolor).codes, markup
+        lambda reset: reset[0] + Colors(lit, find_style(context.document, reset[1]).primarycolor).codes,
+        markup,
     )
 
 

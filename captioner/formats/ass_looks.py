@@ -10,7 +10,7 @@ from typing import NamedTuple
 from captioner.core.captions import Captions, Cue, slice_source
 from captioner.core.preset import Style
 from captioner.formats import ass_styles
-from captioner.formats.ass_events import Job, event, event_text, styling_marks
+from captioner.formats.ass_events import AssContext, event, event_text, styling_marks
 from captioner.formats.ass_karaoke import Colors, held_until, karaoke_colors, karaoke_marks, word_colors
 from captioner.formats.ass_shapes import filled, number, rounded_box
 from captioner.formats.ass_styles import color_code, parse_color
@@ -75,23 +75,23 @@ def screens(cues: Sequence[Cue], captions: Captions) -> list[list[Cue]]:
     return [one_at_a_time(own) for own in by_place.values()]
 
 
-def draw(cue: Cue, start_cs: int, end_cs: int, job: Job) -> Iterator[str]:
-    look, words = job.captions.preset.style, cue.words
+def draw(cue: Cue, start_cs: int, end_cs: int, context: AssContext) -> Iterator[str]:
+    look, words = context.captions.preset.style, cue.words
     room = _Room.of(cue, look)
-    lines, times = _place(cue, room, job), _time_words(cue, start_cs, end_cs, look.reveal)
+    lines, times = _place(cue, room, context), _time_words(cue, start_cs, end_cs, look.reveal)
     if look.background:
-        yield from _plates(lines, times, job)
+        yield from _plates(lines, times, context)
     placed = [word for line in lines for word in line]
     for index, ((box, _), own) in enumerate(zip(placed, times, strict=True)):
         reach = box.width + 2 * (room.edge + room.pop) * box.height
         # A word that has no neighbours may grow up to the margins.
-        spare = (_area(job).width - reach) * (len(words) == 1) + 2 * room.pop * box.height
+        spare = (_area(context).width - reach) * (len(words) == 1) + 2 * room.pop * box.height
         growth = min(look.pop / 100, spare / (box.width + 2 * room.edge * box.height or 1))
         if look.highlight_background and own.lit < own.unlit:
-            yield _current_box(box.grown(room.box * box.height, _BOX_RISE * box.height), own, growth, job)
+            yield _current_box(box.grown(room.box * box.height, _BOX_RISE * box.height), own, growth, context)
         alone = Cue(cue.start_ms, cue.end_ms, ((words[index],),), slice_source(cue, index, index + 1))
-        mark = _direction_mark(placed, index, job.captions.transcript.language)
-        yield from _word_events(alone, box, own, growth, mark, room.is_tight, job)
+        mark = _direction_mark(placed, index, context.captions.transcript.language)
+        yield from _word_events(alone, box, own, growth, mark, room.is_tight, context)
 
 
 def _direction_mark(words: Sequence[PlacedWord], index: int, language: str) -> str:
@@ -103,8 +103,8 @@ def _direction_mark(words: Sequence[PlacedWord], index: int, language: str) -> s
     return RIGHT_TO_LEFT_MARK if (own if goes_on else base) else _LEFT_TO_RIGHT_MARK
 
 
-def _area(job: Job) -> Box:
-    (width, height), style = ass_styles.play_size(job.document), job.document.styles["Default"]
+def _area(context: AssContext) -> Box:
+    (width, height), style = ass_styles.play_size(context.document), context.document.styles["Default"]
     margin = min(style.marginv, 0.95 * height - style.fontsize)
     # A high margin is meant for the side that the captions stand on.
     far = min(margin, 0.05 * height)
@@ -112,15 +112,17 @@ def _area(job: Job) -> Box:
     return Box(style.marginl, top, width - style.marginr, height - bottom)
 
 
-def _place(cue: Cue, room: _Room, job: Job) -> list[PlacedLine]:
-    assert job.fitter
+def _place(cue: Cue, room: _Room, context: AssContext) -> list[PlacedLine]:
+    assert context.fitter
     spacing = Spacing(room.between, 2 * _BOX_RISE * bool(room.box), room.edge + room.pop)
-    size, place = job.document.styles["Default"].fontsize, placement(cue, job.captions)
+    size, place = context.document.styles["Default"].fontsize, placement(cue, context.captions)
     lines = cue.lines
-    if len(lines) == 1 < job.captions.preset.layout.max_lines:
-        lines = halved_to_fit(lines[0], job.fitter.width, spacing, _area(job).width / size)
-    base = is_right_to_left(job.captions.transcript.language)
-    return place_lines(lines, job.fitter.width, size, spacing, _area(job), place, is_right_to_left=base)
+    if len(lines) == 1 < context.captions.preset.layout.max_lines:
+        lines = halved_to_fit(lines[0], context.fitter.width, spacing, _area(context).width / size)
+    base = is_right_to_left(context.captions.transcript.language)
+    return place_lines(
+        lines, context.fitter.width, size, spacing, _area(context), place, is_right_to_left=base
+    )
 
 
 def _time_words(cue: Cue, start_cs: int, end_cs: int, reveal: bool) -> list[_Times]:
@@ -137,13 +139,13 @@ def _time_words(cue: Cue, start_cs: int, end_cs: int, reveal: bool) -> list[_Tim
     return times
 
 
-def _drawn(layer: int, speaker: str, text: str, start_cs: int, end_cs: int, job: Job) -> str:
-    return event(f"Dialogue: {job.drawn_fields(speaker, layer)},{text}", start_cs, end_cs)
+def _drawn(layer: int, speaker: str, text: str, start_cs: int, end_cs: int, context: AssContext) -> str:
+    return event(f"Dialogue: {context.drawn_fields(speaker, layer)},{text}", start_cs, end_cs)
 
 
-def _plates(lines: list[PlacedLine], times: list[_Times], job: Job) -> Iterator[str]:
+def _plates(lines: list[PlacedLine], times: list[_Times], context: AssContext) -> Iterator[str]:
     """One drawing for all lines, so that a clear colour is not doubled. It grows as words appear."""
-    look, remaining = job.captions.preset.style, iter(times)
+    look, remaining = context.captions.preset.style, iter(times)
     shown = [[(word.box, next(remaining).start) for word in line] for line in lines]
     changes = sorted({own.start for own in times})
     for start_cs, end_cs in zip(changes, [*changes[1:], times[0].end], strict=True):
@@ -155,15 +157,15 @@ def _plates(lines: list[PlacedLine], times: list[_Times], job: Job) -> Iterator[
                 rounded_box(box.grown(*(size * pad for pad in _PLATE_PADDING)), size * look.rounding / 100)
             )
         tags = f"\\an7\\pos(0,0){filled(parse_color(look.background))}"
-        yield _drawn(_PLATE, "", f"{{{tags}}}{' '.join(shapes)}", start_cs, end_cs, job)
+        yield _drawn(_PLATE, "", f"{{{tags}}}{' '.join(shapes)}", start_cs, end_cs, context)
 
 
-def _current_box(box: Box, times: _Times, growth: float, job: Job) -> str:
-    look = job.captions.preset.style
+def _current_box(box: Box, times: _Times, growth: float, context: AssContext) -> str:
+    look = context.captions.preset.style
     shape = rounded_box(Box(0, 0, box.width, box.height), box.height * look.rounding / 100)
     own = times._replace(start=times.lit, end=times.unlit)
     tags = _centered(box) + _pop(own, growth) + filled(parse_color(look.highlight_background))
-    return _drawn(_BOX, "", f"{{{tags}}}{shape}", own.start, own.end, job)
+    return _drawn(_BOX, "", f"{{{tags}}}{shape}", own.start, own.end, context)
 
 
 def _centered(box: Box) -> str:
@@ -182,11 +184,11 @@ def _pop(times: _Times, growth: float) -> str:
 
 
 def _word_events(
-    cue: Cue, box: Box, times: _Times, growth: float, mark: str, is_tight: bool, job: Job
+    cue: Cue, box: Box, times: _Times, growth: float, mark: str, is_tight: bool, context: AssContext
 ) -> Iterator[str]:
     """The cue is one word. `mark` gives its direction, and a tight word has no space beside it."""
     word = cue.words[0]
-    style = job.document.styles[job.style_of(word.speaker)]
+    style = context.document.styles[context.style_of(word.speaker)]
     if mark:
         style.encoding = ass_styles.DETECT_DIRECTION
     tags, share = _centered(box), box.height / style.fontsize
@@ -194,29 +196,29 @@ def _word_events(
         sizes = {"fs": style.fontsize, "bord": style.outline, "shad": style.shadow}
         tags += "".join(f"\\{tag}{number(size * share)}" for tag, size in sizes.items())
     tags += _pop(times, growth)
-    marks = styling_marks(cue, job.colors)
+    marks = styling_marks(cue, context.colors)
     # libass centres on a word's first glyph as it is drawn, which in Arabic may be a dot that is set inwards.
     padding = "\\h" if RIGHT_TO_LEFT.search(word.text) else ""
-    layers = [(_TEXT, tags, _lighting(cue, marks, times, job))]
+    layers = [(_TEXT, tags, _lighting(cue, marks, times, context))]
     if is_tight and style.outline:  # Or else each word's outline would bite into the word before.
         layers = [(_OUTLINE, f"{tags}\\1a&HFE&", marks), (_TEXT, f"{tags}\\bord0\\shad0", layers[0][2])]
     for layer, own_tags, own_marks in layers:
         text = f"{{{own_tags}}}{mark}{padding}{event_text(cue, own_marks)}{padding}"
-        yield _drawn(layer, word.speaker, text, times.start, times.end, job)
+        yield _drawn(layer, word.speaker, text, times.start, times.end, context)
 
 
-def _lighting(cue: Cue, marks: list[Mark], times: _Times, job: Job) -> list[Mark]:
+def _lighting(cue: Cue, marks: list[Mark], times: _Times, context: AssContext) -> list[Mark]:
     """The marks of a cue of one word, with its colours."""
-    word, effect = cue.words[0], job.captions.preset.style.effect
-    style = job.document.styles[job.style_of(word.speaker)]
+    word, effect = cue.words[0], context.captions.preset.style.effect
+    style = context.document.styles[context.style_of(word.speaker)]
     usual = Colors(style.primarycolor, style.secondarycolor)
-    if not job.karaoke:
-        own = word_colors(word, usual, job)
+    if not context.karaoke:
+        own = word_colors(word, usual, context)
         return [*marks, Mark(0, 0, f"{{{color_code(1, own.lit)}}}")] if own != usual else marks
-    marks = karaoke_colors(cue, marks, style, job)[0]
+    marks = karaoke_colors(cue, marks, style, context)[0]
     if authored := next((after.color for _, at, _, after in style_changes(cue) if not at), None):
         usual = usual._replace(unlit=parse_color(authored))
-    colors = word_colors(word, usual, job)
+    colors = word_colors(word, usual, context)
     if effect == "word":
         on_ms, off_ms = (times.lit - times.start) * 10, (times.unlit - times.start) * 10
         lit, unlit = color_code(1, colors.lit), color_code(1, colors.unlit)

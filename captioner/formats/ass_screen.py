@@ -7,7 +7,7 @@ from captioner.core.captions import Cue, slice_source
 from captioner.core.types import Span, Word
 from captioner.formats import ass_styles
 from captioner.formats.ass_dialogues import dialogue
-from captioner.formats.ass_events import Job, escape, event, styling_marks
+from captioner.formats.ass_events import AssContext, escape, event, styling_marks
 from captioner.formats.ass_shapes import number
 from captioner.formats.ass_styles import color_code, parse_color
 from captioner.formats.direction import RIGHT_TO_LEFT
@@ -33,16 +33,18 @@ _MOST_TITLE_CHARS = 80
 _FADE = "\\fad(250,250)"
 
 
-def draw(cues: Sequence[Cue], job: Job) -> Iterator[str]:
-    assert job.fitter
-    lines = sorted((line for cue in cues for line in _lines(cue, job.fitter)), key=lambda line: line.start_ms)
+def draw(cues: Sequence[Cue], context: AssContext) -> Iterator[str]:
+    assert context.fitter
+    lines = sorted(
+        (line for cue in cues for line in _lines(cue, context.fitter)), key=lambda line: line.start_ms
+    )
     if not lines:
         return
-    look, screen = job.captions.preset.style, _Screen(job, job.fitter, lines)
+    look, screen = context.captions.preset.style, _Screen(context, context.fitter, lines)
     sung = [Span(line.start_ms, line.end_ms) for line in lines]
     slots = plan_rows(sung, min(look.rows, screen.most_rows), screen.most_rows)
     rows = screen.row_middles(max(look.rows, *(slot.row + 1 for slot in slots)))
-    rests = empty_spans(slots, job.captions.transcript.media.duration_ms)
+    rests = empty_spans(slots, context.captions.transcript.media.duration_ms)
     if look.title_card and (card := screen.title_card(rests[0], rows)):
         rests[0] = Span(_TITLE_MS, rests[0].end_ms)
         yield from card
@@ -77,10 +79,10 @@ def _row_lengths(line: Sequence[Word], fitter: Fitter) -> list[int]:
 class _Screen:
     """Lengths are the frame's pixels. Everything is centred between the side margins."""
 
-    def __init__(self, job: Job, fitter: Fitter, lines: Sequence[Cue]) -> None:
-        self._job, self._fitter, self._look = job, fitter, job.captions.preset.style
-        self._style = job.document.styles["Default"]
-        self._width, self._height = ass_styles.play_size(job.document)
+    def __init__(self, context: AssContext, fitter: Fitter, lines: Sequence[Cue]) -> None:
+        self._context, self._fitter, self._look = context, fitter, context.captions.preset.style
+        self._style = context.document.styles["Default"]
+        self._width, self._height = ass_styles.play_size(context.document)
         # The rows have one size. Only a word that is too long for any row shrinks alone.
         sizes = (fitter.largest_size(line.words) for line in lines if len(line.words) > 1)
         self._size = min(self._style.fontsize, min(sizes, default=self._style.fontsize))
@@ -100,14 +102,16 @@ class _Screen:
 
     def line(self, line: Cue, slot: Slot, y: float) -> str:
         marks = [Mark(0, 0, "{" + self._placed(line.words, y, self._size) + "}")]
-        marks += styling_marks(line, self._job.colors)
-        fields = self._job.drawn_fields(line.words[0].speaker)
-        return dialogue(line, fields, marks, slot.shown.start_ms // 10, slot.shown.end_ms // 10, self._job)
+        marks += styling_marks(line, self._context.colors)
+        fields = self._context.drawn_fields(line.words[0].speaker)
+        return dialogue(
+            line, fields, marks, slot.shown.start_ms // 10, slot.shown.end_ms // 10, self._context
+        )
 
     def countdown(self, line: Cue, first_row: float) -> Iterator[str]:
         """A dot goes out each second, and the last as the line begins. They have its singer's colour."""
         size = _DOTS_SIZE * self._size
-        color = self._job.colors.get(line.words[0].speaker, self._look.color)
+        color = self._context.colors.get(line.words[0].speaker, self._look.color)
         count = COUNTDOWN_MS // _BEAT_MS
         tags = self._placed([_word(" ".join(_DOT * count))], first_row - (self._step + size) / 2, size)
         for left in range(count, 0, -1):
@@ -127,7 +131,7 @@ class _Screen:
 
     def title_card(self, intro: Span, rows: Sequence[float]) -> list[str]:
         """In the middle during an intro. Without one, it is small and at the edge, if the rows leave room."""
-        title, artist = song_tags(self._job.captions.transcript)
+        title, artist = song_tags(self._context.captions.transcript)
         parts = [(title, _TITLE_SIZE, self._look.highlight_color), (artist, _ARTIST_SIZE, self._look.color)]
         parts = [part for part in parts if part[0]]
         shown, size = Span(0, min(intro.end_ms, _TITLE_MS)), self._size
@@ -149,7 +153,7 @@ class _Screen:
         return events
 
     def _drawn(self, tags: str, text: str, shown: Span) -> str:
-        untimed = f"Dialogue: {self._job.drawn_fields()},{{{tags}}}{text}"
+        untimed = f"Dialogue: {self._context.drawn_fields()},{{{tags}}}{text}"
         return event(untimed, shown.start_ms // 10, shown.end_ms // 10)
 
     def _text(self, word: Word) -> str:

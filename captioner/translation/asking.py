@@ -6,7 +6,7 @@ from captioner.core.errors import ModelError
 from captioner.core.protocols import TranslationRequest, Translator
 from captioner.text.terms import TermFinder
 from captioner.text.words import fold_letters
-from captioner.translation.checks import NO_TEXT, Judge, agree, find_odd, is_shifted, tidy
+from captioner.translation.checks import NO_TEXT, TranslationChecker, agree, find_odd, is_shifted, tidy
 from captioner.translation.sentences import Outcome, Sentence
 
 # With its reply, a request then fits the 4,096 tokens that local servers allow by default.
@@ -39,7 +39,7 @@ class _Asker:
         glossary: Sequence[str],
     ) -> None:
         self._translator, self._sentences, self._languages = translator, sentences, languages
-        self._glossary, self._judge = glossary, Judge(*languages, glossary)
+        self._glossary, self._checker = glossary, TranslationChecker(*languages, glossary)
         self._terms = TermFinder((entry.partition("=")[0] for entry in glossary), languages[0])
         self._texts = {number: each.text for number, each in enumerate(sentences) if each.text}
 
@@ -80,7 +80,7 @@ class _Asker:
             yield self._alone(batch[0])
             return
         sources, texts = [self._sentences[number].source for number in batch], self._ask(batch, 0)
-        faulty = [at for at, text in enumerate(texts) if self._judge.find_fault(sources[at], text)]
+        faulty = [at for at, text in enumerate(texts) if self._checker.find_fault(sources[at], text)]
         odd = sorted(find_odd(sources, texts).difference(faulty))
         is_sound = (
             all(texts) and len(faulty + odd) <= max(len(batch) // 3, 1) and not is_shifted(sources, texts)
@@ -100,7 +100,7 @@ class _Asker:
         source, fault = self._sentences[number].source, ""
         for attempt in range(_TRIES):
             (text,) = self._ask([number], attempt)
-            fault = self._judge.find_fault(source, text) or ""
+            fault = self._checker.find_fault(source, text) or ""
             # While it sees the neighbours, a model may still translate one of them too.
             if not fault and (attempt or not find_odd([source], [text])):
                 return Outcome(number, text)

@@ -41,7 +41,7 @@ def tidy(text: object, source: str) -> str:
     return text.strip() if any(map(str.isalnum, text)) else ""
 
 
-class Judge:
+class TranslationChecker:
     def __init__(self, source: str, target: str, glossary: Sequence[str] = ()) -> None:
         self._source, self._target = base_language(source), base_language(target)
         self._names = TermFinder(glossary, source)

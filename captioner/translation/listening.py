@@ -21,7 +21,7 @@ from captioner.speech.windows import read_clip
 from captioner.text.languages import UNDETERMINED, base_language, language_name
 from captioner.text.sentences import find_sentence_ends, has_sentence_mark
 from captioner.text.words import fold_letters
-from captioner.translation.checks import Judge, tidy
+from captioner.translation.checks import TranslationChecker, tidy
 from captioner.translation.sentences import Outcome, Sentence
 
 _VIEWS = 3
@@ -43,7 +43,7 @@ class Listener:
     def translate(
         self, sentences: Sequence[Sentence], wanted: Sequence[int], languages: tuple[str, str]
     ) -> Iterator[Outcome]:
-        language, judge = base_language(languages[0]), Judge(*languages, self._glossary)
+        language, checker = base_language(languages[0]), TranslationChecker(*languages, self._glossary)
         if not self._model.covers(language):
             fault = (
                 "the language is not known"
@@ -65,7 +65,7 @@ class Listener:
         def best(number: int) -> Outcome:
             source = sentences[number].source
             texts = [(tidy(text, source), confidence) for text, confidence in found[number]]
-            faults = [judge.find_fault(source, text) for text, _ in texts]
+            faults = [checker.find_fault(source, text) for text, _ in texts]
             good = [each for each, fault in zip(texts, faults, strict=True) if not fault]
             return Outcome(number, _consensus(good), "" if good else faults[-1] or "")
 

@@ -7,7 +7,7 @@ import pytest
 import captioner
 from captioner import ModelError, ModelOptions, Options
 from captioner.translation.chat import read_reply
-from captioner.translation.checks import Judge, is_shifted
+from captioner.translation.checks import TranslationChecker, is_shifted
 from tests.translation.making import Table, spoken, translated
 from tests.translation.standin import GERMAN, Unruly, completion, serving
 
@@ -112,7 +112,7 @@ def test_a_shift_is_seen_although_every_key_has_a_text():
     ],
 )
 def test_a_translation_is_judged_on_its_own(source, target, said, text, is_good):
-    assert (Judge(source, target).find_fault(said, text) is None) == is_good
+    assert (TranslationChecker(source, target).find_fault(said, text) is None) == is_good
 
 
 @pytest.mark.parametrize(
