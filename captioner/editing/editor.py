@@ -120,9 +120,7 @@ class Editor:
         with self._writing, (job := JobContext()).running():
             entries, setting, version = session.snapshot()
             content = files.render_as_opened(entries, setting, journal.opened)
-            # A preset's capitals and masks are saved, so the words as they were said would be gone.
-            is_respelled = any(entry.said for entry in entries)
-            path, message = files.save(self.workspace, journal, content, keeps_copy=is_respelled)
+            path, message = files.save(self.workspace, journal, content)
             if journal.opened.format in _WITHOUT_SPEAKERS and any(entry.speakers for entry in entries):
                 message += " Its format has no place for speakers' names. To keep them, export JSON or VTT."
             with session.lock:

@@ -19,7 +19,7 @@ from captioner.cues.check import check_cues
 from captioner.cues.text_options.stage import apply_text_options
 from captioner.editing.document import Entry
 from captioner.editing.journal import Journal, Opened
-from captioner.editing.layout import as_said
+from captioner.editing.layout import as_said, unspelled
 from captioner.editing.setting import Setting
 from captioner.editing.workspace import Workspace
 from captioner.formats import traits
@@ -44,9 +44,9 @@ def is_unchanged(workspace: Workspace, journal: Journal) -> bool:
 
 def for_export(entries: Sequence[Entry], setting: Setting, format: str) -> Captions:
     """In the preset's look. Only a format with shorter rows than the cues' lines breaks them again."""
-    captions = setting.captions(entries)
     if format == "json":
-        return captions
+        return setting.captions(list(map(unspelled, entries)))
+    captions = setting.captions(entries)
     preset, media = captions.preset, captions.transcript.media
     transcript = restyled(captions, setting.options).transcript
     if format == "md":
@@ -82,8 +82,10 @@ def render(captions: Captions, format: str) -> bytes:
 
 def render_as_opened(entries: Sequence[Entry], setting: Setting, opened: Opened) -> bytes:
     """Subtitles keep their own look, clock and line ends, whatever preset they are checked by."""
-    captions = setting.captions(entries)
-    if opened.format != "json":
+    if opened.format == "json":
+        captions = for_export(entries, setting, "json")
+    else:
+        captions = setting.captions(entries)
         plain = replace(preset_for(DEFAULTS, captions.transcript.language), delivery=captions.preset.delivery)
         captions = replace(captions, preset=plain, karaoke=False, start_timecode=opened.start_timecode)
         captions = replace(captions, fps=opened.fps or captions.fps)
@@ -93,8 +95,8 @@ def render_as_opened(entries: Sequence[Entry], setting: Setting, opened: Opened)
     )
 
 
-def save(workspace: Workspace, journal: Journal, content: bytes, *, keeps_copy: bool) -> tuple[Path, str]:
-    """Where it went, and a message. `keeps_copy` asks to keep the old file even if captioner wrote it."""
+def save(workspace: Workspace, journal: Journal, content: bytes) -> tuple[Path, str]:
+    """Where it went, and a message."""
     file, format = workspace.file, journal.opened.format
     if not journal.opened.can_replace:
         cause = f"{file.name} is of a kind that captioner does not write"
@@ -109,7 +111,7 @@ def save(workspace: Workspace, journal: Journal, content: bytes, *, keeps_copy: 
     kept = None
     if file.exists() and not journal.replaced_with:
         with atomic.named_errors(file):
-            if keeps_copy or written.last_stamp(file) != stamp_of(file):
+            if written.last_stamp(file) != stamp_of(file):
                 kept = replacing.keep_copy(file.resolve())
     # No record is made that captioner wrote it, so that a later job does not replace these corrections.
     atomic.write(file, content)

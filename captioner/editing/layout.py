@@ -90,6 +90,18 @@ def as_said(entry: Entry) -> Cue:
     return Cue(entry.cue.start_ms, entry.cue.end_ms, tuple(filter(None, lines)))
 
 
+def unspelled(entry: Entry) -> Entry:
+    """With its marks, but without a preset's capitals, masks and cuts, which a word file must not keep."""
+    if not entry.said or len(lines := as_said(entry).lines) != len(entry.cue.lines):
+        return entry
+    marks = (line[0].mark if line[0].speaker else "" for line in entry.cue.lines)
+    marked = tuple(
+        (replace(first, text=mark + first.text, mark=mark), *rest) if mark else (first, *rest)
+        for mark, (first, *rest) in zip(marks, lines, strict=True)
+    )
+    return replace(entry, cue=replace(entry.cue, lines=marked))
+
+
 def _respell(entries: list[Entry], frame: Transcript, options: Options, ids: Iterator[int]) -> list[Entry]:
     """With the preset's capitals, punctuation and masks, where those leave the breaks as they are."""
     if not (cues := tuple(cue for cue in map(as_said, entries) if cue.lines)):
@@ -113,8 +125,13 @@ def _find_said(cues: Sequence[Cue], spoken: Sequence[Word]) -> list[tuple[Said, 
     shown = sorted((word for cue in cues for word in cue.words), key=lambda word: word.start_ms)
     owned: dict[tuple[int, str], list[Word]] = {_key(word): [] for word in shown}
     voices = {shown[own[0]].speaker: [shown[at] for at in own] for own in places_by_speaker(shown)}
+    # Where cues overlap, the word before may be another cue's. A word that is only respelled keeps its start.
+    by_start = {(word.start_ms, word.speaker): word for word in shown}
     for word in spoken if shown else ():
-        if (key := _key(word)) not in owned:
+        key = _key(word)
+        if key not in owned and (same := by_start.get((word.start_ms, word.speaker))):
+            key = _key(same)
+        elif key not in owned:
             near = voices.get(word.speaker, shown) if word.speaker else shown
             key = _key(near[max(bisect_right(near, middle_ms(word), key=lambda w: w.start_ms) - 1, 0)])
         owned[key].append(word)

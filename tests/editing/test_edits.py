@@ -276,6 +276,16 @@ def test_a_looks_limits_and_capitals_stay_out_of_other_exports(said):
     assert [len(cue.words) for cue in again.cues] == [8, 2] and desk.exported("scc")
 
 
+def test_a_look_gives_overlapping_cues_their_own_words_back(said):
+    desk = said("Nobody on the pier waved at the ferry.")
+    desk.edit("times", 0, start=400)
+    desk.edit("insert", None, start=700, end=2500, text="Why not, then?")
+    texts = desk.texts
+    desk.edit("preset", name="shorts-pop")
+    desk.edit("preset", name="general")
+    assert desk.texts == texts
+
+
 def test_rows_that_are_broken_again_keep_their_dashes(tmp_path):
     desk = dialogue(tmp_path)
     desk.edit("text", 1, text="Then we should hurry up, or else miss it.")

@@ -225,10 +225,14 @@ def test_a_saved_word_file_gives_what_was_shown_and_keeps_its_translation(run, f
 
 
 def test_saving_a_presets_capitals_keeps_the_words_as_they_were_said():
-    captioner.caption(speech(text="The ferry left."), "a.json")
-    with editing(presets=["shorts-pop"]) as editor:
+    captioner.caption(speech(text="The ferry left, um, at dawn."), "a.json")
+    look = {"presets": ["shorts-pop"], "overrides": {"text.drop_fillers": True, "text.mask": ["dawn"]}}
+    with editing(**look) as editor:
+        shown = [entry.cue.text for entry in editor.session.document.entries]
         editor.save()
-    assert '"FERRY"' in read("a.json") and '"ferry"' in read("a.json.bak")
+    assert " ".join(shown).split() == ["THE", "FERRY", "LEFT", "AT", "D***"]
+    assert captioner.transcribe("a.json").text == "The ferry left, um, at dawn."
+    assert [cue.text for cue in captioner.caption("a.json", options=Options(**look)).cues] == shown
 
 
 def test_another_tools_json_is_not_replaced():

@@ -230,9 +230,12 @@ def seen(cues, step_ms=1):
 
 
 def check_saved(desk):
-    """A saved file gives what the page showed."""
+    """A saved file gives what the page showed, but a word file leaves it to the preset to respell words."""
     again = captioner.caption(desk.exported("json"), options=Options())
-    assert seen(again.cues) == seen(desk.cues)
+    for entry, saved, shown in zip(desk.document.entries, seen(again.cues), seen(desk.cues), strict=True):
+        assert (saved[:2], saved[3]) == (shown[:2], shown[3])
+        assert saved[2] == shown[2] or entry.said
+    assert letters(again.cues) == letters(desk.cues)
     assert [list(style_changes(cue)) for cue in again.cues] == [list(style_changes(cue)) for cue in desk.cues]
     if desk.format != "json":
         again = parse_transcript(desk.saved().encode(), f"a.{desk.format}", language="en")
