@@ -22,7 +22,7 @@ from captioner.media.preview import Preview, Previewer
 from captioner.media.probe import GUESSED_LENGTHS, declared_duration, describe, picture
 from captioner.media.sound import PlacedSound
 from captioner.media.source import MediaFile, Source, local_file, open_container
-from captioner.media.spool import SILENT, Block, Mix, Spool, solo
+from captioner.media.spool import DITHER, Block, Mix, Spool, solo
 from captioner.media.tracks import Track, fellows, rank_tracks
 
 log = get_logger(__name__)
@@ -159,7 +159,7 @@ def _choose(
                 sound = _decode(file, container, track, scorer, progress, preview if is_first else None)
             if sound is None:
                 continue
-            if all(sum(block.powers) < SILENT * 1e4 for block in sound.blocks):  # Dither, at most.
+            if all(sum(block.powers) < DITHER for block in sound.blocks):
                 score = -1.0
             else:
                 score = scorer.speech_share(sound.blocks, sound.mix.weights) if len(group) > 1 else 0.0

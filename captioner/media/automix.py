@@ -13,7 +13,7 @@ from captioner.core.clip import Samples
 from captioner.core.protocols import SPEECH_FRAME_MS, SpeechDetector
 from captioner.core.types import SAMPLES_PER_MS
 from captioner.masks import Mask, lasting, nearby, widened
-from captioner.media.spool import NORMAL_LEVEL, SILENT, Block, Mix, Spool, Weights, solo
+from captioner.media.spool import DITHER, MOST_BALANCE, NORMAL_LEVEL, SILENT, Block, Mix, Spool, Weights, solo
 
 _FRAME = SPEECH_FRAME_MS * SAMPLES_PER_MS
 _BLOCKS_PER_PASS = 16
@@ -27,7 +27,6 @@ _PAUSE = 64
 # Ratios of power.
 _BEST_SNR = 10**5.0  # Without a ceiling, faint spill over digital silence would look clean.
 _SPILL = 0.1  # Speech this much less clear than on another channel has leaked from it.
-_MOST_BALANCE = 10**4.0
 _STEADY = 2.0
 
 
@@ -38,13 +37,15 @@ def automix(blocks: Sequence[Block], spool: Spool, detector: SpeechDetector | No
     measured = [_measure(blocks, sizes, channel, spool, detector) for channel in range(count)]
     speech, power = (np.stack(arrays) for arrays in zip(*measured, strict=True))
     levels = np.array([_speech_level(row[mask]) for row, mask in zip(power, speech, strict=True)])
-    turns, order = _find_turns(speech, _snr(power, levels))
+    snr = _snr(power, levels)
+    # Raised to the level of speech, a decoder's dither in an empty channel can fool VAD. But it is steady.
+    turns, order = _find_turns(speech & (snr > _STEADY), snr)
     used = np.asarray(turns.any(axis=1))
 
     gains = np.ones(count, np.float32)
     if used.any():
         own = np.array([_speech_level(power[channel, turns[channel]]) for channel in np.flatnonzero(used)])
-        gains[used] = np.sqrt(np.minimum(own.max() / own, _MOST_BALANCE))
+        gains[used] = np.sqrt(np.minimum(own.max() / own, MOST_BALANCE))
     # A channel stays open through its pauses, for the words that VAD misses, unless another takes over.
     is_open = widened(turns, _WORD) | (widened(turns, _PAUSE) & ~turns.any(axis=0))
     varies = _varies(blocks)
@@ -103,9 +104,9 @@ def _find_turns(speech: Mask, snr: Samples) -> tuple[Mask, list[int]]:
 
 
 def _varies(blocks: Sequence[Block]) -> Mask:
-    """False for the channels of tone, timecode or hiss."""
+    """False for the channels of tone, timecode or hiss, and for empty ones."""
     low, high = np.quantile([block.powers for block in blocks], (0.1, 1), axis=0)
-    return np.asarray(high > _STEADY * low)
+    return np.asarray(high > np.maximum(_STEADY * low, DITHER))
 
 
 def _without_speech(block: Block, used: Mask, varies: Mask) -> Mask:

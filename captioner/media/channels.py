@@ -8,7 +8,7 @@ import numpy as np
 
 from captioner.core.protocols import SPEECH_FRAME_MS, SpeechDetector
 from captioner.media.automix import automix
-from captioner.media.spool import NORMAL_LEVEL, SILENT, Block, Mix, Spool, Weights
+from captioner.media.spool import MOST_BALANCE, NORMAL_LEVEL, SILENT, Block, Mix, Spool, Weights
 
 _FIRST: Weights = (1.0, 0.0)
 _SECOND: Weights = (0.0, 1.0)
@@ -18,7 +18,6 @@ _DIFFERENCE: Weights = (0.5, -0.5)
 # Levels and their ratios are powers: 0.1 is -10 dB.
 _QUIET_LEVEL = 10**-3.2
 _MOST_GAIN = 10**6.0
-_MOST_BALANCE = 10**4.0
 _LEAST_SPEECH_MS = 250
 _SAMPLED_BLOCKS = 24
 
@@ -85,7 +84,7 @@ def _mix_stereo(blocks: Sequence[Block], scorer: ChannelSpeechScorer) -> Mix:
         # A channel is dropped only when VAD has checked all of it.
         with_speech = scorer.any_speech(blocks, _FIRST), scorer.any_speech(blocks, _SECOND)
         if all(with_speech):
-            boost = math.sqrt(min(max(left, right) / min(left, right), _MOST_BALANCE))
+            boost = math.sqrt(min(max(left, right) / min(left, right), MOST_BALANCE))
             return throughout((0.5 * boost, 0.5) if left < right else (0.5, 0.5 * boost))
         if any(with_speech):
             side = "left" if with_speech[0] else "right"

@@ -16,7 +16,10 @@ Weights: TypeAlias = tuple[float, ...] | NDArray[np.float32]
 """How much of each channel goes into a mix. With the shape (channels, steps), it moves through the block."""
 
 SILENT = 1e-12  # A power of -120 dB.
+DITHER = 1e-8  # Sound under -80 dB may be only that.
 NORMAL_LEVEL = 10**-2.0
+MOST_BALANCE = 10**4.0
+"""The most by which one speaker's channel is raised to match another's."""
 _SAME = 1e-4  # Channels whose difference is 40 dB down are stored once.
 
 

@@ -132,7 +132,7 @@ CASES = {
     "cut MPEG-TS": Case(f"{BOTH} -c:v mpeg2video -q:v 2 o.ts", "encode encode", then=_cut),
     "damaged MP4": Case(f"{BOTH} -c:v copy o.mp4", "encode encode", ((9, 9, 9), (3, 3, 3)), then=_damage),
     "damaged picture": Case("-i v.mp4 -c copy o.mp4", "encode none", ((11, 11, None),), then=_damage),
-    "AC-3": Case(f"{BOTH} -c:v copy -c:a ac3 -ac 2 o.mkv", "copy encode"),
+    "AC-3": Case(f"{BOTH} -c:v copy -c:a ac3 -ac 6 o.mkv", "copy encode"),
     "DTS": Case(f"{BOTH} -c:v copy -c:a dca -strict -2 o.mkv", "copy encode"),
     "ProRes": Case(f"{BOTH} -c:v prores -c:a pcm_s24le o.mov", "encode encode"),
     "MPEG-2": Case(f"{BOTH} -c:v mpeg2video -q:v 2 -bf 2 -c:a ac3 o.vob", "encode encode"),

@@ -162,6 +162,25 @@ def test_sound_that_vad_rejects_is_kept_where_the_speech_channel_is_empty(tmp_pa
     assert np.corrcoef(heard[64_000:160_000], tune[64_000:160_000])[0, 1] > 0.99
 
 
+class HearsSpeechInHiss:
+    """As VAD does in the dither that some AC-3 decoders add."""
+
+    def detect(self, samples):
+        frames = samples.reshape(-1, 512)
+        return (np.diff(frames).var(axis=1) > frames.var(axis=1)).astype(np.float32)
+
+
+@pytest.mark.parametrize("dither", [5e-7, 2e-5])
+@pytest.mark.parametrize("start", [0, 4 * SAMPLE_RATE], ids=["throughout", "later"])
+def test_dither_in_empty_channels_does_not_take_the_place_of_steady_sound(tmp_path, dither, start):
+    sound = np.random.default_rng(0).normal(0, dither, (12 * SAMPLE_RATE, 6))
+    sound[:start] = 0
+    sound[:, 2] = 0.1 * np.sin(np.arange(len(sound)) / 10)
+    soundfile.write(tmp_path / "o.wav", sound, SAMPLE_RATE, "FLOAT")
+    with open_audio(tmp_path / "o.wav", detector=None if start else HearsSpeechInHiss()) as audio:
+        assert np.corrcoef(audio.read(0, 12_000), sound[:, 2])[0, 1] > 0.99
+
+
 def test_each_channel_can_be_read_alone(tmp_path, detector):
     sound = np.random.default_rng(0).uniform(-0.5, 0.5, (3 * SAMPLE_RATE, 9))
     with open_audio(write_wav(tmp_path / "o.wav", sound), detector=detector) as audio:

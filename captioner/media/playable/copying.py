@@ -23,7 +23,7 @@ from captioner.media.probe import describe, picture
 from captioner.media.retiming import Packet, on_the_clock, router
 from captioner.media.source import MediaFile, file_url, open_container
 
-_RECIPE = 2  # Raised when copies are made differently, so that the old ones are not used.
+_RECIPE = 3  # Raised when copies are made differently, so that the old ones are not used.
 
 
 def copy_key(file: MediaFile, media: MediaInfo) -> str:
