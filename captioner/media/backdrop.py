@@ -14,8 +14,8 @@ from av.container import InputContainer
 from captioner.core.context import get_logger
 from captioner.core.errors import InputError
 from captioner.core.types import MediaInfo
-from captioner.media.probe import describe, picture
-from captioner.media.source import MediaFile, local_file, open_container, temporary_space
+from captioner.media.probe import describe, picture, quarter_turns
+from captioner.media.source import MediaFile, input_arguments, local_file, open_container, temporary_space
 
 log = get_logger(__name__)
 
@@ -32,17 +32,16 @@ class Backdrop:
 
     frame: MediaInfo
     still: av.VideoFrame | None = None
-    video: tuple[MediaFile, str, int] | None = None
-    """The file, its demuxer and its stream."""
+    video: tuple[list[str], int] | None = None
+    """ffmpeg's arguments to open it, and its stream."""
 
     def stage(self, folder: Path, rate: Fraction, end: float) -> tuple[list[str], list[str]]:
         """ffmpeg's arguments for its second input, and the filters that make that `end` seconds long."""
         size, trim = f"{self.frame.width}:{self.frame.height}", f"trim=end={end:.3f}"
         if self.video:
-            file, demuxer, index = self.video
-            source = ["-protocol_whitelist", "file", "-stream_loop", "-1", "-f", demuxer, "-i", file.url]
+            source, index = self.video
             filters = ["setpts=PTS-STARTPTS", "yadif=deint=interlaced", f"fps={rate}", trim, f"scale={size}"]
-            return [*source, "-map", f"1:{index}"], [*filters, "setsar=1"]
+            return ["-stream_loop", "-1", *source, "-map", f"1:{index}"], [*filters, "setsar=1"]
         if self.still is None:
             log.info("There is no picture, so the captions are drawn on black. --background names one.")
             canvas = f"color=black:s={size.replace(':', 'x')}:r={rate}:d={end:.3f}"
@@ -80,7 +79,7 @@ def _named(file: MediaFile) -> Backdrop:
         with open_container(file) as media:
             info, stream = describe(file, media), picture(media)
             is_moving = stream is not None and len(list(islice(filter(bytes, media.demux(stream)), 2))) > 1
-            video = (file, media.format.name.partition(",")[0], stream.index if stream else 0)
+            video = input_arguments(file, media), stream.index if stream else 0
         with open_container(file) as media:
             still = _first_frame(media)
     except (InputError, av.FFmpegError):
@@ -90,7 +89,7 @@ def _named(file: MediaFile) -> Backdrop:
     if is_moving and info.width and info.height:
         width, height = info.width + info.width % 2, info.height + info.height % 2
         return Backdrop(MediaInfo(0, width, height, info.fps), video=video)
-    width, height = (still.height, still.width) if _quarter_turns(still) % 2 else (still.width, still.height)
+    width, height = (still.height, still.width) if quarter_turns(still) % 2 else (still.width, still.height)
     width, height = _NAMED_SIZE[::-1] if height > _UPRIGHT * width else _NAMED_SIZE
     return Backdrop(MediaInfo(0, width, height), still)
 
@@ -105,13 +104,9 @@ def _first_frame(media: InputContainer) -> av.VideoFrame | None:
     return None
 
 
-def _quarter_turns(still: av.VideoFrame) -> int:
-    return round(still.rotation / 90)
-
-
 def _as_ppm(still: av.VideoFrame) -> bytes:
     """Upright, and no larger than is needed. Any ffmpeg reads this format."""
     scale = min(_LONGEST_SIDE / max(still.width, still.height), 1)
     width, height = (max(round(side * scale), 1) for side in (still.width, still.height))
-    pixels = np.rot90(still.reformat(width, height, "rgb24").to_ndarray(), _quarter_turns(still))
+    pixels = np.rot90(still.reformat(width, height, "rgb24").to_ndarray(), quarter_turns(still))
     return b"P6 %d %d 255\n" % (pixels.shape[1], pixels.shape[0]) + pixels.tobytes()

@@ -9,7 +9,6 @@ from av.container import InputContainer
 
 from captioner.core.context import get_logger
 from captioner.core.progress import Progress, Step, no_progress
-from captioner.core.scratch import temporary_folder
 from captioner.core.timecode import caption_rate
 from captioner.core.types import MediaInfo
 from captioner.media import clock
@@ -21,7 +20,16 @@ from captioner.media.hdr import is_hdr, x265_parameters
 from captioner.media.location import location_streams, location_tags
 from captioner.media.probe import declared_duration, describe, measure_streams, picture
 from captioner.media.program import find_ffmpeg, run_ffmpeg
-from captioner.media.source import MediaFile, Source, file_url, local_file, open_container, temporary_space
+from captioner.media.source import (
+    MediaFile,
+    Source,
+    file_url,
+    input_arguments,
+    local_file,
+    open_container,
+    temporary_space,
+    working_folder,
+)
 
 log = get_logger(__name__)
 
@@ -56,8 +64,7 @@ def burn(
     kind = find_container(container)
     with ExitStack() as stack, local_file(source) as file, open_container(file) as media:
         check_burn(file, container)
-        with temporary_space():
-            folder = stack.enter_context(temporary_folder())
+        folder = stack.enter_context(working_folder())
         info, program = describe(file, media), find_ffmpeg(_encoder(media, kind))
         stage_captions(program, ass, fonts, folder)
         covers = find_covers(file, media, kind)
@@ -68,10 +75,10 @@ def burn(
             for cover in covers if kind.muxer == "matroska" else ():
                 (folder / f"cover{cover.index}").write_bytes(cover.data)
         arguments = [
-            *("-v", "error", "-protocol_whitelist", "file", *_clock_arguments(media)),
+            *("-v", "error", *_clock_arguments(media)),
             # A graph that is built again for a new frame size would hold the picture at each change.
             *(["-reinit_filter:v", "0"] if is_held else []),
-            *("-f", media.format.name.partition(",")[0], "-i", file.url),
+            *input_arguments(file, media),
             *_picture_arguments(media, info, end, is_held, backdrop, folder),
             *_encoder_arguments(file, media, kind),
             *_other_arguments(media, kind, container, location_streams(file), covers),

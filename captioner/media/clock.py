@@ -1,14 +1,19 @@
 """Turns a stream's timestamps into the player's clock. Times here are seconds."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
-from itertools import pairwise
+from itertools import chain, pairwise
+from typing import TypeAlias
 
 import av
 from av.container import InputContainer
 from av.stream import Discard, Stream
 
 from captioner.core.errors import InputError
+from captioner.core.runs import cut_after
+
+Packet: TypeAlias = "av.Packet[Stream]"
 
 MAX_HOURS = 100
 
@@ -50,14 +55,12 @@ def check_duration(seconds: float, name: str) -> None:
         )
 
 
-def packets(container: InputContainer, streams: Sequence[Stream]) -> Iterator["av.Packet[Stream]"]:
+def packets(container: InputContainer, streams: Sequence[Stream]) -> Iterator[Packet]:
     """The packets of these streams, reading on past damage. Other streams are skipped unread."""
     return (packet for packet in packets_and_failures(container, streams) if packet is not None)
 
 
-def packets_and_failures(
-    container: InputContainer, streams: Sequence[Stream]
-) -> Iterator["av.Packet[Stream] | None"]:
+def packets_and_failures(container: InputContainer, streams: Sequence[Stream]) -> Iterator["Packet | None"]:
     """The same, with None wherever the container could not be read."""
     wanted = {stream.index for stream in streams}
     for stream in container.streams:
@@ -75,6 +78,13 @@ def packets_and_failures(
             yield None
         except IndexError:  # PyAV, at the very end, if a new stream appeared on the way.
             return
+
+
+def decoded(decoder: av.VideoCodecContext, source: Iterable[Packet]) -> Iterator[av.VideoFrame]:
+    """The frames of these packets, to the last that the decoder holds back. Damage is passed over."""
+    for packet in chain(source, [None]):
+        with suppress(av.FFmpegError):
+            yield from decoder.decode(packet)
 
 
 def packet_runs(container: InputContainer, streams: Sequence[Stream]) -> dict[int, list[Run]]:
@@ -97,7 +107,7 @@ def placed_runs(container: InputContainer) -> dict[int, list[tuple[Run, float]]]
     return placed
 
 
-def packet_span(packet: "av.Packet[Stream]") -> tuple[float, float] | None:
+def packet_span(packet: Packet) -> tuple[float, float] | None:
     """A packet's timestamp and length."""
     unit = float(packet.time_base)
     return None if packet.pts is None else (packet.pts * unit, (packet.duration or 0) * unit)
@@ -135,13 +145,10 @@ def place(
 def _parts(runs: Sequence[Run], broadcast: bool) -> list[list[Run]]:
     """The runs, grouped by the recording that they came from."""
     runs = _without_strays(runs)
-    parts = [runs[:1]] if runs else []
-    for before, run in pairwise(runs):
-        jump = run.start - before.end
-        if jump < -_LONGEST_OVERLAP or (broadcast and jump > LONGEST_DROPOUT):
-            parts.append([])
-        parts[-1].append(run)
-    return parts
+    jumps = (run.start - before.end for before, run in pairwise(runs))
+    return cut_after(
+        runs, (jump < -_LONGEST_OVERLAP or (broadcast and jump > LONGEST_DROPOUT) for jump in jumps)
+    )
 
 
 def _without_strays(runs: Sequence[Run]) -> list[Run]:

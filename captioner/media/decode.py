@@ -17,7 +17,7 @@ from av.container import InputContainer
 from numpy.typing import NDArray
 
 from captioner.core.types import SAMPLE_RATE
-from captioner.media.clock import Run, packet_span, packets_and_failures
+from captioner.media.clock import Packet, Run, packet_span, packets_and_failures
 from captioner.media.spool import Block, Spool
 from captioner.media.truncation import ends_mid_packet
 
@@ -68,7 +68,7 @@ def _decode(
     resampler: _Resampler | None = None
     is_damaged, drifting, done = False, 0, 0.0
     expected = float((stream.start_time or 0) * (stream.time_base or 0))
-    last: deque[av.Packet[av.stream.Stream]] = deque(maxlen=2)
+    last: deque[Packet] = deque(maxlen=2)
     for time, frame in _frames(container, stream, last):
         if frame is None:
             is_damaged, expected = True, expected if time is None else time
@@ -98,7 +98,7 @@ def _decode(
 
 
 def _frames(
-    container: InputContainer, stream: av.AudioStream, last: "deque[av.Packet[av.stream.Stream]]"
+    container: InputContainer, stream: av.AudioStream, last: deque[Packet]
 ) -> Iterator[tuple[float | None, av.AudioFrame | None]]:
     """Each frame with its timestamp, or no frame and the time at which a damaged packet ends.
 
@@ -143,7 +143,7 @@ class _JunkMeter:
         self._seconds = 0.0
         self._bytes = self._count = self._largest = 0
 
-    def finds_loss(self, packet: "av.Packet[av.stream.Stream]", frames: list[av.AudioFrame]) -> bool:
+    def finds_loss(self, packet: Packet, frames: list[av.AudioFrame]) -> bool:
         seconds = sum(frame.samples / (frame.sample_rate or 1) for frame in frames)
         self.time += seconds
         # The parser hands on junk together with the frame next to it. No real frame is this large.

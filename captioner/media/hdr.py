@@ -13,6 +13,7 @@ from captioner.media.source import MediaFile
 
 log = get_logger(__name__)
 
+HDR_TRANSFERS = ColorTrc.SMPTE2084, ColorTrc.ARIB_STD_B67
 _DYNAMIC = {Type.DYNAMIC_HDR_PLUS: "HDR10+", Type.DOVI_RPU_BUFFER: "Dolby Vision"}
 # x265 counts chromaticity in steps of 0.00002, and luminance in steps of 0.0001 cd/m².
 _MASTERING_UNITS = (50_000,) * 8 + (10_000,) * 2
@@ -20,7 +21,7 @@ _MASTERING_UNITS = (50_000,) * 8 + (10_000,) * 2
 
 def is_hdr(media: InputContainer) -> bool:
     video = picture(media)
-    return video is not None and video.codec_context.color_trc in (ColorTrc.SMPTE2084, ColorTrc.ARIB_STD_B67)
+    return video is not None and video.codec_context.color_trc in HDR_TRANSFERS
 
 
 def x265_parameters(file: MediaFile) -> list[str]:
@@ -29,9 +30,8 @@ def x265_parameters(file: MediaFile) -> list[str]:
     found = {} if frame is None else {kind: bytes(item) for kind, item in frame.side_data.items()}
     parameters = []
     if display := found.get(Type.MASTERING_DISPLAY_METADATA):
-        *terms, has_primaries, has_luminance = struct.unpack_from(
-            "22i", display
-        )  # AVMasteringDisplayMetadata
+        # The layout is that of AVMasteringDisplayMetadata.
+        *terms, has_primaries, has_luminance = struct.unpack_from("22i", display)
         if has_primaries and has_luminance and all(terms[1::2]):
             values = map(Fraction, terms[::2], terms[1::2])
             steps = [round(value * unit) for value, unit in zip(values, _MASTERING_UNITS, strict=True)]

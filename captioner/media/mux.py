@@ -20,6 +20,7 @@ from captioner.core.context import get_logger
 from captioner.core.errors import OutputError
 from captioner.core.progress import Progress, Step, no_progress
 from captioner.media import clock, timed_text
+from captioner.media.clock import Packet
 from captioner.media.containers import (
     TEXT_CODECS,
     Container,
@@ -33,14 +34,13 @@ from captioner.media.containers import (
 from captioner.media.cover import Cover, find_covers, tag_mov
 from captioner.media.fonts import NO_FONTS, Fonts
 from captioner.media.probe import declared_duration, picture
-from captioner.media.retiming import Packet, on_the_clock, router
+from captioner.media.retiming import on_the_clock, router
 from captioner.media.source import MediaFile, Source, file_url, local_file, open_container
 from captioner.media.tags import repair_tags
 from captioner.text.languages import UNDETERMINED, language_name, three_letter_code
 
 log = get_logger(__name__)
 
-_DEMUXERS = {"srt": "srt", "ass": "ass", "vtt": "webvtt"}
 # MOV has its own list of languages, and drops a tag that is not on it.
 _MOV_LANGUAGES = {
     "cze": "ces",
@@ -94,7 +94,6 @@ def mux(
     `others` are further tracks in the same format, each as its language and its text.
     """
     kind, tracks = find_container(container), [(language, subtitles), *others]
-    form = "vtt" if subtitles.startswith("WEBVTT") else "ass" if subtitles.startswith("[") else "srt"
     with local_file(source) as file, open_container(file) as media:
         _check_fit(file, media, kind, container)
         label, total_ms = f"Adding subtitles to {file.name}", declared_duration(media) * 1000 or 1
@@ -106,22 +105,14 @@ def mux(
                 av.open(file_url(target), "w", format=kind.muxer, container_options=options) as output,
             ):
                 routes = _add_streams(media, output, kind, container, covers)
-                for other in output.streams.subtitles:
-                    other.disposition &= ~Disposition.default
-                added = []
-                for number, (tag, content) in enumerate(tracks):
-                    text = texts.enter_context(
-                        av.open(io.BytesIO(content.encode()), "r", format=_DEMUXERS[form])
-                    )
-                    added += _add_track(text, output, kind, tag, is_default=not number)
-                cues = deque(sorted(added, key=lambda cue: (cue.pts or 0) * cue.time_base))
+                cues = deque(sorted(_add_tracks(tracks, output, kind, texts), key=_start))
                 for cover in covers if kind.muxer == "matroska" else ():
                     output.add_attachment(cover.name, cover.mimetype, cover.data)
                 _attach_fonts(fonts, media, output)
                 output.start_encoding()
                 reported = 0.0
                 for time, packet in on_the_clock(file, media, list(routes)):
-                    while cues and (cues[0].pts or 0) * cues[0].time_base <= time:
+                    while cues and _start(cues[0]) <= time:
                         output.mux(cues.popleft())
                     output.mux(routes[packet.stream_index](packet))
                     if reported + 1000 < time * 1000 < total_ms:
@@ -220,6 +211,24 @@ def _converter(
         return [_text_packet("\n".join(lines), *span, packet.time_base, track, kind)] if any(lines) else []
 
     return route
+
+
+def _add_tracks(
+    tracks: Sequence[tuple[str, str]], output: OutputContainer, kind: Container, stack: ExitStack
+) -> list[Packet]:
+    """Their cues, which last as long as the stack. The first track becomes the only default."""
+    for other in output.streams.subtitles:
+        other.disposition &= ~Disposition.default
+    first, cues = tracks[0][1], []
+    demuxer = "webvtt" if first.startswith("WEBVTT") else "ass" if first.startswith("[") else "srt"
+    for number, (language, content) in enumerate(tracks):
+        text = stack.enter_context(av.open(io.BytesIO(content.encode()), "r", format=demuxer))
+        cues += _add_track(text, output, kind, language, is_default=not number)
+    return cues
+
+
+def _start(cue: Packet) -> float:
+    return float((cue.pts or 0) * cue.time_base)
 
 
 def _add_track(

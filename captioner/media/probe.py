@@ -13,7 +13,7 @@ from captioner.core.timecode import STANDARD_RATES
 from captioner.core.types import MediaInfo
 from captioner.media.clock import Run, origin, packets, placed_runs
 from captioner.media.source import MediaFile, Source, local_file, open_container
-from captioner.media.tags import title_and_artist
+from captioner.media.tags import tags_of, title_and_artist
 
 GUESSED_LENGTHS = ("aac", "mp3")
 """Formats whose length may be a wild estimate."""
@@ -57,9 +57,8 @@ def describe(file: MediaFile, container: InputContainer) -> MediaInfo:
     height = video.codec_context.height
     if _is_turned(file, container):
         width, height = height, width
-    tags = [video.metadata, container.metadata, *(stream.metadata for stream in container.streams)]
-    timecodes = (value for group in tags for key, value in group.items() if key.lower() == "timecode")
-    timecode = next(timecodes, None)
+    groups = [tags_of(video), tags_of(container), *map(tags_of, container.streams)]
+    timecode = next((tags["timecode"] for tags in groups if "timecode" in tags), None)
     return MediaInfo(duration_ms, width, height, _frame_rate(video), timecode, title=title, artist=artist)
 
 
@@ -94,7 +93,12 @@ def _is_turned(file: MediaFile, container: InputContainer) -> bool:
     if not container.format.name.startswith(("mov", "matroska")):
         return False
     frame = first_frame(file)  # PyAV shows the display matrix only on a decoded frame.
-    return frame is not None and round(frame.rotation / 90) % 2 == 1
+    return frame is not None and quarter_turns(frame) % 2 == 1
+
+
+def quarter_turns(frame: av.VideoFrame) -> int:
+    """Anticlockwise, to stand it upright."""
+    return round(frame.rotation / 90)
 
 
 def first_frame(file: MediaFile) -> av.VideoFrame | None:

@@ -1,17 +1,14 @@
 """Moves a recording's packets onto the player's clock, and into another container."""
 
 from collections.abc import Callable, Iterator
-from typing import TypeAlias
 
-import av
 from av.container import InputContainer
 from av.rational import AVRational
 from av.stream import Stream
 
 from captioner.media import clock
+from captioner.media.clock import Packet
 from captioner.media.source import MediaFile, open_container
-
-Packet: TypeAlias = "av.Packet[Stream]"
 
 
 def router(copy: Stream, *, is_mp4: bool) -> Callable[[Packet], Packet]:

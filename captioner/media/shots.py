@@ -8,10 +8,11 @@ from av.container import InputContainer
 
 from captioner.core.progress import Progress, Step, no_progress
 from captioner.media import clock
+from captioner.media.clock import Packet
 from captioner.media.probe import declared_duration, picture
 from captioner.media.skimming import skim
 from captioner.media.source import MediaFile, Source, local_file, open_container
-from captioner.media.thumbnails import ChangeMeter, Packet, Thumbnailer
+from captioner.media.thumbnails import ChangeMeter, Thumbnailer
 
 _MOST_PIXELS_A_SECOND = 2048 * 1088 * 30  # Beyond this, decoding every frame can outlast recognition.
 

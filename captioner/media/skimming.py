@@ -9,12 +9,11 @@ from collections.abc import Callable, Iterable, Iterator
 
 import numpy as np
 
-from captioner.media.clock import LONGEST_DROPOUT
+from captioner.media.clock import LONGEST_DROPOUT, Packet
 from captioner.media.thumbnails import (
     CONTEXT,
     LEAST_CHANGE,
     ChangeMeter,
-    Packet,
     Thumbnail,
     Thumbnailer,
     difference,

@@ -89,6 +89,16 @@ def open_container(file: MediaFile, **options: str) -> Iterator[InputContainer]:
         yield container
 
 
+def demuxer_name(container: InputContainer) -> str:
+    """The first of its names, such as "mov" for MP4."""
+    return container.format.name.partition(",")[0]
+
+
+def input_arguments(file: MediaFile, container: InputContainer) -> list[str]:
+    """For the ffmpeg program to open the file as `open_container` did, and nothing else."""
+    return ["-protocol_whitelist", "file", "-f", demuxer_name(container), "-i", file.url]
+
+
 @contextmanager
 def temporary_space() -> Iterator[None]:
     """Explains a failure to write a temporary file."""
@@ -99,6 +109,15 @@ def temporary_space() -> Iterator[None]:
             f"Cannot write a temporary file in {tempfile.tempdir or 'any folder'}: "
             f"{error.strerror or error}. Free some space, or set TMPDIR to a folder that has room."
         ) from error
+
+
+@contextmanager
+def working_folder() -> Iterator[Path]:
+    """A temporary folder. A failure to make it is explained, and any in the block is left as it is."""
+    with ExitStack() as stack:
+        with temporary_space():
+            folder = stack.enter_context(temporary_folder())
+        yield folder
 
 
 def _descriptors() -> Path:

@@ -4,13 +4,18 @@ from contextlib import ExitStack
 from pathlib import Path
 
 from captioner.core.errors import InputError
-from captioner.core.scratch import temporary_folder
 from captioner.core.timecode import format_clock
 from captioner.core.types import MediaInfo
 from captioner.media.fonts import ASS_FILTER, Fonts, stage_captions
 from captioner.media.probe import picture
 from captioner.media.program import find_ffmpeg, run_ffmpeg
-from captioner.media.source import Source, local_file, open_container, temporary_space
+from captioner.media.source import (
+    Source,
+    input_arguments,
+    local_file,
+    open_container,
+    working_folder,
+)
 
 ENCODERS = {".png": "png", ".jpg": "mjpeg", ".jpeg": "mjpeg"}
 _BACKDROP = "0x5B7089"
@@ -23,30 +28,21 @@ def draw_still(
     """A picture file of the captions at that moment: on a video's frame at a time of its own, or on grey."""
     program, size = find_ffmpeg(encoder), f"{frame.width}x{frame.height}"
     with ExitStack() as stack:
-        with temporary_space():
-            folder = stack.enter_context(temporary_folder())
+        folder = stack.enter_context(working_folder())
         stage_captions(program, ass, fonts, folder)
         source = ["-f", "lavfi", "-i", f"color={_BACKDROP}:s={size},format=rgb24"]
         if video:
             file = stack.enter_context(local_file(video[0]))
             with open_container(file) as media:
-                stream, demuxer = picture(media), media.format.name.partition(",")[0]
-                source = ["-protocol_whitelist", "file", *["-ss", f"{video[1] / 1000}"] * bool(video[1])]
-                source += ["-f", demuxer, "-i", file.url, "-map", f"0:{stream.index if stream else 'v'}"]
+                stream, seek = picture(media), ["-ss", f"{video[1] / 1000}"] * bool(video[1])
+                source = [
+                    *seek,
+                    *input_arguments(file, media),
+                    "-map",
+                    f"0:{stream.index if stream else 'v'}",
+                ]
         filters = f"yadif=deint=interlaced,scale={size},setsar=1,format=rgb24,settb=1/1000,setpts={moment_ms}"
-        output = [
-            "-frames:v",
-            "1",
-            "-map_metadata",
-            "-1",
-            "-c:v",
-            encoder,
-            "-q:v",
-            "2",
-            "-f",
-            "image2",
-            "still",
-        ]
+        output = f"-frames:v 1 -map_metadata -1 -c:v {encoder} -q:v 2 -f image2 still".split()
         run_ffmpeg(
             program, ["-v", "error", *source, "-vf", f"{filters},{ASS_FILTER},setpts=0", *output], folder
         )

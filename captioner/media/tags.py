@@ -4,6 +4,7 @@ from typing import Any
 
 import av
 from av.container import InputContainer
+from av.stream import Stream
 
 # PyAV 19 always keeps undecodable bytes as surrogates, and has dropped this argument. PyAV 18 would raise.
 KEEP_TAG_BYTES: dict[str, Any] = (
@@ -18,11 +19,16 @@ def repair_tags(tags: dict[str, str]) -> None:
     tags.update(repaired)
 
 
+def tags_of(owner: InputContainer | Stream) -> dict[str, str]:
+    """With their keys in lower case, since Matroska's may be in capitals."""
+    return {key.lower(): value for key, value in owner.metadata.items()}
+
+
 def title_and_artist(container: InputContainer) -> tuple[str, str]:
     # Ogg keeps a song's tags on its stream. Elsewhere, a stream's title only names the track.
     streams = container.streams.audio[:1] if container.format.name == "ogg" else ()
-    groups = [*(stream.metadata for stream in streams), container.metadata]
-    tags = {key.lower(): " ".join(value.split()) for group in groups for key, value in group.items()}
+    groups = [*map(tags_of, streams), tags_of(container)]
+    tags = {key: " ".join(value.split()) for group in groups for key, value in group.items()}
     return tags.get("title", ""), tags.get("artist") or tags.get("album_artist", "")
 
 

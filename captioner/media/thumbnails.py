@@ -3,16 +3,15 @@
 from collections import deque
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
-from itertools import chain
 from typing import TypeAlias
 
 import av
 import numpy as np
-from av.stream import Stream
 from av.video.reformatter import VideoReformatter
 from numpy.typing import NDArray
 
-Packet: TypeAlias = "av.Packet[Stream]"
+from captioner.media.clock import Packet, decoded
+
 Thumbnail: TypeAlias = NDArray[np.int16]
 """[3, height, width]: brightness and colour."""
 
@@ -27,21 +26,19 @@ _LEAST_RATIO = 2.5
 class Thumbnailer:
     def __init__(self, video: av.VideoStream, threads: str) -> None:
         self._decoder, self._reformatter = video.codec_context, VideoReformatter()
-        self._decoder.options = {
-            "skip_loop_filter": "all"
-        }  # Blocky pictures make the same thumbnails, sooner.
+        # Blocky pictures make the same thumbnails, sooner.
+        self._decoder.options = {"skip_loop_filter": "all"}
         self._decoder.thread_type = threads
 
     def decode(self, packets: Iterable[Packet]) -> Iterator[tuple[int | None, Thumbnail]]:
         """Each frame with its packet's pts. This starts afresh, and an earlier call's frames are lost."""
         self._decoder.flush_buffers()
-        for packet in chain(packets, [None]):
+        for frame in decoded(self._decoder, packets):
             with suppress(av.FFmpegError):
-                for frame in self._decoder.decode(packet):
-                    small = self._reformatter.reformat(
-                        frame, _WIDTH, _HEIGHT, "yuv444p", interpolation="POINT", threads=1
-                    )
-                    yield frame.pts, small.to_ndarray().astype(np.int16)
+                small = self._reformatter.reformat(
+                    frame, _WIDTH, _HEIGHT, "yuv444p", interpolation="POINT", threads=1
+                )
+                yield frame.pts, small.to_ndarray().astype(np.int16)
 
 
 def difference(one: Thumbnail, other: Thumbnail) -> float:

@@ -9,6 +9,7 @@ from av.container import InputContainer
 from av.stream import Disposition
 
 from captioner.core.errors import InputError, OptionError
+from captioner.media.tags import tags_of
 from captioner.text.languages import base_language, find_language
 
 _ASIDE_FLAGS = Disposition.comment | Disposition.visual_impaired | Disposition.descriptions
@@ -77,7 +78,7 @@ def fellows(chosen: Track, groups: list[list[Track]]) -> list[Track]:
 
 
 def _describe(number: int, stream: AudioStream, language: str | None) -> Track:
-    tags = {key.lower(): value for key, value in stream.metadata.items()}
+    tags = tags_of(stream)
     code = tags.get("language", "und").lower()
     title = "".join(filter(str.isprintable, tags.get("title") or tags.get("name") or ""))[:60]
     details = [code] if code != "und" and code.isprintable() else []

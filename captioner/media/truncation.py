@@ -6,9 +6,9 @@ from pathlib import Path
 from typing import BinaryIO, Literal
 
 import av
-from av.stream import Stream
 
 from captioner.core.errors import InputError
+from captioner.media.clock import Packet
 
 _SLACK_BYTES = 16  # Some writers count their own header twice.
 _PLACEHOLDER_RANGE = 1 << 24
@@ -79,7 +79,7 @@ def declares_duration(path: Path, format_name: str) -> bool:
     return header is not None and rest < int.from_bytes(header[1] or header[2])
 
 
-def ends_mid_packet(format_name: str, before: "av.Packet[Stream]", last: "av.Packet[Stream]") -> bool:
+def ends_mid_packet(format_name: str, before: Packet, last: Packet) -> bool:
     """Whether the last frame is shorter than its own header says. Decoders pad it and say nothing."""
     whole, tail = bytes(before), bytes(last)
     decoder = last.stream.codec_context if last.stream else None

@@ -16,11 +16,12 @@ from captioner.core.progress import Progress, Step
 from captioner.core.protocols import SpeechDetector
 from captioner.core.types import WAVEFORM_STEP_MS, MediaInfo
 from captioner.media.audio import open_audio
+from captioner.media.clock import Packet
 from captioner.media.playable.plan import Plan
 from captioner.media.playable.proxy import Proxy
 from captioner.media.playable.soundtrack import encode_sound
 from captioner.media.probe import describe, picture
-from captioner.media.retiming import Packet, on_the_clock, router
+from captioner.media.retiming import on_the_clock, router
 from captioner.media.source import MediaFile, file_url, open_container
 
 _RECIPE = 3  # Raised when copies are made differently, so that the old ones are not used.

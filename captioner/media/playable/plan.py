@@ -12,10 +12,10 @@ from captioner.core.errors import InputError
 from captioner.core.progress import Progress, Step
 from captioner.core.types import MediaInfo
 from captioner.media import clock
-from captioner.media.containers import codec_name
+from captioner.media.containers import codec_name, is_cover
 from captioner.media.hdr import is_hdr
 from captioner.media.probe import declared_duration, first_frame, picture
-from captioner.media.source import MediaFile, open_container
+from captioner.media.source import MediaFile, demuxer_name, open_container
 from captioner.media.tracks import rank_tracks
 from captioner.media.truncation import declared_size
 
@@ -70,7 +70,7 @@ class _Survey:
     is_regular: bool = True
     """Every packet is whole, has a time, and can soon be reached from a keyframe."""
 
-    def add(self, packet: "av.Packet[Stream]") -> None:
+    def add(self, packet: clock.Packet) -> None:
         span = clock.packet_span(packet)
         self.since_keyframe = 0 if packet.is_keyframe or self.is_sound else self.since_keyframe + 1
         self.count += 1
@@ -97,7 +97,7 @@ def plan_copy(file: MediaFile, media: MediaInfo, progress: Progress, *, distrust
             raise InputError(f"{file.name} has neither picture nor sound that can be decoded.")
         listed = container.streams.audio
         sound = listed[tracks[0] - 1] if len(tracks) == 1 and tracks[0] <= len(listed) else None
-        kind = container.format.name.partition(",")[0]
+        kind = demuxer_name(container)
         media_type, picture_codecs, sound_codecs = _CONTAINERS.get(kind, ("", (), ()))
         sound_fault = _sound_fault(sound, media) if tracks else ""
         picture_fault = _picture_fault(file, container, video) if video else ""
@@ -208,7 +208,7 @@ def _length_bytes(stream: Stream) -> int:
     return (header[4] & 3) + 1 if codec_name(stream) == "h264" and len(header) > 4 and header[0] == 1 else 0
 
 
-def _adds_up(packet: "av.Packet[Stream]", length_bytes: int) -> bool:
+def _adds_up(packet: clock.Packet, length_bytes: int) -> bool:
     """Whether its units fill it exactly. Damage nearly always breaks that, and a browser then stops."""
     data, place = memoryview(packet), 0
     while place < len(data) and (length := int.from_bytes(data[place : place + length_bytes])):
@@ -243,7 +243,7 @@ def _container_fault(
         return _unplayed("this container")
     if len(streams.audio) > 1:
         return "a browser may play another of its audio tracks"
-    if sum(not video.disposition & av.stream.Disposition.attached_pic for video in streams.video) > 1:
+    if sum(not is_cover(video) for video in streams.video) > 1:
         return "a browser may show another of its pictures"
     starts = [each.runs[0].start for each in surveys.values()] if kind == "mov" else [clock.origin(container)]
     if max(starts) > _latest_start_s(container):

@@ -2,9 +2,7 @@
 
 import struct
 from collections.abc import Iterable, Iterator
-from contextlib import suppress
 from fractions import Fraction
-from itertools import chain
 from typing import cast
 
 import av
@@ -12,10 +10,10 @@ import av.filter
 from av.container import OutputContainer
 from av.sidedata.sidedata import Type
 from av.video.frame import PictureType
-from av.video.reformatter import ColorTrc
 
 from captioner.media import clock
-from captioner.media.retiming import Packet
+from captioner.media.clock import Packet
+from captioner.media.hdr import HDR_TRANSFERS
 
 _LONG_SIDE, _SHORT_SIDE = 640, 360
 _TICKS = 90_000
@@ -46,11 +44,11 @@ class Proxy:
         self._format: object = None
 
     def packets(self, source: Iterable[Packet], end_s: float) -> Iterator[Packet]:
-        """The first picture is shown from zero, and the last until the recording ends."""
+        """The first picture is shown from zero, and the last good one through damage and to the end."""
         held, last = None, -self._frame_ticks
         # A damaged timestamp must not freeze the rest. A file that states no length has only the usual limit.
         latest = (end_s + clock.LONGEST_DROPOUT if end_s else clock.MAX_HOURS * 3600) * _TICKS
-        for frame in self._frames(source):
+        for frame in clock.decoded(self._decoder, source):
             time = self._time_of(frame, last + self._frame_ticks)
             if not 0 <= time <= latest or (held is not None and time < last + _SHORTEST_FRAME):
                 continue
@@ -72,11 +70,6 @@ class Proxy:
         delay = self._decoder.reorder_depth * self._frame_ticks
         return expected if frame.dts is None else max(round(frame.dts * self._unit * _TICKS) - delay, 0)
 
-    def _frames(self, source: Iterable[Packet]) -> Iterator[av.VideoFrame]:
-        for packet in chain(source, [None]):
-            with suppress(av.FFmpegError):  # The last good picture is held through damage.
-                yield from self._decoder.decode(packet)
-
     def _encode(self, frame: av.VideoFrame, times: Iterable[int]) -> Iterator[Packet]:
         frame.pict_type = PictureType.NONE  # Or each of an editing codec's frames would be a keyframe.
         frame.time_base, frame.duration = Fraction(1, _TICKS), self._frame_ticks
@@ -96,7 +89,7 @@ class Proxy:
         width, height = self._size[:: -1 if ("transpose", "cclock_flip") in turns else 1]
         filters: list[tuple[str, str | None]] = [("field", "top")] * frame.interlaced_frame
         scale = f"{width}:{height}:flags=bilinear:out_range=tv:out_color_matrix=bt709"
-        if frame.color_trc in (ColorTrc.SMPTE2084, ColorTrc.ARIB_STD_B67):
+        if frame.color_trc in HDR_TRANSFERS:
             # Converting is slow, so it comes after shrinking. Highlights clip, and faces keep their light.
             filters.append(("scale", f"{width}:{height}:flags=bilinear"))
             scale += ":out_transfer=bt709:out_primaries=bt709:intent=relative_colorimetric"

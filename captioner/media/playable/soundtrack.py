@@ -11,7 +11,7 @@ from av.container import OutputContainer
 from captioner.core.protocols import Audio
 from captioner.core.types import SAMPLE_RATE, SAMPLES_PER_MS
 from captioner.media.channels import loud_level
-from captioner.media.retiming import Packet
+from captioner.media.clock import Packet
 
 _BLOCK_MS = 2000
 _MOST_GAIN = 100

@@ -6,8 +6,7 @@ from pathlib import Path
 
 from captioner.core.errors import InputError
 from captioner.core.job import Options
-from captioner.core.scratch import temporary_folder
-from captioner.media.source import UNNAMED
+from captioner.media.source import UNNAMED, working_folder
 from captioner.web.service.engine import Engine
 from captioner.web.service.errors import Refusal
 from captioner.web.service.fields import Fields
@@ -35,7 +34,7 @@ def _decoded(url: str) -> bytes:
 def save_voices(engine: Engine, samples: list[tuple[str, bytes]], voices: Path, job: RequestJob) -> None:
     for name, sound in samples:
         before = voices.stat().st_size if voices.exists() else 0
-        with temporary_folder() as folder:
+        with working_folder() as folder:
             (path := folder / "sample").write_bytes(sound)
             try:
                 engine.caption(path, Options(speakers=1, speaker_names=[name], save_voices=voices), job)

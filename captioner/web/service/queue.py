@@ -13,8 +13,7 @@ from typing import TypeVar
 from starlette.requests import ClientDisconnect, Request
 
 from captioner.core.errors import InputError
-from captioner.core.scratch import temporary_folder
-from captioner.media.source import UNNAMED, temporary_space
+from captioner.media.source import UNNAMED, working_folder
 from captioner.web.service import upload as uploads
 from captioner.web.service.errors import Refusal, client_name
 from captioner.web.service.job import RequestJob
@@ -62,8 +61,7 @@ class Queue:
         with ExitStack() as held:
             self._places.add(place := object())
             held.callback(self._places.discard, place)
-            with temporary_space():
-                folder = held.enter_context(temporary_folder())
+            folder = held.enter_context(working_folder())
             upload = await uploads.receive(request, folder, field, self._limits.upload_bytes, is_raw=is_raw)
             yield Ticket(request, upload, held)
 
