@@ -69,6 +69,8 @@ class Utterance:
     """Names and terms that may be spoken."""
     draft: str = ""
     """The clip's text without the vocabulary, for a model that can take only the likeliest terms."""
+    verbatim: bool = False
+    """Write every filler and repeat. Asked only after a result that `may_be_tidied`."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -92,3 +94,5 @@ class Recognition:
     """What the same model's aligner needs to time this text without decoding it again."""
     pieces: tuple[Piece, ...] = field(default=(), compare=False, repr=False)
     """They spell the text. Without them, a word's probability is that in `timed`, or else `confidence`."""
+    may_be_tidied: bool = field(default=False, compare=False)
+    """The model leaves out fillers and repeats, and would write them for a `verbatim` utterance."""

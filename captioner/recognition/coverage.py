@@ -10,11 +10,14 @@ import numpy as np
 from captioner.core.activity import PAUSE, Activity, frames
 from captioner.core.protocols import SPEECH_FRAME_MS
 from captioner.core.types import Finding, Span, Word, middle_ms
+from captioner.speech.windows import Window, extent, within
 from captioner.text.sentences import find_sentence_ends
 
 _SPEECH = 0.6
 # A breath or an "um" is shorter than this; a skipped phrase is not.
 _SHORTEST_OMISSION_MS = 900
+_BARE_SPEECH_MS = 350  # Fluent speech leaves less than this between two words.
+_VAD_LAG_MS = 128
 # An aligner may stretch a word over speech that was skipped, so a word accounts for only so much.
 _WORD_MS = 600
 _CHARACTER_MS = 120
@@ -25,26 +28,38 @@ _PAUSE_REACH_FRAMES = 100
 _PHRASE_PAUSE_MS = 1500
 
 
-def gaps(words: Sequence[Word], extent: Span) -> list[Span]:
+def gaps(words: Sequence[Word], whole: Span, shortest_ms: int = _SHORTEST_OMISSION_MS) -> list[Span]:
     """The stretches without words that are long enough to hold an omission."""
-    edges = [extent.start_ms]
+    edges = [whole.start_ms]
     for word in words:
         longest_ms = _WORD_MS + sum(_SPOKEN_DIGIT_MS if c.isdigit() else _CHARACTER_MS for c in word.text)
         edges += [word.start_ms, min(word.end_ms, word.start_ms + longest_ms)]
-    between = map(Span, edges[0::2], [*edges[1::2], extent.end_ms])
-    return [gap for gap in between if gap.duration_ms >= _SHORTEST_OMISSION_MS]
+    between = map(Span, edges[0::2], [*edges[1::2], whole.end_ms])
+    return [gap for gap in between if gap.duration_ms >= shortest_ms]
 
 
 def is_omission(pieces: Sequence[Span], activity: Activity) -> bool:
     return sum(speech_ms(piece, activity) for piece in pieces) >= _SHORTEST_OMISSION_MS
 
 
+def may_be_omission(pieces: Sequence[Span], activity: Activity) -> bool:
+    """Distorted speech only half convinces VAD. That is worth a second look, though not a finding."""
+    return sum(speech_ms(piece, activity, PAUSE) for piece in pieces) >= _SHORTEST_OMISSION_MS
+
+
+def has_bare_speech(words: Sequence[Word], window: Window, activity: Activity) -> bool:
+    """Whether a syllable or two of speech lie between the words anywhere."""
+    between = gaps(words, extent(window), _BARE_SPEECH_MS)
+    parts = (within(window, Span(gap.start_ms + _VAD_LAG_MS, gap.end_ms)) for gap in between)
+    return any(sum(speech_ms(piece, activity) for piece in part) >= _BARE_SPEECH_MS for part in parts)
+
+
 def untranscribed(span: Span) -> Finding:
     return Finding("untranscribed", span.start_ms, span.end_ms, "Speech was detected, but no words")
 
 
-def speech_ms(span: Span, activity: Activity) -> int:
-    return int(np.sum(activity.speech[frames(span)] >= _SPEECH)) * SPEECH_FRAME_MS
+def speech_ms(span: Span, activity: Activity, least: float = _SPEECH) -> int:
+    return int(np.sum(activity.speech[frames(span)] >= least)) * SPEECH_FRAME_MS
 
 
 def sections(gap: Span, words: Sequence[Word], activity: Activity) -> list[Span]:

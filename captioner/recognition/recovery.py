@@ -12,7 +12,7 @@ from captioner.speech.windows import Window, duration_ms, extent, within
 
 log = get_logger(__name__)
 
-_SHORTEST_SUNG_GAP_MS = 4000
+_SHORTEST_SCREENED_MS = 2000
 _SHORTEST_SECTION_MS = 400
 _ROUNDS = 3
 
@@ -24,37 +24,38 @@ class RecoveringTranscriber:
     async def transcribe(self, window: Window) -> WindowResult:
         result, tried = await self.transcriber.transcribe(window), set[Window]()
         result = await with_lone_words(self.transcriber, window, result)
+        activity, heard = self.transcriber.recording.activity, dict[Span, WindowResult]()
         for _ in range(_ROUNDS):
             for part in _wordless(window, result):
                 if part not in tried and part in _wordless(window, result):
                     tried.add(part)
-                    if self._lacks_words(part, result) or await self._may_be_sung(part):
-                        result = await self._recover(result, window, extent(part))
-        missing = [extent(part) for part in _wordless(window, result) if self._lacks_words(part, result)]
+                    if coverage.may_be_omission(
+                        _unexplained(part, result), activity
+                    ) or await self._screener_hears_words(part):
+                        result = await self._recover(result, window, extent(part), heard)
+        missing = [
+            extent(part)
+            for part in _wordless(window, result)
+            if coverage.is_omission(_unexplained(part, result), activity)
+        ]
         return merged([result, WindowResult([], list(map(coverage.untranscribed, missing)))])
 
-    def _lacks_words(self, part: Window, result: WindowResult) -> bool:
-        """Whether a stretch with no words holds speech that no finding already explains."""
-        explained = _untranscribed(result)
-        unexplained = [
-            piece
-            for piece in part
-            if not any(item.start_ms < piece.end_ms and piece.start_ms < item.end_ms for item in explained)
-        ]
-        return coverage.is_omission(unexplained, self.transcriber.recording.activity)
-
-    async def _may_be_sung(self, part: Window) -> bool:
+    async def _screener_hears_words(self, part: Window) -> bool:
+        """VAD passes over singing and distant speech."""
         inference, audio = self.transcriber.inference, self.transcriber.recording.audio
-        is_long = duration_ms(part) >= _SHORTEST_SUNG_GAP_MS
+        is_long = duration_ms(part) >= _SHORTEST_SCREENED_MS
         return is_long and await inference.executor.run(holds_words, inference.roles, audio, part)
 
-    async def _recover(self, result: WindowResult, window: Window, gap: Span) -> WindowResult:
-        """Decode the gap with its surroundings, or else alone."""
+    async def _recover(
+        self, result: WindowResult, window: Window, gap: Span, heard: dict[Span, WindowResult]
+    ) -> WindowResult:
+        """Decode the gap with its surroundings, or else alone. `heard` has the sections decoded so far."""
         sections = coverage.sections(gap, result.words, self.transcriber.recording.activity)
         log.debug("Decoding %s again: %s has no words.", sections, gap)
         widened = sections[-1].end_ms - sections[0].start_ms >= gap.duration_ms + _SHORTEST_SECTION_MS
         for attempt in [sections, [gap]] if widened else [sections]:
-            found = merged([await self._transcribe_section(window, section) for section in attempt])
+            heard |= {new: await self._transcribe_section(window, new) for new in attempt if new not in heard}
+            found = merged(heard[section] for section in attempt)
             region = Span(attempt[0].start_ms, attempt[-1].end_ms)
             if (words := coverage.replaced(result.words, found.words, region)) is not None:
                 kept = [
@@ -75,6 +76,16 @@ class RecoveringTranscriber:
 
 def _wordless(window: Window, result: WindowResult) -> list[Window]:
     return [part for gap in coverage.gaps(result.words, extent(window)) if (part := within(window, gap))]
+
+
+def _unexplained(part: Window, result: WindowResult) -> list[Span]:
+    """The pieces that no finding already lists."""
+    explained = _untranscribed(result)
+    return [
+        piece
+        for piece in part
+        if not any(item.start_ms < piece.end_ms and piece.start_ms < item.end_ms for item in explained)
+    ]
 
 
 def _untranscribed(result: WindowResult) -> list[Finding]:

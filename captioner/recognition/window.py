@@ -8,10 +8,11 @@ from captioner.core.activity import Recording
 from captioner.core.clip import Recognition, Utterance
 from captioner.core.context import get_logger
 from captioner.core.roles import Inference
-from captioner.core.types import Finding, WindowResult
+from captioner.core.types import Finding, WindowResult, Word
 from captioner.recognition import decoding_faults as faults
 from captioner.recognition.language_check import Verdict, compare_readings
 from captioner.recognition.language_id import EncodedWindow, LanguageDetector, Part, sounds_like
+from captioner.recognition.verbatim import seems_tidied, with_additions
 from captioner.recognition.word_timing import timed_words
 from captioner.speech.windows import Window, halves
 from captioner.text.languages import language_name
@@ -63,20 +64,32 @@ class WindowTranscriber:
             return await self.transcribe_halves(part.window)
         if result.cut_off:
             result = replace(result, text=without_loop(result.text), timed=None)
-        words = await timed_words(part, result, language, self.inference, self.recording.activity)
+        words = await self._timed(part, result, language)
+        if result.may_be_tidied and seems_tidied(words, part.window, self.recording.activity):
+            words = max(words, await self._verbatim(part, result, language), key=len)
         if words and remark:
             return WindowResult(words, [Finding("foreign", words[0].start_ms, words[-1].end_ms, remark)])
         return WindowResult(words)
 
-    async def _decode(self, part: EncodedWindow, language: str) -> Recognition:
+    async def _timed(self, part: EncodedWindow, result: Recognition, language: str) -> list[Word]:
+        return await timed_words(part, result, language, self.inference, self.recording.activity)
+
+    async def _verbatim(self, part: EncodedWindow, plain: Recognition, language: str) -> list[Word]:
+        """Empty if a verbatim reading adds nothing."""
+        verbatim = await self._read(part, Utterance(part.clip, language, verbatim=True))
+        fuller = with_additions(plain, verbatim, language)
+        log.debug("A verbatim reading gave: %s", verbatim.text)
+        return await self._timed(part, fuller, language) if fuller else []
+
+    async def _read(self, part: EncodedWindow, utterance: Utterance) -> Recognition:
         recognizer, batched = self.inference.roles.recognizer, self.inference.executor.batched
-        plain = await batched(
-            recognizer.decode, (Utterance(part.clip, language), part.encoding), recognizer.decode_batch
-        )
+        return await batched(recognizer.decode, (utterance, part.encoding), recognizer.decode_batch)
+
+    async def _decode(self, part: EncodedWindow, language: str) -> Recognition:
+        plain = await self._read(part, Utterance(part.clip, language))
         if not self.vocabulary:
             return plain
-        utterance = Utterance(part.clip, language, self.vocabulary, plain.text)
-        hinted = await batched(recognizer.decode, (utterance, part.encoding), recognizer.decode_batch)
+        hinted = await self._read(part, Utterance(part.clip, language, self.vocabulary, plain.text))
         useful = faults.uses_hints(hinted.text, self.vocabulary)
         return (
             hinted if useful and not faults.echoes_hints(hinted.text, plain.text, self.vocabulary) else plain

@@ -1,6 +1,8 @@
 """Turns the text decoded from a window into timed words."""
 
+from collections.abc import Sequence
 from dataclasses import replace
+from itertools import groupby
 
 from captioner.alignment.batching import ask_in_batch, batch_aligner, with_answer
 from captioner.alignment.envelope import Envelope
@@ -8,13 +10,16 @@ from captioner.alignment.timing import RawTimes, time_words
 from captioner.core.activity import Activity
 from captioner.core.clip import Recognition
 from captioner.core.roles import BatchAligner, ClipText, DecodedClip, Inference, Roles
-from captioner.core.types import Token, Word
+from captioner.core.types import ESTIMATED, Span, Token, Word
 from captioner.recognition.confidence import with_confidence
+from captioner.recognition.coverage import phrases
 from captioner.recognition.hallucinations import without_hallucinations
 from captioner.recognition.language_id import EncodedWindow
 from captioner.text.words import split_words
 
 _FULL_WIDTH_MARKS = "。、，！？：；」』）"
+_MOST_TORN_WORDS = 2
+_OPENING_WORD_MS = 160
 
 
 async def timed_words(
@@ -37,9 +42,41 @@ async def timed_words(
         words = time_words(part.clip, tokens, language, with_answer(aligners, answer), own_times, envelope)
         # This goes by the aligner's confidence alone, since a recogniser is sure of its hallucinations.
         kept = set(without_hallucinations(words, part.clip, part.encoding, language, activity, roles))
-        return [new for old, new in zip(words, with_confidence(words, result), strict=True) if old in kept]
+        verdicts = [word in kept for word in words]
+        return _remaining(with_confidence(words, result), verdicts, part.clip.pieces, language)
 
     return await executor.run(finish)
+
+
+def _remaining(words: list[Word], are_kept: list[bool], pieces: Sequence[Span], language: str) -> list[Word]:
+    found: list[Word] = []
+    end = 0
+    for is_kept, run in groupby(are_kept):
+        start, end = end, end + len(list(run))
+        if is_kept:
+            found += words[start:end]
+        elif end < len(words):
+            found += rejoined(phrases(words[start:end], language)[-1], words[end], pieces)
+    return found
+
+
+def rejoined(dropped: Sequence[Word], following: Word, pieces: Sequence[Span]) -> list[Word]:
+    """A dropped phrase, if it only opens the sentence that follows, moved up against that sentence.
+
+    Where the recogniser skips some sound, the aligner may put the next word or two in it, and nothing
+    supports them there.
+    """
+    opens = dropped[0].text[0].isupper() and dropped[-1].text[-1].isalnum() and following.text[0].islower()
+    piece_ms = max((piece.start_ms for piece in pieces if piece.start_ms <= following.start_ms), default=0)
+    room_ms = following.start_ms - max(piece_ms, dropped[0].start_ms)
+    each_ms = min(room_ms // len(dropped), _OPENING_WORD_MS)
+    if not opens or len(dropped) > _MOST_TORN_WORDS or not each_ms:
+        return []
+    starts = range(following.start_ms - each_ms * len(dropped), following.start_ms, each_ms)
+    return [
+        replace(word, start_ms=start, end_ms=start + each_ms, timed_by=ESTIMATED)
+        for word, start in zip(dropped, starts, strict=True)
+    ]
 
 
 def _tokens_and_own_times(

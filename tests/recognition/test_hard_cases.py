@@ -190,6 +190,16 @@ def test_a_skipped_lone_word_comes_back_and_takes_no_other_words_place(hear, whi
     assert [word.start_ms for word in words[5:7]] == pytest.approx(starts, abs=120)
 
 
+def test_a_tidied_aside_comes_back_from_the_verbatim_reading(hear, whisper):
+    def tidy(result, clip):
+        text = re.sub(r"(?i)you know\W+actually\W+", "", result.text)
+        return replace(result, text=text) if result.may_be_tidied else result
+
+    said = "We left the city, you know, actually, because the morning train was late."
+    words = hear(speak(said), models=ModelOptions(Faulty(whisper, tidy), "whisper", "base")).words
+    assert errors(words, said) == 0
+
+
 def test_a_confident_recogniser_writes_nothing_over_music(hear, whisper):
     sure = Faulty(whisper, lambda result, clip: Recognition("Yeah, yeah, yeah."))
     assert hear(music(6), models=ModelOptions(sure), language="en", presets=("lyrics",)).words == ()

@@ -58,6 +58,16 @@ def test_skipped_speech_is_recovered(executor):
     assert (words(transcript), transcript.findings) == (spoken(range(16)), ())
 
 
+def test_only_a_window_with_bare_speech_is_read_verbatim_and_on_the_same_encoding(executor):
+    def tidying(utterance):
+        seconds = [second for second in seconds_in(utterance.clip) if utterance.verbatim or second != 20]
+        return Recognition(" ".join(spoken(seconds)), may_be_tidied=not utterance.verbatim)
+
+    model = Recognizer(tidying)
+    assert words(run(executor, model, 3)) == spoken(range(48))
+    assert (len(model.encoded), list(map(len, model.batches))) == (3, [3, 1])
+
+
 def test_speech_that_stays_wordless_is_listed(executor):
     model = Recognizer(
         lambda u: Recognition(" ".join(spoken(s for s in seconds_in(u.clip) if not 5 <= s < 9)))

@@ -6,7 +6,7 @@ import pytest
 from captioner.core.activity import Activity
 from captioner.core.clip import Clip, Recognition
 from captioner.core.types import Span, Word
-from captioner.recognition import coverage, decoding_faults, hallucinations, language_vote
+from captioner.recognition import coverage, decoding_faults, hallucinations, language_vote, word_timing
 from captioner.text.loops import without_loop
 
 HINTS = ("Zorblat", "Quenneville", "Ixtapa")
@@ -113,3 +113,26 @@ def test_a_faint_phrase_needs_less_evidence_if_it_leads_into_clear_speech(start_
     clip, activity = Clip(np.zeros(6400 * 16, "f"), (Span(0, 6400),)), Activity(speech, np.zeros_like(speech))
     kept = hallucinations.without_hallucinations(heard, clip, None, "en", activity, roles)
     assert len(kept) == (8 if is_kept else 5)
+
+
+@pytest.mark.parametrize(
+    ("dropped", "following", "starts_ms"),
+    [
+        ("Il", "met", [5032]),
+        ("It was", "late", [5000, 5096]),
+        ("Thanks.", "and", []),
+        ("Music", "We", []),
+        ("you", "and", []),
+        ("Thanks for watching", "and", []),
+    ],
+)
+def test_a_sentences_opening_that_was_timed_in_other_sound_goes_back_to_it(dropped, following, starts_ms):
+    pieces = (Span(0, 3000), Span(5000, 9000))
+    moved = word_timing.rejoined(words(dropped, 1000), words(following, 5192)[0], pieces)
+    assert [word.start_ms for word in moved] == starts_ms
+
+
+def test_half_heard_speech_earns_a_second_look_but_no_finding():
+    half = Activity(np.full(50, 0.5, "f"), np.zeros(50, "f"))
+    assert coverage.may_be_omission([Span(0, 1200)], half)
+    assert not coverage.is_omission([Span(0, 1200)], half)

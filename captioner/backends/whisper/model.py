@@ -1,6 +1,7 @@
 """Whisper as a recogniser and as language ID. Its aligner and its verifier share this object."""
 
 import math
+import re
 from collections.abc import Sequence
 from dataclasses import replace
 from itertools import groupby
@@ -19,6 +20,8 @@ from captioner.core.types import Span
 _MOST_TOKENS_A_SECOND = 24
 _SPARE_TOKENS = 16
 _SAME_SPEECH = 60  # Percent of characters in common.
+_LONE_STOP = re.compile(r"(?<=\w) \.(?!\S)")  # Whisper's mark for words that it cannot make out.
+_VERBATIM_EXAMPLES = {"en": "Um, so, uh, I I think we, we should, hmm. Mm-hmm. Yeah, okay."}
 
 
 class Whisper:
@@ -59,7 +62,9 @@ class Whisper:
         retried = [
             index
             for index, (utterance, _) in enumerate(inputs)
-            if utterance.language in EXAMPLES and is_unpunctuated(results[index].text)
+            if utterance.language in EXAMPLES
+            and not utterance.verbatim
+            and is_unpunctuated(results[index].text)
         ]
         again = self._generate([inputs[index] for index in retried], punctuated=True)
         for index, result in zip(retried, again, strict=True):
@@ -88,14 +93,20 @@ class Whisper:
                 [inputs[i][1] for i in indices], [prompts[i] for i in indices], limits
             )
             passes.update(zip(indices, results, strict=True))
-        return [self._recognition(passes[index]) for index in range(len(prompts))]
+        return [self._recognition(passes[index], item) for index, (item, _) in enumerate(inputs)]
 
-    def _recognition(self, decoded: DecoderPass) -> Recognition:
+    def _recognition(self, decoded: DecoderPass, utterance: Utterance) -> Recognition:
         # A character whose bytes the model left unfinished decodes as U+FFFD.
         text = self.vocabulary.decode(decoded.tokens).replace("\ufffd", "").strip()
+        text = _LONE_STOP.sub(".", text)
         pieces = pieces_of(decoded.tokens, decoded.log_probs.tolist(), self.vocabulary.decode)
         return Recognition(
-            text, math.exp(decoded.log_probs.mean()), decoded.cut_off, decoder_pass=decoded, pieces=pieces
+            text,
+            math.exp(decoded.log_probs.mean()),
+            decoded.cut_off,
+            decoder_pass=decoded,
+            pieces=pieces,
+            may_be_tidied=utterance.language in _VERBATIM_EXAMPLES and not utterance.verbatim,
         )
 
 
@@ -105,4 +116,5 @@ def _token_limit(clip: Clip) -> int:
 
 def _hint(utterance: Utterance, punctuated: bool) -> str:
     terms = ", ".join(utterance.vocabulary) + ". " if utterance.vocabulary else ""
-    return (terms + (EXAMPLES[utterance.language] if punctuated else "")).strip()
+    examples = _VERBATIM_EXAMPLES if utterance.verbatim else EXAMPLES if punctuated else {}
+    return (terms + examples.get(utterance.language, "")).strip()
