@@ -10,10 +10,11 @@ from unittest.mock import patch
 import numpy as np
 
 from captioner.backends.gpu import Gpu
-from captioner.backends.whisper import frames, onnx_engine, search
+from captioner.backends.graph import Graph
+from captioner.backends.whisper import cpu_graphs, frames, onnx_engine, search
 from captioner.backends.whisper.decoding import Banned, Hypothesis
 from captioner.models.loaders import whisper
-from captioner.recognition import decoding_faults, recovery
+from captioner.recognition import decoding_faults, recovery, window
 from captioner.speech import spans, windows
 
 
@@ -56,6 +57,38 @@ def one_look():
         yield
 
 
+@contextmanager
+def float_cross_attention():
+    """Keys, values, queries and attention shares stay in float32. The model is converted once more."""
+    int8_outputs, plain_input = cpu_graphs._cross_kv_outputs, Graph.input
+    unrounded = patch.object(Graph, "quantize_weights", lambda g, x, peak: (g.op("Div", x, peak), peak))
+
+    def outputs(graph, *arguments):
+        def op(name, *inputs, plain=graph.op, **attributes):
+            if name == "MatMulInteger":  # The offsets, which nothing reads.
+                return plain("ReduceMax", inputs[1], [2])
+            return plain(name, *inputs, **attributes)
+
+        with unrounded, patch.object(graph, "op", op):
+            int8_outputs(graph, *arguments)
+
+    def attend(graph, query, cross_kv, bias):
+        shares = graph.op("Softmax", graph.op("Add", graph.op("MatMul", query, cross_kv["keys"]), bias))
+        mixed = graph.op("Mul", graph.op("MatMul", shares, cross_kv["values"]), cross_kv["value_steps"])
+        return graph.op("Add", mixed, cross_kv["value_means"])
+
+    def widened(graph, name, dtype, *shape):
+        return plain_input(graph, name, np.float32 if name == "keys" else dtype, *shape)
+
+    with (
+        patch.dict(cpu_graphs.CROSS_KV, dict.fromkeys(cpu_graphs.CROSS_KV, np.float32)),
+        patch.multiple(cpu_graphs, _cross_kv_outputs=outputs, _cross_attend=attend),
+        patch.object(Graph, "input", widened),
+        patch.object(whisper, "_INT8", "float-cross-{}-v1"),
+    ):
+        yield
+
+
 def float32():
     """No int8 anywhere, cross-attention included, and no merged neurons: a GPU's graphs, on the CPU."""
     return patch.object(whisper, "_on_cpu", partial(whisper._on_gpu_graphs, gpu=Gpu("cpu", "float32", True)))
@@ -69,6 +102,8 @@ ABLATIONS = {
     "timestamps": timestamps,
     "whole-tail": partial(patch.object, frames, "_TAIL_STEP", 1),
     "one-look": one_look,
+    "tidy": partial(patch.object, window, "seems_tidied", lambda *arguments: False),
     "7-bit": partial(patch.dict, os.environ, CAPTIONER_INT8_RANGE="64"),
+    "float-cross": float_cross_attention,
     "float32": float32,
 }

@@ -13,9 +13,17 @@ _FOLDERS = {
     "meetings": ("en-ami/*.flac", "en"),
     "speeches": ("en-speeches/*.mp3", "en"),
     "audiobooks": ("en-librispeech-other/*.flac", "en"),
+    "timit": ("en-timit/*.flac", "en"),
 }
-_LANGUAGES = {"european": ("de", "es", "fr", "it", "pt", "ru"), "asian": ("ar", "ja", "ko", "zh")}
-KINDS = [*_FOLDERS, *_LANGUAGES]
+_SENTENCES = {
+    "european": ("commonvoice", ("de", "es", "fr", "it", "pt", "ru")),
+    "asian": ("commonvoice", ("ar", "ja", "ko", "zh")),
+    "fleurs": ("fleurs", ("de", "es", "fr", "pt")),
+    "more-asian": ("commonvoice", ("hi", "th", "yue")),
+}
+KINDS = [*_FOLDERS, *_SENTENCES]
+HELD_OUT = ["timit", "fleurs", "more-asian"]
+"""Only for scoring: write no rule from their errors."""
 
 
 @dataclass(frozen=True)
@@ -27,10 +35,11 @@ class Recording:
 
 def recordings(kind: str, data: Path, folder: Path) -> Iterator[Recording]:
     """A language's sentences are laid end to end in one file, which is made in `folder`."""
-    if kind in _LANGUAGES:
-        for language in _LANGUAGES[kind]:
-            parts = sentences(data, f"multi-{'korean' if language == 'ko' else 'commonvoice'}/{language}_*")
-            case = write_case(language, language, parts, folder)
+    if kind in _SENTENCES:
+        corpus, languages = _SENTENCES[kind]
+        for language in languages:
+            parts = sentences(data, f"multi-{'korean' if language == 'ko' else corpus}/{language}_*")
+            case = write_case(f"{kind}-{language}", language, parts, folder)
             yield Recording(case.path, case.text, language)
         return
     pattern, language = _FOLDERS[kind]

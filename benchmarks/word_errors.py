@@ -22,7 +22,7 @@ from run_peer import faster_whisper_pipeline
 from speed import print_row
 from wer import units
 from word_error_ablations import ABLATIONS
-from word_error_sets import KINDS, Recording, recordings
+from word_error_sets import HELD_OUT, KINDS, Recording, recordings
 
 import captioner
 from captioner.core.cores import usable_cores
@@ -101,7 +101,10 @@ def main() -> None:
         sets = {kind: list(recordings(kind, args.data, Path(name))) for kind in args.kinds}
         items = [item for own in sets.values() for item in own]
         heard = {each: texts(each, args.model, items, args.keep or Path(name)) for each in args.programs}
-    report(sets | {"all": items}, heard)
+    totals: dict[str, list[Recording]] = {}
+    for kind, own in sets.items():
+        totals.setdefault("all held out" if kind in HELD_OUT else "all not held out", []).extend(own)
+    report(sets | totals, heard)
 
 
 if __name__ == "__main__":
