@@ -51,11 +51,8 @@ class Cutter:
             raise EditError("This cue is too short to split. Lengthen it first.")
         starts, parts = list(accumulate(map(len, cue.lines), initial=0)), []
         for first, stop in ((0, at), (at, starts[-1])):
-            lines = (
-                ln[max(first - n, 0) : max(stop - n, 0)] for n, ln in zip(starts, cue.lines, strict=False)
-            )
             source = styling.source_of_part(cue, first, stop)
-            part = replace(cue, lines=tuple(filter(None, lines)), source=source)
+            part = replace(cue, lines=cue.lines_between(first, stop), source=source)
             parts.append(part if at in starts or len(part.lines) == 1 else self.break_lines(part))
         return self._share(parts[0], parts[1]) or _halve(parts[0], parts[1])
 
@@ -198,8 +195,7 @@ def _has_dash(cue: Cue) -> bool:
 
 
 def _in_order(cue: Cue) -> Cue:
-    words = iter(remove_overlaps(cue.words))
-    return replace(cue, lines=tuple(tuple(islice(words, len(line))) for line in cue.lines))
+    return cue.with_words(remove_overlaps(cue.words))
 
 
 def _closed_up(word: Word, following: Word) -> Word:

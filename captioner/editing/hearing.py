@@ -11,6 +11,7 @@ from captioner.core.context import JobContext
 from captioner.core.job import Options
 from captioner.core.options import SpeakerOptions
 from captioner.core.protocols import Audio
+from captioner.core.times import moved
 from captioner.core.types import SAMPLE_RATE, MediaInfo, Span, middle_ms
 from captioner.cues.timing import find_speech
 from captioner.editing.document import EditError, Entry
@@ -57,8 +58,7 @@ class Hearing:
         sound = as_wav(self._audio.read(span.start_ms, span.end_ms), SAMPLE_RATE)
         with transcriber.open(sound, replace(wanted, audio_track=None), job) as recording:
             heard = recording.transcribe(None, SpeakerOptions())
-        zero = span.start_ms
-        words = (replace(w, start_ms=w.start_ms + zero, end_ms=w.end_ms + zero) for w in heard.words)
+        words = (moved(word, span.start_ms) for word in heard.words)
         return replace(heard, words=tuple(word for word in words if middle_ms(word) < span.end_ms))
 
     def close(self) -> None:

@@ -3,12 +3,12 @@
 from bisect import bisect_left
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
-from itertools import accumulate, groupby, pairwise
+from itertools import groupby, pairwise
 
 from captioner.core.captions import Cue
 from captioner.core.preset import Preset
 from captioner.core.types import Word, middle_ms
-from captioner.cues.turns import Cast, Turns, with_marked_lines
+from captioner.cues.turns import Cast, with_turns_marked
 from captioner.editing.document import Entry
 from captioner.editing.styling import reworded
 from captioner.text.words import split_dash
@@ -43,9 +43,7 @@ def with_marks(cue: Cue, cast: Cast, previous: str) -> Cue:
     cue = without_marks(cue, cast.preset)
     if not cast.names or not (cast.preset.speakers.label or len({word.speaker for word in cue.words}) > 1):
         return cue
-    turns = Turns(cue.words, cast, may_strip=False, previous=previous)
-    spans = list(pairwise(accumulate(map(len, cue.lines), initial=0)))
-    return with_marked_lines(cue, turns.make_lines(spans))
+    return with_turns_marked(cue, cast, previous)
 
 
 def with_speaker(cue: Cue, name: str, lines: Sequence[int]) -> Cue:

@@ -10,13 +10,14 @@ from rapidfuzz.distance import Indel
 
 from captioner.core.captions import Cue
 from captioner.core.runs import cut_after
+from captioner.core.times import spread
 from captioner.core.types import ESTIMATED, Span, Word
 from captioner.cues.proofreading import close_tags
 from captioner.editing.document import EditError
 from captioner.editing.styling import guarded, reworded
 from captioner.formats.readers.word_times import count_nonspace, remove_overlaps
 from captioner.formats.spacing import usually_spaced
-from captioner.script.gaps import divide_span
+from captioner.script.gaps import LEAST_WORD_MS
 from captioner.script.retyped import time_retyped
 from captioner.text.words import split_words
 
@@ -165,10 +166,8 @@ def _with_one_speaker(line: list[Word]) -> list[Word]:
 def _time(cue: Cue, words: list[Word], pieces: Sequence[_Piece], language: str) -> list[Word]:
     old = cue.words
     if all(word.timed_by == ESTIMATED for word in old):
-        spans = divide_span(
-            Span(cue.start_ms, max(cue.end_ms, cue.start_ms)), [len(word.text) for word in words]
-        )
-        return [replace(w, start_ms=s.start_ms, end_ms=s.end_ms) for w, s in zip(words, spans, strict=True)]
+        span = Span(cue.start_ms, max(cue.end_ms, cue.start_ms))
+        return spread(words, span, [len(word.text) for word in words], LEAST_WORD_MS)
     # A turn at a time, since two speakers' words may overlap.
     turns = list(accumulate((a.speaker != b.speaker for a, b in pairwise(old)), initial=0))
     timed: list[Word] = []

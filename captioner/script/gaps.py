@@ -202,10 +202,6 @@ class Gaps:
         yield Block("ad-lib" if counts else "filler", (), heard)
 
 
-def divide_span(span: Span, sizes: Sequence[int]) -> list[Span]:
-    return divide(span, sizes, LEAST_WORD_MS)
-
-
 def _claims(pieces: Sequence[_Piece], spans: Sequence[Span | None]) -> list[tuple[list[_Piece], Span | None]]:
     """Runs of pieces with one verdict. Runs that were given the same span share it."""
     groups = groupby(zip(pieces, spans, strict=True), key=lambda verdict: verdict[1])
@@ -213,7 +209,7 @@ def _claims(pieces: Sequence[_Piece], spans: Sequence[Span | None]) -> list[tupl
     for span, group in groupby([i for i, claim in enumerate(claims) if claim[1]], key=lambda i: claims[i][1]):
         places = list(group)
         sizes = [sum(len(piece.key) for piece in claims[place][0]) for place in places]
-        for place, part in zip(places, divide_span(span, sizes) if span else (), strict=True):
+        for place, part in zip(places, divide(span, sizes, LEAST_WORD_MS) if span else (), strict=True):
             claims[place] = claims[place][0], part
     return claims
 

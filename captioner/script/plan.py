@@ -8,9 +8,10 @@ from typing import NamedTuple
 
 from rapidfuzz.distance import Levenshtein
 
+from captioner.core.times import divide, spread
 from captioner.core.types import ESTIMATED, Span, Word
 from captioner.script.anchors import Anchor, RecognizedText
-from captioner.script.gaps import LEAST_WORD_MS, Block, Gaps, Role, divide_span
+from captioner.script.gaps import LEAST_WORD_MS, Block, Gaps, Role
 from captioner.script.text import ScriptWord, letter_count
 
 SPOKEN: tuple[Role, ...] = ("same", "changed")
@@ -97,8 +98,8 @@ def _entries(block: Block, recognized: RecognizedText) -> Iterator[AlignedWord]:
 
 
 def _spread(words: Sequence[ScriptWord], span: Span) -> list[Word]:
-    spans = divide_span(span, [len(word.key) for word in words])
-    return [word.at(own.start_ms, own.end_ms, ESTIMATED, 0.0) for word, own in zip(words, spans, strict=True)]
+    untimed = [word.at(0, 0, ESTIMATED, 0.0) for word in words]
+    return spread(untimed, span, [len(word.key) for word in words], LEAST_WORD_MS)
 
 
 def _transfer(words: Sequence[ScriptWord], heard: range, recognized: RecognizedText) -> list[Word]:
@@ -228,7 +229,8 @@ def _fit_run(
             is_timed = order[last - 1] not in pending and last < len(order)
             span = Span(0, entries[order[last - 1]].word.end_ms) if is_timed else room(0, last)
     own = order[first:last]
-    for index, part in zip(own, divide_span(span, [_size(entries[index]) for index in own]), strict=True):
+    parts = divide(span, [_size(entries[index]) for index in own], LEAST_WORD_MS)
+    for index, part in zip(own, parts, strict=True):
         word = entries[index].word
         timed_by = word.timed_by if part.start_ms == word.start_ms else ESTIMATED
         word = replace(word, start_ms=part.start_ms, end_ms=part.end_ms, timed_by=timed_by)
