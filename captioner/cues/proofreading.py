@@ -10,7 +10,7 @@ from captioner.core.captions import Breach, Cue, Tag, TextStyle
 from captioner.core.preset import Preset
 from captioner.cues.bad_breaks import BreakJudge, find_bad_breaks
 from captioner.cues.build import fits_layout
-from captioner.cues.text_options.draft import refill_cue
+from captioner.cues.rewording import refill_cue
 from captioner.cues.units import UnitMaker
 from captioner.text.sentences import has_sentence_mark
 from captioner.text.words import join_words, split_dash

@@ -6,8 +6,9 @@ from itertools import pairwise
 from typing import NamedTuple
 
 from captioner.core.captions import Cue, Transcript
+from captioner.cues.rewording import with_events_of
 from captioner.cues.turns import Cast
-from captioner.editing import layout, marks, styling
+from captioner.editing import layout, marks
 from captioner.editing.cutting import find_gap
 from captioner.editing.document import ConflictError, Document, EditError, Entry, Origin, Rules, Step, order
 from captioner.editing.replacing import make_pattern, replace_in
@@ -214,7 +215,7 @@ class Edits:
         heir = min(heirs, key=lambda entry: abs(entry.cue.start_ms - owners[0].start_ms))
         return [
             *(e for e in new if e is not heir),
-            replace(heir, cue=styling.with_events_of(heir.cue, owners)),
+            replace(heir, cue=with_events_of(heir.cue, owners)),
         ]
 
     def _step(

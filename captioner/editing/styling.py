@@ -5,9 +5,9 @@ from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from itertools import accumulate
 
-from captioner.core.captions import Cue, CueSource, NonTextEvent, Tag, TextStyle, join_cues, slice_source
+from captioner.core.captions import Cue, CueSource, Tag, TextStyle, join_cues, slice_source
 from captioner.core.types import Word
-from captioner.cues.text_options.draft import move_styling
+from captioner.cues.rewording import events_from, move_styling
 from captioner.formats.markup import WORD_JOINER
 from captioner.formats.srt import guard
 
@@ -43,15 +43,8 @@ def retimed(cue: Cue, start_ms: int, end_ms: int) -> Cue:
     """Its drawings and comments stay where they are in the recording."""
     source = cue.source
     if source and source.non_text_events:
-        source = replace(source, non_text_events=_events(cue, start_ms))
+        source = replace(source, non_text_events=events_from(cue, start_ms))
     return Cue(start_ms, end_ms, cue.lines, source)
-
-
-def with_events_of(heir: Cue, cues: Iterable[Cue]) -> Cue:
-    events = [event for cue in cues for event in _events(cue, heir.start_ms)]
-    if not (events and heir.source):
-        return heir
-    return replace(heir, source=replace(heir.source, non_text_events=(*heir.source.non_text_events, *events)))
 
 
 def source_of_part(cue: Cue, first: int, stop: int) -> CueSource | None:
@@ -120,14 +113,6 @@ def _find_markup(cue: Cue) -> list[tuple[int, int]]:
         (n, at) for n, word in enumerate(cue.words) for at, c in enumerate(word.text) if not c.isspace()
     ]
     return [letters[size] for size in accumulate(sizes)]
-
-
-def _events(cue: Cue, from_ms: int) -> tuple[NonTextEvent, ...]:
-    shift = cue.start_ms - from_ms
-    return tuple(
-        replace(event, start_ms=event.start_ms + shift, end_ms=event.end_ms + shift)
-        for event in (cue.source.non_text_events if cue.source else ())
-    )
 
 
 def _after_tags(cue: Cue, earlier: Sequence[Tag], model: CueSource) -> Cue:

@@ -6,7 +6,8 @@ from dataclasses import replace
 from captioner.core.captions import Cue
 from captioner.core.preset import Preset
 from captioner.core.types import Word
-from captioner.cues.text_options.draft import Draft, refill_cue
+from captioner.cues.rewording import refill_cue
+from captioner.cues.text_options.draft import Draft
 from captioner.text.sentences import Stop, find_stops
 from captioner.text.typography import upper_case, without_punctuation
 
