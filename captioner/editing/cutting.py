@@ -4,17 +4,16 @@ from bisect import bisect_right
 from collections.abc import Sequence
 from dataclasses import replace
 from fractions import Fraction
-from itertools import accumulate, chain, groupby, islice, pairwise
+from itertools import accumulate, chain, groupby, pairwise
 
 from captioner.core.captions import Cue
 from captioner.core.preset import Preset
 from captioner.core.runs import cut_after
 from captioner.core.types import ESTIMATED, MediaInfo, Span, Word
-from captioner.cues.breaker import LineBreaker
 from captioner.cues.build import fits_layout
 from captioner.cues.frames import FrameGrid
 from captioner.cues.timing import find_speech, time_cues
-from captioner.cues.turns import Cast
+from captioner.cues.wrapping import LineWrapper
 from captioner.editing import styling
 from captioner.editing.document import EditError
 from captioner.editing.retyping import retype
@@ -24,9 +23,6 @@ from captioner.formats.spacing import usually_spaced
 from captioner.script.subtitles import shifted
 from captioner.text.width import measure_lines
 from captioner.text.words import NON_STARTERS, find_offsets, is_unspaced, split_dash, split_graphemes
-
-_NO_LIMIT = 1 << 40
-_WIDENING = 1.1
 
 
 class Cutter:
@@ -114,27 +110,15 @@ class Cutter:
         turns = [tuple(run) for _, run in groupby(cue.words, lambda word: word.speaker)]
         if _has_dash(cue):
             return cue
-        lines = turns if len(turns) > 1 else self._find_lines(turns[0]) or cue.lines
+        lines = turns if len(turns) > 1 else self._find_lines(turns[0])
         closed = {id(a): _closed_up(a, b) for line in lines for a, b in pairwise(line)}
         return replace(cue, lines=tuple(tuple(closed.get(id(w), w) for w in line) for line in lines))
 
-    def _find_lines(self, words: Line) -> list[Line] | None:
-        layout, width = self._preset.layout, measure_lines([words], self._preset.layout.counting)
-        timing = replace(self._preset.timing, max_duration_ms=0, max_pause_ms=_NO_LIMIT)
-        room = max(layout.max_chars, width / layout.max_lines)
-        # Without their pauses, which would draw a break between cues.
-        steady = Cue(0, 0, (tuple(Word(w.text, n, n + 1, w.space_after) for n, w in enumerate(words)),))
-        while room < width:
-            wider = replace(layout, max_chars=room, max_words=0, keep_lines=False)
-            parts = LineBreaker(Cast((), replace(self._preset, layout=wider, timing=timing)), ()).refit(
-                steady, ""
-            )
-            if len(parts) == 1:
-                rest = iter(words)
-                is_whole = len(parts[0].words) == len(words)
-                return [tuple(islice(rest, len(line))) for line in parts[0].lines] if is_whole else None
-            room *= _WIDENING
-        return [words]
+    def _find_lines(self, words: Line) -> list[list[Word]]:
+        layout = self._preset.layout
+        room = max(layout.max_chars, measure_lines([words], layout.counting) / layout.max_lines)
+        wider = replace(self._preset, layout=replace(layout, max_chars=room))
+        return LineWrapper(wider).wrap(words, layout.max_lines)
 
     def _share(self, first: Cue, second: Cue) -> tuple[Cue, Cue] | None:
         """With the edges between them timed by the preset's rules. None if their words leave no room."""

@@ -6,17 +6,13 @@ from itertools import accumulate, pairwise
 
 from captioner.core.captions import Cue
 from captioner.core.preset import Preset
-from captioner.core.runs import cut_after, cut_by_sizes
+from captioner.core.runs import cut_after
 from captioner.core.types import Word
-from captioner.cues.breaker import LineBreaker
-from captioner.cues.turns import Cast
-from captioner.text.width import measure
+from captioner.cues.wrapping import LineWrapper
 from captioner.text.words import join_words, split_dash
 from captioner.translation.sentences import Sentence, split_frame, turn_starts
 from captioner.translation.sharing import Sharer, laid_over, size_of
 from captioner.translation.styling import Part, carry_styling
-
-_WIDENING = 1.1
 
 
 def put_into_cues(sentences: Sequence[Sentence], cues: Sequence[Cue], preset: Preset) -> list[Cue]:
@@ -33,7 +29,7 @@ def put_into_cues(sentences: Sequence[Sentence], cues: Sequence[Cue], preset: Pr
         for run, new in zip(runs, shown, strict=True):
             number = numbers[run.start]
             parts[number].append(Part(run.start - firsts[number], run.stop - firsts[number], new))
-    wrapper = _Wrapper(preset)
+    wrapper = LineWrapper(preset)
     return [_fill(cue, sorted(own), wrapper) for cue, own in zip(cues, parts, strict=True)]
 
 
@@ -56,7 +52,7 @@ def _share(text: str, spoken: Sequence[Sequence[Word]], sharer: Sharer) -> list[
     return shown
 
 
-def _fill(cue: Cue, parts: Sequence[Part], wrapper: "_Wrapper") -> Cue:
+def _fill(cue: Cue, parts: Sequence[Part], wrapper: LineWrapper) -> Cue:
     if all(tuple(part.words) == cue.words[part.first : part.stop] for part in parts):
         return cue
     words, starts = cue.words, turn_starts(cue)
@@ -74,38 +70,3 @@ def _fill(cue: Cue, parts: Sequence[Part], wrapper: "_Wrapper") -> Cue:
         room -= len(wrapped) - 1
         lines += [(*line[:-1], replace(line[-1], ends_line=True, space_after=True)) for line in wrapped]
     return Cue(cue.start_ms, cue.end_ms, tuple(lines), carry_styling(cue, parts, lines))
-
-
-class _Wrapper:
-    """Breaks lines as the line breaker does, but widens them where it would start another cue."""
-
-    def __init__(self, preset: Preset) -> None:
-        self.max_lines = preset.layout.max_lines
-        self._preset = replace(
-            preset,
-            timing=replace(preset.timing, max_duration_ms=0, reading_speed=0),
-            text=replace(preset.text, house_style=False),
-        )
-        self._breakers: dict[tuple[float, int], LineBreaker] = {}
-
-    def wrap(self, words: Sequence[Word], most_lines: int) -> list[list[Word]]:
-        layout = self._preset.layout
-        width, max_chars = measure(join_words(words), layout.counting), layout.max_chars
-        # Without their estimated times, which have no pauses to break at. A word this short is never cut.
-        plain = [Word(word.text, at, at + 1, word.space_after) for at, word in enumerate(words)]
-        while most_lines > 1 and max_chars < width:
-            if max_chars * most_lines >= width - most_lines:
-                cues = self._breaker(max_chars, most_lines).break_words(plain, keep_whole=True)
-                counts = [len(line) for cue in cues for line in cue.lines]
-                if len(counts) <= most_lines and sum(counts) == len(words):
-                    return cut_by_sizes(list(words), counts)
-            max_chars *= _WIDENING
-        return [list(words)]
-
-    def _breaker(self, max_chars: float, max_lines: int) -> LineBreaker:
-        if (max_chars, max_lines) not in self._breakers:
-            layout = replace(self._preset.layout, max_chars=max_chars, max_lines=max_lines, max_words=0)
-            self._breakers[max_chars, max_lines] = LineBreaker(
-                Cast((), replace(self._preset, layout=layout)), ()
-            )
-        return self._breakers[max_chars, max_lines]
