@@ -6,7 +6,7 @@ from contextlib import suppress
 
 from captioner.core.context import get_logger
 from captioner.core.errors import InputError, OptionError
-from captioner.formats.timeline import list_some
+from captioner.core.wording import list_some
 from captioner.text.language_id import language_probability
 from captioner.text.languages import base_language
 

@@ -2,7 +2,7 @@
 
 from captioner.core.captions import Captions
 from captioner.core.context import get_logger
-from captioner.formats.timeline import list_some
+from captioner.core.wording import list_some
 
 logger = get_logger(__name__)
 

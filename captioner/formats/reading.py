@@ -8,9 +8,9 @@ from typing import Any
 from captioner.core.captions import Cue, Transcript, join_cues
 from captioner.core.context import get_logger
 from captioner.core.errors import InputError
+from captioner.core.wording import list_some
 from captioner.formats.decoding import decode
 from captioner.formats.readers.cue_builder import LineError, SubtitleFile
-from captioner.formats.timeline import list_some
 from captioner.text.language_id import guess_language
 from captioner.text.languages import UNDETERMINED, find_language
 

@@ -4,12 +4,13 @@ from captioner.core.captions import Captions, Cue
 from captioner.core.context import get_logger
 from captioner.core.errors import OutputError
 from captioner.core.timecode import NTSC, format_timecode, frame_start_ms
+from captioner.core.wording import list_some
 from captioner.formats import cea608
 from captioner.formats.cea608 import Pen, Unit
 from captioner.formats.colors import Palette, basic_color, palette
 from captioner.formats.markup import row_name, styled_runs
 from captioner.formats.overlaps import one_at_a_time
-from captioner.formats.timeline import FrameClock, frame_clock, frame_spans, list_some, name_cue, visible_cues
+from captioner.formats.timeline import FrameClock, frame_clock, frame_spans, name_cue, visible_cues
 
 logger = get_logger(__name__)
 

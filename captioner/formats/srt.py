@@ -5,11 +5,12 @@ import re
 from captioner.core.captions import Captions, Cue, TextStyle
 from captioner.core.context import get_logger
 from captioner.core.timecode import format_clock
+from captioner.core.wording import list_some
 from captioner.formats.colors import Palette, palette
 from captioner.formats.direction import embed_lines
 from captioner.formats.losses import warn_of_losses
 from captioner.formats.markup import WORD_JOINER, Element, compose, emphasis, html_marks, own_marks
-from captioner.formats.timeline import clocked_cues, list_some
+from captioner.formats.timeline import clocked_cues
 
 logger = get_logger(__name__)
 

@@ -19,6 +19,7 @@ from captioner.core.timecode import (
 )
 from captioner.core.times import moved
 from captioner.core.types import MediaInfo
+from captioner.core.wording import list_some
 from captioner.formats.names import tidy_name
 
 logger = get_logger(__name__)
@@ -55,12 +56,6 @@ def name_cue(number: int, cue: Cue) -> str:
     """How a message points at a cue."""
     source = f", from line {cue.source.line}" if cue.source and cue.source.line else ""
     return f"cue {number} ({format_clock(cue.start_ms)}{source})"
-
-
-def list_some(names: Sequence[object]) -> str:
-    """The first few of what may be thousands."""
-    rest = f" and {len(names) - 5} more" if len(names) > 5 else ""
-    return ", ".join(map(str, names[:5])) + rest
 
 
 def visible_cues(captions: Captions, offset_ms: int = 0) -> list[Cue]:

@@ -11,9 +11,10 @@ from captioner.core.errors import OptionError
 from captioner.core.job import MUX, Output
 from captioner.core.progress import Progress
 from captioner.core.types import MediaInfo
+from captioner.core.wording import list_some
 from captioner.cues.frames import FrameGrid
 from captioner.formats import ass
-from captioner.formats.timeline import list_some, name_cue
+from captioner.formats.timeline import name_cue
 from captioner.media import burn, mux
 from captioner.media.backdrop import open_backdrop
 from captioner.media.containers import find_container

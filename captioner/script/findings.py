@@ -5,6 +5,7 @@ from itertools import groupby
 
 from captioner.core.context import get_logger
 from captioner.core.types import Finding, Word
+from captioner.core.wording import list_some
 from captioner.script.plan import AlignedWord
 from captioner.text.words import join_words
 
@@ -82,8 +83,7 @@ def announce_dropped(entries: Sequence[AlignedWord], kept: Sequence[Word]) -> No
 
 
 def _listed(runs: Sequence[Sequence[Word]]) -> str:
-    quotes = list(dict.fromkeys(map(quote, runs)))
-    return ", ".join(quotes[:_LISTED]) + (f" and {len(quotes) - _LISTED} more" if quotes[_LISTED:] else "")
+    return list_some(list(dict.fromkeys(map(quote, runs))), _LISTED)
 
 
 def quote(words: Sequence[Word]) -> str:

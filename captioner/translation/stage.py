@@ -11,8 +11,8 @@ from captioner.core.preset import Preset
 from captioner.core.progress import Progress, Step
 from captioner.core.timecode import format_clock
 from captioner.core.types import Finding
+from captioner.core.wording import list_some
 from captioner.formats.paths import without_folders
-from captioner.formats.timeline import list_some
 from captioner.text.language_id import guess_language, language_probability
 from captioner.text.languages import UNDETERMINED, base_language, language_name
 from captioner.text.words import fold_letters

@@ -21,13 +21,13 @@ from ttconv.style_properties import StyleProperties as Styles
 from captioner.core.captions import CueSource, TextStyle
 from captioner.core.context import get_logger
 from captioner.core.errors import InputError
+from captioner.core.wording import list_some
 from captioner.formats.direction import EMBED, POP, without_embeddings
 from captioner.formats.markup import PLAIN
 from captioner.formats.readers import ttml_tree
 from captioner.formats.readers.cue_builder import CueBuilder, LineError, SubtitleFile
 from captioner.formats.readers.ttml_spans import labels
 from captioner.formats.readers.word_times import MAX_HOURS, MAX_TIME_MS
-from captioner.formats.timeline import list_some
 
 logger = get_logger(__name__)
 # ttconv logs each style that it skips. Lost text is reported here, with its line.
