@@ -14,10 +14,10 @@ from typing import Any
 
 from captioner.batch.inputs import folded
 from captioner.batch.source import Fingerprint
+from captioner.core.digests import short_digest
 from captioner.core.errors import MALFORMED, OutputError
 from captioner.media.contents import Contents
 from captioner.output import atomic, locks
-from captioner.output.digests import short_digest
 
 NAME = ".captioner.manifest"
 _LOCK_NAME = ".captioner.lock"

@@ -8,9 +8,9 @@ from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
 
+from captioner.core.digests import file_digest, read_samples, short_digest
 from captioner.formats.sources import is_named_as_words
 from captioner.media.contents import Contents, read_contents
-from captioner.output.digests import file_digest, read_samples, short_digest
 
 _SAMPLES, _SAMPLE_BYTES = 8, 8 << 10
 _SMALL_BYTES = 1 << 20

@@ -14,6 +14,7 @@ from captioner.batch.source import Fingerprint, Source
 from captioner.core.captions import Captions
 from captioner.core.clip import MAX_CLIP_MS
 from captioner.core.context import JobContext, get_logger
+from captioner.core.digests import file_digest
 from captioner.core.errors import CaptionerError, JobCancelledError
 from captioner.core.job import ORIGINAL, Options, Output
 from captioner.core.job_report import CHANGED, FileReport, describe
@@ -21,7 +22,6 @@ from captioner.formats import sources
 from captioner.formats.low_confidence import words_to_check
 from captioner.output import atomic, written
 from captioner.output.checks import named_for
-from captioner.output.digests import file_digest
 from captioner.pipeline.job import JobRunner
 
 _log = get_logger(__name__)

@@ -1,4 +1,4 @@
-"""Tells files from pipes and devices, and one file from another."""
+"""Tells files from pipes and devices, and one file from another, and keeps names within limits."""
 
 import os
 import stat
@@ -50,3 +50,10 @@ def file_or_stream(source: Place, stack: ExitStack) -> Place:
     if source.is_char_device() or source.is_block_device():
         raise InputError(f"{source} is a device, not a file.")
     return source if source.is_file() else stack.enter_context(source.open("rb"))
+
+
+def shortened_name(name: str, most_bytes: int) -> str:
+    """Cut between characters, since file systems limit a name's bytes."""
+    while len(os.fsencode(name)) > most_bytes:
+        name = name[:-1]
+    return name

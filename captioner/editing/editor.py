@@ -25,6 +25,7 @@ from captioner.editing.view import Json
 from captioner.editing.workspace import Workspace
 from captioner.formats.paths import display_name
 from captioner.media.shots import find_shot_changes
+from captioner.output.writing import render_bytes
 from captioner.pipeline.job import JobRunner
 from captioner.pipeline.playback import Playable, playable_versions
 from captioner.text.languages import UNDETERMINED, parse_language
@@ -138,7 +139,7 @@ class Editor:
         """The file's name and content."""
         format = request.choice("format", registry.names("writers"))
         entries, setting, _ = self.session.snapshot()
-        content = files.render(files.for_export(entries, setting, format), format)
+        content = render_bytes(files.for_export(entries, setting, format), format)
         return f"{display_name(self.workspace.file.stem)}.{format}", content
 
     def start_task(self, request: Request) -> Json:

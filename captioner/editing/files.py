@@ -75,11 +75,6 @@ def _as_prose(entries: Sequence[Entry], setting: Setting) -> tuple[Word, ...]:
     return words
 
 
-def render(captions: Captions, format: str) -> bytes:
-    content = writing.render(captions, format)
-    return content.encode("utf-8") if isinstance(content, str) else content
-
-
 def render_as_opened(entries: Sequence[Entry], setting: Setting, opened: Opened) -> bytes:
     """Subtitles keep their own look, clock and line ends, whatever preset they are checked by."""
     if opened.format == "json":
@@ -89,7 +84,7 @@ def render_as_opened(entries: Sequence[Entry], setting: Setting, opened: Opened)
         plain = replace(preset_for(DEFAULTS, captions.transcript.language), delivery=captions.preset.delivery)
         captions = replace(captions, preset=plain, karaoke=False, start_timecode=opened.start_timecode)
         captions = replace(captions, fps=opened.fps or captions.fps)
-    content = render(captions, opened.format)
+    content = writing.render_bytes(captions, opened.format)
     return codecs.BOM_UTF8 * opened.has_bom + (
         content.replace(b"\n", b"\r\n") if opened.has_crlf else content
     )

@@ -10,6 +10,7 @@ from captioner import registry
 from captioner.config.options import language_of, preset_for, side_inputs, transcribe_options
 from captioner.core.captions import Transcript
 from captioner.core.context import JobContext, get_logger
+from captioner.core.digests import short_digest
 from captioner.core.errors import CaptionerError, OutputError
 from captioner.core.job import Options, Output
 from captioner.editing import files, layout
@@ -21,7 +22,7 @@ from captioner.formats.ass_styles import SOURCE_EFFECT
 from captioner.formats.reading import EmptyFileError, is_stl, timed_format
 from captioner.formats.signatures import decode_start
 from captioner.output import atomic
-from captioner.output.digests import short_digest
+from captioner.output.writing import render_bytes
 from captioner.pipeline.captions import make_captions, read, with_media
 from captioner.pipeline.job import JobRunner
 from captioner.pipeline.playback import with_sound
@@ -91,7 +92,7 @@ def _recover(workspace: Workspace, journal: Journal) -> Path:
     try:
         content = files.render_as_opened(entries, setting, opened)
     except CaptionerError:  # A word file can hold any cues.
-        content, format = files.render(setting.captions(entries), "json"), "json"
+        content, format = render_bytes(setting.captions(entries), "json"), "json"
     atomic.write(path := files.free_name(workspace, {}, f".{format}", "recovered"), content)
     return path
 

@@ -1,6 +1,5 @@
 """The private folder in which a file's unsaved edits are kept. One editor at a time holds it."""
 
-import os
 import shutil
 import time
 from collections.abc import Iterator
@@ -10,12 +9,12 @@ from pathlib import Path
 
 from filelock import FileLock, Timeout
 
+from captioner.core.digests import path_digest
 from captioner.core.errors import CaptionerError, InputError
 from captioner.core.files import check_readable, is_stream
 from captioner.editing.journal import ends_saved
 from captioner.formats.sources import is_named_as_words
 from captioner.output import atomic, written
-from captioner.output.digests import short_digest
 
 _USUAL_SUFFIXES = (".json", ".srt", ".vtt", ".ass")
 _KEPT_DAYS = 30
@@ -52,7 +51,7 @@ class Workspace:
 
     @property
     def folder(self) -> Path:
-        return _root() / short_digest(os.fsencode(os.path.normcase(os.path.realpath(self.file))))
+        return _root() / path_digest(self.file)
 
     @property
     def journal(self) -> Path:

@@ -60,9 +60,7 @@ def staged(path: Path, *, replace: bool = True) -> Iterator[Path]:
     with named_errors(path):
         real = _real(path)
         with temporary_name(real.parent, path.suffix[:16]) as temporary:
-            temporary.touch(
-                exist_ok=False
-            )  # With the mode that the umask allows, as a new output should have.
+            temporary.touch(exist_ok=False)  # With the mode that the umask allows, as a new file has.
             if real.exists():
                 copy_access(real, temporary)
             yield temporary

@@ -11,8 +11,9 @@ from pathlib import Path
 
 from captioner.core.captions import Captions
 from captioner.core.context import get_logger
+from captioner.core.digests import short_digest
 from captioner.core.errors import InputError, OutputError
-from captioner.core.files import is_stream
+from captioner.core.files import is_stream, shortened_name
 from captioner.core.job import Output
 from captioner.core.playable_mark import Mark, add_mark, copy_name, read_mark
 from captioner.core.progress import Progress
@@ -24,7 +25,6 @@ from captioner.media.playable.versions import cached_copy
 from captioner.media.probe import probe
 from captioner.media.source import MediaFile, local_file
 from captioner.output import atomic, written
-from captioner.output.digests import short_digest
 
 _log = get_logger(__name__)
 
@@ -74,9 +74,7 @@ def _place_for(page: Path, file: MediaFile, link: Path | None, media: MediaInfo)
     else:
         origin, state = f"{link.as_posix()} {media.audio_tracks}", copy_key(file, media)
     mark = Mark(short_digest(os.fsencode(origin)), short_digest(state.encode()))
-    stem = link.name if link else page.stem
-    while len(os.fsencode(stem)) > _LONGEST_STEM_BYTES:
-        stem = stem[:-1]
+    stem = shortened_name(link.name if link else page.stem, _LONGEST_STEM_BYTES)
     has_picture = bool(probe(file).width)
     names = (page.parent / copy_name(stem, n, has_picture=has_picture) for n in count(1))
     return next(path for path in names if _is_ours(path, mark) or not os.path.lexists(path)), mark

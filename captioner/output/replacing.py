@@ -1,6 +1,5 @@
 """Decides what becomes of a file that already has an output's name, so that nothing is lost."""
 
-import os
 import shutil
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
@@ -8,6 +7,7 @@ from pathlib import Path
 
 from captioner.core.context import get_logger
 from captioner.core.errors import OutputError
+from captioner.core.files import shortened_name
 from captioner.core.job import BURN, MUX, Output
 from captioner.formats.signatures import CAPTION_FORMATS, decode_start, holds_format
 from captioner.output import atomic, written
@@ -80,11 +80,10 @@ def _is_same_kind(path: Path, format: str, *, was_written: bool) -> bool:
 
 def keep_copy(path: Path) -> Path:
     """Give the file a second name that is not in use. Media servers and batches pass over .bak files."""
-    name, number = path.name, 1
+    number = 1
     while True:
         ending = f".{number}.bak" if number > 1 else ".bak"
-        while len(os.fsencode(name + ending)) > _LONGEST_NAME_BYTES:
-            name = name[:-1]
+        name = shortened_name(path.name, _LONGEST_NAME_BYTES - len(ending))
         with suppress(FileExistsError):
             _duplicate(path, kept := path.with_name(name + ending))
             return kept

@@ -26,6 +26,11 @@ def render(captions: Captions, format: str) -> str | bytes:
     return content
 
 
+def render_bytes(captions: Captions, format: str) -> bytes:
+    content = render(captions, format)
+    return content.encode("utf-8") if isinstance(content, str) else content
+
+
 def try_writers(captions: Captions, outputs: Sequence[Output]) -> None:
     """Let each writer object to the options, such as a frame rate that it needs and lacks."""
     for output in outputs:
@@ -51,8 +56,7 @@ def write_outputs(
                 write_video(media, captions, output, progress, is_styled=is_styled)
             else:
                 captions = captions if media is None else link(captions, output, media)
-                content = render(captions, format_of(output))
-                _write(output, content.encode("utf-8") if isinstance(content, str) else content)
+                _write(output, render_bytes(captions, format_of(output)))
         except JobCancelledError:
             raise
         except CaptionerError as error:

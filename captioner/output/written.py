@@ -9,7 +9,7 @@ import os
 from contextlib import suppress
 from pathlib import Path
 
-from captioner.output.digests import read_samples, short_digest
+from captioner.core.digests import path_digest, read_samples, short_digest
 
 _log = logging.getLogger(__name__)
 
@@ -59,7 +59,7 @@ def remember(path: Path, stamp: str) -> None:
 
 
 def _entry_for(path: Path) -> tuple[str, Path]:
-    key = short_digest(os.fsencode(os.path.normcase(os.path.realpath(path))))
+    key = path_digest(path)
     return key, state_folder() / "written" / key[:2]
 
 

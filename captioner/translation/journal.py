@@ -1,6 +1,5 @@
 """Keeps each translation on disk as it arrives, so that an interrupted job does not pay for it twice."""
 
-import hashlib
 import json
 import os
 from collections.abc import Sequence
@@ -8,6 +7,7 @@ from contextlib import suppress
 from pathlib import Path
 
 from captioner.core.context import get_logger
+from captioner.core.digests import short_digest
 from captioner.core.errors import MALFORMED
 from captioner.translation.sentences import Sentence
 
@@ -21,8 +21,7 @@ class Journal:
         self._path = path
         sources = ["", *(sentence.source for sentence in sentences), ""]
         self._keys = [
-            hashlib.sha256(ascii((settings, sources[at : at + 3])).encode()).hexdigest()[:32]
-            for at in range(len(sentences))
+            short_digest(ascii((settings, sources[at : at + 3])).encode()) for at in range(len(sentences))
         ]
         self._texts: dict[str, str] = {}
         with suppress(OSError):

@@ -17,7 +17,7 @@ from captioner import Batch, Captioner, ModelOptions, OptionError, Options, Outp
 from captioner.batch.cluster import ActorPlacement, Worker, loopback_only, place_actors
 from captioner.batch.plan import Task
 from captioner.core.context import get_logger
-from captioner.output.digests import file_digest
+from captioner.core.digests import file_digest
 from captioner.pipeline.executor import BatchingExecutor
 from tests.fakes import COMMAND, FakeTranscriber, recording, word_file
 from tests.speech import TEXT, speak, write_wav

@@ -16,6 +16,7 @@ from captioner.editing.journal import Journal, Opened
 from captioner.editing.requests import Request
 from captioner.editing.session import Session
 from captioner.formats.reading import parse_transcript
+from captioner.output.writing import render_bytes
 from captioner.text.words import split_words
 
 TEXTS = {
@@ -89,7 +90,7 @@ class Desk:
         return content.decode()
 
     def exported(self, format):
-        return files.render(files.for_export(self.document.entries, self.session.setting, format), format)
+        return render_bytes(files.for_export(self.document.entries, self.session.setting, format), format)
 
     def _load(self):
         content = _through_json(self.session.content())

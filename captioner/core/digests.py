@@ -1,12 +1,18 @@
 """Short digests that show whether a file has changed. Saved records hold them, so they must not change."""
 
 import hashlib
+import os
 from pathlib import Path
 from typing import BinaryIO
 
 
 def short_digest(data: bytes) -> str:
     return hashlib.sha256(data).hexdigest()[:32]
+
+
+def path_digest(path: Path) -> str:
+    """The same for every spelling of a file's name, and for links to it."""
+    return short_digest(os.fsencode(os.path.normcase(os.path.realpath(path))))
 
 
 def file_digest(path: Path) -> str | None:
