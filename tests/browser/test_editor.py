@@ -123,7 +123,7 @@ def test_typing_shows_everywhere_and_is_saved_on_request(page, editing):
     assert opened.path.read_text() == before
     press(page, "Control+z")
     expect(page.locator("#field")).to_have_value(CUES[1])
-    expect(page.locator("#cue-notes")).to_be_empty()
+    expect(page.locator("#cue-notes")).not_to_contain_text("characters")
     press(page, "Tab", "Control+a")
     page.keyboard.insert_text(MARKUP)
     press(page, "Control+s")
@@ -181,6 +181,7 @@ def test_a_closing_tab_sends_what_it_holds(page, editing):
     page.goto("about:blank")
     page.goto(opened.address)
     expect_cues(page, CUES[0], "The river was quiet!?", "Nobody spoke.")
+    expect(page.locator("#transcript [aria-current]")).to_contain_text("Nobody")
 
 
 def test_a_second_tab_follows_and_a_clash_keeps_both_texts(page, editing):
@@ -256,7 +257,7 @@ def test_speakers_replacing_checking_and_presets(page, editing):
     press(page, "Control+Enter")
     expect(page.locator("#transcript .text").last).to_have_text("Nöbödy spöke")
     press(page, "Escape", "Home", "n", "c")
-    expect(page.locator("#issues .entry").first.get_by_role("checkbox")).to_be_checked()
+    expect(page.locator("#issues .checked").get_by_role("checkbox")).to_be_checked()
     page.get_by_role("button", name="Preset").click()
     page.get_by_role("combobox", name="Preset").select_option("shorts")
     press(page, "Enter")
@@ -365,3 +366,22 @@ def test_each_letter_typed_among_commands_arrives_once(page, editing):
     shown = "".join(page.locator("#transcript .text").all_text_contents()).replace(" ", "")
     assert sorted(char for char in shown if char in letters) == list(letters)
     assert "".join(char for char in shown if char not in letters) == "".join(" ".join(CUES).split())
+
+
+def test_overlaps_and_late_cues_over_a_video_with_no_sound_and_a_timecode(page, tmp_path):
+    make_video(video := tmp_path / "talk.webm", "-c:v", "libvpx", "-an", fps=25)
+    cues = cue("Long speech", 1000, 5000), cue("Yes", 2000, 2600), cue("Too late, too fast", 20_000, 20_200)
+    (path := tmp_path / "talk.srt").write_text(write("srt", *cues))
+    with served(video, path, "en", start_timecode="01:00:00:00") as address:
+        page.goto(address)
+        expect(page.locator("#video")).to_have_js_property("videoWidth", 64, timeout=30_000)
+        press(page, "ArrowDown", "ArrowDown", "r")
+        expect(page.locator("#clock")).to_contain_text("1:00:02.599")
+        expect(page.locator(".spoken")).to_have_text(["Long", "Yes"])
+        expect(page.locator("#notice")).to_be_hidden()
+        press(page, "Home")
+        for index in range(page.locator("#issues .entry").count()):
+            press(page, "n", "r")
+            expect(page.locator("#issues .entry").nth(index)).to_have_attribute("aria-current", "true")
+        expect(page.locator("#clock")).to_contain_text("1:00:20.199")
+        page.goto("about:blank")

@@ -138,7 +138,7 @@ def test_the_waveform_shows_sound_and_shots_and_seeks(open_page):
 def test_it_says_what_the_browser_cannot_play_and_takes_another_file(
     open_page, folder, request, name, codecs, notice
 ):
-    if codecs and not (folder / name).exists():
+    if codecs:
         make_video(folder / name, *codecs)
     page = open_page(job(media_path=Path(name)))
     page.keyboard.press("Space")
@@ -330,3 +330,16 @@ def test_a_files_cues_keep_their_numbers_and_breaches_however_wrong(open_page):
     press(page, "n")
     expect(page.locator("#cue-line")).to_contain_text("ends before it starts")
     expect(page.locator("#transcript [aria-current][data-flag=error]")).to_contain_text("Backwards")
+
+
+def test_replay_plays_a_sound_entrys_span_until_a_cue_is_picked(open_page):
+    made = captions(cue("Hola", 1000, 1200), cue("Adiós", 1300, 1500))
+    findings = (Finding("foreign", 900, 1600, "Spanish"),)
+    page = open_page(replace(made, transcript=replace(made.transcript, findings=findings)))
+    press(page, "n")
+    expect(page.locator("#transcript [aria-current]")).to_contain_text("Hola")
+    press(page, "r")
+    expect_time(page, "00:01.599")
+    page.locator("#transcript time").first.click()
+    press(page, "r")
+    expect_time(page, "00:01.199")

@@ -9,13 +9,15 @@ const KEY_NAMES = {
   ArrowDown: "↓",
   Escape: "Esc",
 };
+const US_SYMBOLS = { Comma: ",<", Period: ".>", BracketLeft: "[{", BracketRight: "]}", Slash: "/?" };
 const MENU_KEYS = ["Space", "Enter", "↑", "↓"];
 
 /** Such as "Ctrl+Shift+Z", "N" or "?". Command counts as Ctrl. */
 function keyName(event) {
   // A layout without Latin letters has them in their usual places.
-  const isForeign = /^[^\p{sc=Latin}\p{ASCII}]$/u.test(event.key) && /^Key[A-Z]$/.test(event.code);
-  const key = isForeign ? event.code[3] : (KEY_NAMES[event.key] ?? event.key);
+  const isForeign = /^(?!\p{sc=Latin})[\p{L}\p{M}]+$/u.test(event.key);
+  const usual = event.code?.match(/^Key(.)$/)?.[1] ?? US_SYMBOLS[event.code]?.[Number(event.shiftKey)];
+  const key = (isForeign && usual) || (KEY_NAMES[event.key] ?? event.key);
   const isSymbol = /^[!-@[-`{-~]$/.test(key);
   const isChord =
     !event.getModifierState("AltGraph") && !(isSymbol && event.altKey && (IS_APPLE || event.ctrlKey));
@@ -29,7 +31,8 @@ function keyName(event) {
     .join("+");
 }
 
-const shownKey = (key) => (IS_APPLE ? key.replace("Ctrl+", "⌘").replace("Alt+", "⌥") : key);
+// macOS takes ⌘H and ⌘Space for itself.
+const shownKey = (key) => (IS_APPLE ? key.replace(/Ctrl\+(?!H|Space)/, "⌘").replace("Alt+", "⌥") : key);
 
 /**
  * A command has a `label` and a `run`. Its `keys` work outside text, its `typing` keys in a cue's text, and its

@@ -85,7 +85,7 @@ class IssueList {
     this.near = { start: Math.max(issue.start, 0), end: issue.start };
     for (const span of [issue, ...cuesBetween(issue.start, issue.start)]) this.stayThrough(span);
     this.list.select(issue);
-    this.review.goTo(cueOf(issue), issue.start, true);
+    this.review.goToEntry(issue);
     announce(
       `${formatTime(issue.start, 0)}. ${titleOf(issue)}. ${issue.message}${issue.checked ? ". Checked" : ""}`,
     );

@@ -58,7 +58,7 @@ class Review {
 
   /** Makes a cue current where the playhead is. */
   pick(cue) {
-    Object.assign(this, { pickedId: cue?.id, pickedAt: this.player.time });
+    Object.assign(this, { pickedId: cue?.id, pickedAt: this.player.time, entry: null });
     this.askFrame();
   }
 
@@ -79,18 +79,25 @@ class Review {
     announce(next.text);
   }
 
-  /** What "this" means to a command: the entry that was visited if no cue is there, or else the current cue. */
+  /** An entry about the sound or script is a span of its own, which may hold no cue or many. */
+  goToEntry(issue) {
+    const cue = cueOf(issue);
+    this.goTo(cue ?? cuesBetween(issue.start, issue.end)[0] ?? null, issue.start, true);
+    if (!cue && issue.end > issue.start) this.entry = issue;
+  }
+
+  /** What "this" means to a command: such an entry until a cue is picked, or else the current cue. */
   get subject() {
-    const { current } = this.issueList;
-    const isBare = current?.end > current?.start && !cueOf(current) && !cueById.has(this.heldId);
-    return isBare && this.player.time <= current.end ? current : (this.cue ?? cues[0]);
+    const { entry, player } = this;
+    return entry && entry.start <= player.time && player.time <= entry.end ? entry : (this.cue ?? cues[0]);
   }
 
   replay() {
     const { subject, issueList, player } = this;
     if (!subject) return;
     if (issueList.here) issueList.stayThrough(subject);
-    this.goTo(subject.words ? subject : null, subject.start, true);
+    if (subject.words) this.goTo(subject);
+    else this.goToEntry(subject);
     player.play(subject.end);
   }
 

@@ -160,7 +160,7 @@ function timeCommands(editor) {
 function fileCommands(editor) {
   const { review, field } = editor;
   // The search's own fields keep the browser's undo.
-  const history = (type) => (event) => {
+  const travel = (type) => (event) => {
     if (event.target.matches("input[type=text]")) return false;
     return field.isBlank ? field.revert() : editor.edit({ type });
   };
@@ -179,8 +179,8 @@ function fileCommands(editor) {
     },
     replaceOne: { label: "Replace this match", run: () => replaceOne(editor) },
     replaceAll: { label: "Replace every match", run: () => replaceAll(editor) },
-    undo: { label: "Undo", anywhere: ["Ctrl+Z"], run: history("undo") },
-    redo: { label: "Redo", anywhere: ["Ctrl+Shift+Z", "Ctrl+Y"], run: history("redo") },
+    undo: { label: "Undo", anywhere: ["Ctrl+Z"], run: travel("undo") },
+    redo: { label: "Redo", anywhere: ["Ctrl+Shift+Z", "Ctrl+Y"], run: travel("redo") },
     preset: { label: "Switch preset", run: () => askPreset(editor) },
     export: { label: "Export or burn", anywhere: ["Ctrl+E"], run: () => askExport(editor) },
     save: { label: "Save", anywhere: ["Ctrl+S"], run: () => editor.save() },

@@ -27,6 +27,7 @@ class Editor {
     document.querySelector("h1").textContent = content.title;
     this.onContent(false, true);
     if (content.notices.length) this.status.note(content.notices.join(" "), true);
+    keepPlace(review.player);
     this.session.listen();
   }
 
@@ -156,6 +157,16 @@ class Editor {
     }
     if (isMine) outbox.edit({ type, cue, text, start, end });
     this.status.show();
+  }
+}
+
+/** Over a reload. */
+function keepPlace(player) {
+  try {
+    player.seek(Number(sessionStorage.getItem(content.title)));
+    addEventListener("pagehide", () => sessionStorage.setItem(content.title, player.time));
+  } catch {
+    // The user has blocked storage.
   }
 }
 

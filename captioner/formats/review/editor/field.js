@@ -73,7 +73,8 @@ class Field {
       group: randomName(),
       isStale: false,
     });
-    review.heldId = review.pickedId = cue.id;
+    review.heldId = cue.id;
+    review.pick(cue);
     review.transcript.list.select(cue);
     if (area.parentElement !== row) {
       const hadFocus = document.activeElement === area;
