@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import threading
 from collections.abc import Sequence
-from contextlib import ExitStack
+from contextlib import ExitStack, closing
 from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -64,8 +64,7 @@ class JobRunner:
     def run(
         self, source: Place | Transcript, outputs: Sequence[Output], options: Options, job: JobContext
     ) -> Captions:
-        inputs: list[Place] = [*side_inputs(options), *([] if isinstance(source, Transcript) else [source])]
-        inputs += [Path(output.background) for output in outputs if output.background is not None]
+        inputs = _inputs(source, outputs, options)
         wanted, speakers = transcribe_options(options), speaker_options(options)
         targets = target_languages(options)
         outputs = checks.by_language(outputs, targets)
@@ -80,50 +79,42 @@ class JobRunner:
                 source, holds_words = stack.enter_context(sources.opened(source))
                 recording = None if holds_words else source
             media = _media(recording, outputs, options, stack)
-            listening = stack.enter_context(ExitStack())
-            opened: OpenRecording | None = None
-
-            def listen(place: Place, script: Script | None = None) -> OpenRecording:
-                nonlocal opened
-                opened = opened or listening.enter_context(
-                    self.transcriber().open(place, wanted, job, script)
-                )
-                return opened
-
+            sound = stack.enter_context(closing(_Sound(self, job)))
             if recording is None:
                 transcript = _read(source, options)
                 wanted = _on_captioned_track(wanted, transcript, media)
                 pages.note_as_read(transcript)
                 if not pages.is_all_as_read:
                     heard = media if needs_sound(transcript, speakers) else None
-                    label = listen(heard).label_speakers if heard else label_without_sound
+                    label = sound.open(heard, wanted).label_speakers if heard else label_without_sound
                     transcript = label(transcript, speakers)
+                if media and targets and self.translating(outputs, options, job).listens(transcript):
+                    sound.open(media, wanted)  # So that a page's waveform comes from the same decoding.
             else:
                 _try_writers(outputs, options, media)
                 if targets:
                     self.translating(outputs, options, job).check_before_listening()
                 checkpoint = checkpoint_path(outputs)
-                transcript = listen(media or recording, _script(options)).transcribe(checkpoint, speakers)
-            captions = pages.make_captions(transcript, opened)
-            must_show = any(map(checks.is_video, outputs))
-            if must_show or options.media is not None:
-                check_within_recording(captions, str(options.media or "The recording"), must_show=must_show)
+                opened = sound.open(media or recording, wanted, _script(options))
+                transcript = opened.transcribe(checkpoint, speakers)
+            captions = pages.make_captions(transcript, sound.opened)
+            _check_shown(captions, outputs, options)
             named = checks.named_for(outputs, transcript.language)
             if any(output.language_suffix for output in outputs):
                 checks.check_before_work(named, inputs)
             if targets or transcript.translations:
                 spoken = media or recording
-                listener = (lambda: listen(spoken).listener(glossary(options))) if spoken else None
+                listener = (
+                    (lambda: sound.open(spoken, wanted).listener(glossary(options))) if spoken else None
+                )
                 captions = stack.enter_context(
                     self.translating(outputs, options, job).captions(captions, listener)
                 )
-            listening.close()
+            sound.close()
             job.check()
-            fitted = [(o, for_output(captions, o.language, checks.format_of(o))) for o in named]
+            shown = pages.shown([(o, for_output(captions, o.language, checks.format_of(o))) for o in named])
             is_styled = asks_for_styling(options, captions.preset)
-            writing.write_outputs(
-                pages.shown(fitted), media, job.report, is_styled=is_styled, link=pages.link
-            )
+            writing.write_outputs(shown, media, job.report, is_styled=is_styled, link=pages.link)
         if checkpoint is not None:
             checkpoint.unlink(missing_ok=True)
         return captions
@@ -135,6 +126,35 @@ class JobRunner:
             self._translator = self._translator or TextTranslator(self.models)
         journal = checkpoint_path(outputs, "translated")
         return Translating(target_languages(options), options, job, self._translator, journal)
+
+
+class _Sound:
+    """A job's recording, which is opened for the first step that listens to it, and shared by the rest."""
+
+    def __init__(self, runner: JobRunner, job: JobContext) -> None:
+        self._runner, self._job, self._stack = runner, job, ExitStack()
+        self.opened: OpenRecording | None = None
+
+    def open(self, place: Place, wanted: TranscribeOptions, script: Script | None = None) -> OpenRecording:
+        if self.opened is None:
+            opening = self._runner.transcriber().open(place, wanted, self._job, script)
+            self.opened = self._stack.enter_context(opening)
+        return self.opened
+
+    def close(self) -> None:
+        self._stack.close()
+
+
+def _inputs(source: Place | Transcript, outputs: Sequence[Output], options: Options) -> list[Place]:
+    """All that the job reads, which no output may replace."""
+    inputs: list[Place] = [*side_inputs(options), *([] if isinstance(source, Transcript) else [source])]
+    return inputs + [Path(output.background) for output in outputs if output.background is not None]
+
+
+def _check_shown(captions: Captions, outputs: Sequence[Output], options: Options) -> None:
+    must_show = any(map(checks.is_video, outputs))
+    if must_show or options.media is not None:
+        check_within_recording(captions, str(options.media or "The recording"), must_show=must_show)
 
 
 def _media(

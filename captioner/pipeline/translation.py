@@ -86,6 +86,12 @@ class Translating:
                 raise _needs_translator(target)
         self.text.prepare(self.job)
 
+    def listens(self, transcript: Transcript) -> bool:
+        """Whether it will translate from the sound, given any."""
+        english = (recall(transcript, target) for target in self.targets if _is_english(target))
+        is_due = any(known.missing or _is_superseded(known, self.text.model) for known in english)
+        return is_due and self.text.get(self.job) is None
+
     @contextmanager
     def captions(self, original: Captions, listen: Listen | None) -> Iterator[Captions]:
         """In the first language, with the rest as its `others`. The block is to save them.
@@ -138,8 +144,7 @@ class Translating:
     def _translate(self, transcript: Transcript, language: str, listen: Listen | None) -> Translated:
         known, text = recall(transcript, language), self.text.get(self.job)
         listen = listen if _is_english(language) else None
-        named = text.name if text else listen and self.text.model
-        if named and known.translator and known.translator != without_folders(named):
+        if _is_superseded(known, text.name if text else listen and self.text.model):
             log.info("Translating again, in place of %s's %s.", known.translator, language_name(language))
             transcript = replace(transcript, translations=())
         elif not known.missing:
@@ -200,6 +205,11 @@ def _with(captions: Captions, **changes: object) -> Captions:
 
 def _overridden(options: Options, overrides: dict[str, object]) -> Options:
     return replace(options, overrides={**options.overrides, **overrides})
+
+
+def _is_superseded(known: Translated, translator: str | None) -> bool:
+    """Whether the user has named another translator than the one that made it."""
+    return bool(translator and known.translator and known.translator != without_folders(translator))
 
 
 def _is_same(target: str, spoken: str | None) -> bool:

@@ -46,3 +46,12 @@ def test_it_is_decoded_once_for_the_speakers_and_the_waveform_of_saved_words(
     captions = captioner.caption(word_file(tmp_path / "w.json"), page, options=options, models=MODELS)
     assert any(captions.transcript.media.waveform)
     assert decoded == [0]
+
+
+def test_it_is_decoded_once_for_the_translation_and_the_waveform_of_saved_words(spanish, decoded, tmp_path):
+    saved, options = tmp_path / "w.json", Options(media=spanish, translate="en")
+    captioner.caption(spanish, saved, options=Options(language="es"), models=MODELS)
+    decoded.clear()
+    captions = captioner.caption(saved, Output(io.BytesIO(), "html"), options=options, models=MODELS)
+    assert captions.spoken.translations[0].sentences and any(captions.spoken.media.waveform)
+    assert decoded == [0]
