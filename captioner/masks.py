@@ -1,4 +1,4 @@
-"""Moving windows over values that have one entry for each frame, on their last axis."""
+"""Moving windows and runs, over values that have one entry for each frame, on their last axis."""
 
 from typing import Any, TypeAlias
 
@@ -25,3 +25,14 @@ def widened(mask: Mask, reach: int) -> Mask:
 def lasting(mask: Mask, reach: int) -> Mask:
     """Without the runs that are too short to hold a frame and `reach` more on either side."""
     return widened(~widened(~mask, reach), reach)
+
+
+def true_runs(mask: Mask) -> list[tuple[int, int]]:
+    """The start and stop of each run of true values in a mask with one axis."""
+    edges = np.flatnonzero(np.diff(mask, prepend=False, append=False)).tolist()
+    return list(zip(edges[::2], edges[1::2], strict=True))
+
+
+def split_at_gaps(places: NDArray[Any], longest_step: float) -> list[NDArray[Any]]:
+    """Rising numbers, cut wherever the next is further on than that."""
+    return np.split(places, np.flatnonzero(np.diff(places) > longest_step) + 1)

@@ -14,6 +14,7 @@ from captioner.alignment.letters import PAUSE, first_sound, last_sound
 from captioner.alignment.repair import fit_pieces
 from captioner.core.clip import WordTime
 from captioner.core.types import Span
+from captioner.masks import split_at_gaps
 
 TABLE = Path(__file__).with_name("edges.json")
 
@@ -98,7 +99,7 @@ def _trim(envelope: Envelope, time: WordTime, spoken: str) -> Span:
     if len(level) <= least or np.count_nonzero(level <= NOISE_LEVEL) < least or level.max() < 3 * NOISE_LEVEL:
         return Span(time.start_ms, time.end_ms)
     heard = np.concatenate([[0], np.flatnonzero(level > NOISE_LEVEL), [len(level) - 1]])
-    parts = np.split(heard, np.flatnonzero(np.diff(heard) > least) + 1)
+    parts = split_at_gaps(heard, least)
     if len(parts) == 1:
         return Span(time.start_ms, time.end_ms)
     sizes = np.array([level[part].sum() for part in parts])

@@ -10,6 +10,7 @@ from captioner.alignment.viterbi import Array
 from captioner.core.clip import Clip, WordTime
 from captioner.core.runs import longest_increasing
 from captioner.core.types import Span
+from captioner.masks import split_at_gaps
 
 MIN_WORD_MS = 30
 _LETTER_MS = 70  # An ordinary pace, for words whose time is estimated.
@@ -65,7 +66,7 @@ def fill_gaps(
 
 def _longest_stretch(moments: Array, letters: int) -> Span:
     """One word's share of the sound, which must not reach across a pause or run on without end."""
-    stretch = max(np.split(moments, np.flatnonzero(np.diff(moments) > 200) + 1), key=len)
+    stretch = max(split_at_gaps(moments, 200), key=len)
     return Span(int(stretch[0]), min(int(stretch[-1]) + 1, int(stretch[0]) + 4 * _LETTER_MS * (letters + 1)))
 
 

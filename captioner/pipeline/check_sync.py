@@ -2,11 +2,12 @@
 
 import re
 from collections.abc import Iterator, Sequence
-from itertools import permutations
+from itertools import pairwise, permutations
 
 from captioner.core.activity import Activity, frames
 from captioner.core.captions import Breach, Cue
 from captioner.core.protocols import SPEECH_FRAME_MS
+from captioner.core.runs import cut_after
 from captioner.core.timecode import format_clock
 from captioner.core.types import Span
 from captioner.masks import Mask
@@ -86,12 +87,8 @@ def _judge_cue(span: Span, heard: Mask) -> str:
 
 def _find_uncovered(spans: Sequence[Span], speech: Mask) -> Iterator[Span]:
     wider = (Span(span.start_ms - _MARGIN_MS, span.end_ms + _MARGIN_MS) for span in spans if span.end_ms > 0)
-    passages: list[list[Span]] = []
-    for run in runs(speech & ~mask_of(wider, speech)):
-        if passages and run.start_ms - passages[-1][-1].end_ms <= _LONGEST_PAUSE_MS:
-            passages[-1].append(run)
-        else:
-            passages.append([run])
-    for passage in passages:
+    uncovered = runs(speech & ~mask_of(wider, speech))
+    pauses_ms = (after.start_ms - before.end_ms for before, after in pairwise(uncovered))
+    for passage in cut_after(uncovered, (ms > _LONGEST_PAUSE_MS for ms in pauses_ms)):
         if sum(run.duration_ms for run in passage) >= _SHORTEST_MISSING_MS - _MARGIN_MS:
             yield Span(passage[0].start_ms, passage[-1].end_ms)

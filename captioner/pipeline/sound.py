@@ -24,11 +24,12 @@ from captioner.recognition.microphones import ChannelPlan, plan_channels, transc
 from captioner.recognition.other_versions import Voice
 from captioner.recognition.screening import plan_windows
 from captioner.recognition.transcribe import transcribe
+from captioner.recognition.window_steps import given_language
 from captioner.speech import spans
 from captioner.speech.activity import run_vad
 from captioner.speech.windows import pack
 from captioner.text.language_id import guess_language
-from captioner.text.languages import UNDETERMINED, base_language
+from captioner.text.languages import UNDETERMINED
 
 if TYPE_CHECKING:
     from captioner.script.reading import Script
@@ -85,8 +86,7 @@ class SoundTranscriber:
         def identifying() -> Inference:
             return self.inference(None if recognizes else self._roles_for("identify"))
 
-        language = self.options.language and base_language(self.options.language)
-        return plan_channels(self.inference(), identifying, name, channels, language)
+        return plan_channels(self.inference(), identifying, name, channels, given_language(self.options))
 
     def transcribe(
         self, recording: Recording, speakers: Sequence[Voice], checkpoint: Path | None, early: EarlyWork
@@ -133,13 +133,7 @@ class SoundTranscriber:
         names = [
             each if isinstance(each, str | None) else each.name for each in (chosen.model, chosen.aligner)
         ]
-        settings = (
-            options,
-            names,
-            roles.recognizer.name,
-            chosen.aligner_model,
-            chosen.device,
-        )
+        settings = options, names, roles.recognizer.name, chosen.aligner_model, chosen.device
         saved = Checkpoint(
             path if len(windows) >= _FEWEST_WINDOWS_TO_SAVE else None, recording, settings, len(windows)
         )

@@ -96,8 +96,8 @@ def _move(
     firsts = [said[section.first].start_ms for section in fit.sections]
 
     def place(cue: Cue) -> Span:
-        shift_ms = fit.sections[max(bisect_right(firsts, cue.start_ms) - 1, 0)].shift_ms
-        return Span(*(round(fit.rate * time_ms) + shift_ms for time_ms in (cue.start_ms, cue.end_ms)))
+        section = fit.sections[max(bisect_right(firsts, cue.start_ms) - 1, 0)]
+        return fit.move(Span(cue.start_ms, cue.end_ms), section)
 
     for cue in cues:
         span = place(cue)

@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 
 from captioner.core.activity import frames
 from captioner.core.roles import SEGMENTATION_FRAME_MS, SEGMENTATION_WINDOW_MS
-from captioner.core.types import Word
+from captioner.core.types import Word, middle_ms
 
 Array: TypeAlias = NDArray[Any]
 
@@ -37,7 +37,7 @@ class Segmentation:
 def window_starts(words: Sequence[Word], duration_ms: int) -> list[int]:
     """Of the windows that hold a word. The last one reaches the recording's end."""
     last = max(-(-(duration_ms - SEGMENTATION_WINDOW_MS) // STEP_MS), 0)
-    middles = np.array([(word.start_ms + word.end_ms) // 2 for word in words])
+    middles = np.array(list(map(middle_ms, words)))
     steps = np.unique(middles // STEP_MS)[:, None] - np.arange(SEGMENTATION_WINDOW_MS // STEP_MS)
     return [int(step) * STEP_MS for step in np.unique(steps.clip(0, last))]
 

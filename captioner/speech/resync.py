@@ -4,7 +4,7 @@
 A few minutes of cues are fitted at every speed, and the best fits are then stretched over the whole file.
 """
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -12,6 +12,7 @@ import numpy as np
 from captioner.core.activity import Activity
 from captioner.core.protocols import SPEECH_FRAME_MS
 from captioner.core.types import Span
+from captioner.masks import true_runs
 from captioner.speech import sync
 from captioner.speech.sync import Fit, Floats, score_cues
 
@@ -47,7 +48,7 @@ class _Line(NamedTuple):
 def place_cues(spans: Sequence[Span], activity: Activity) -> Placement | None:
     """For cues in order of their starts. None if there is nothing to compare."""
     speech = np.asarray(activity.speech, np.float64)
-    every = np.array([(span.start_ms, span.end_ms) for span in spans]).reshape(-1, 2) / SPEECH_FRAME_MS
+    every = sync.in_frames(spans)
     if len(every) < 2 or len(times := sync.without_strays(every, speech)) < 2:
         return None
     sums = np.concatenate([[0], np.cumsum(speech)])
@@ -67,7 +68,7 @@ def place_cues(spans: Sequence[Span], activity: Activity) -> Placement | None:
         sections, score = sync.fit_sections(every * line.rate, sums, round(line.shift))
         fits.append((score - _ODD_RATE_PRICE * spread * _oddness(line.rate), score, Fit(line.rate, sections)))
     _, score, fit = max(fits)
-    placed = np.array([(span.start_ms, span.end_ms) for span in fit.correct(spans)]) / SPEECH_FRAME_MS
+    placed = sync.in_frames(fit.correct(spans))
     rivals = [
         line.score
         for group in groups
@@ -78,7 +79,7 @@ def place_cues(spans: Sequence[Span], activity: Activity) -> Placement | None:
     luck = means.sum() + spread * np.sqrt(2 * np.log(len(speech))) * (len(times) > _SEED_CUES)
     own = score_cues(placed, sums, np.zeros(1, int))[:, 0]
     margin = (score - max([luck, *rivals])) / spread
-    return Placement(fit, float(margin), list(_like_chance(own - means, variances, fit)))
+    return Placement(fit, float(margin), _like_chance(own - means, variances, fit))
 
 
 def _seed(times: Floats, speech: Floats) -> list[_Line]:
@@ -136,7 +137,7 @@ def _oddness(rate: float) -> float:
     return 0 if rate == 1 else 0.5 if rate in sync.USUAL_RATES else 1
 
 
-def _like_chance(gains: Floats, variances: Floats, fit: Fit) -> Iterator[range]:
+def _like_chance(gains: Floats, variances: Floats, fit: Fit) -> list[range]:
     """A section has had its pick of shifts, so it needs more than a run of cues that moves with the rest."""
     is_weak, window = np.zeros(len(gains), bool), np.ones(_STRETCH)
     if len(gains) >= 2 * _STRETCH:
@@ -146,5 +147,4 @@ def _like_chance(gains: Floats, variances: Floats, fit: Fit) -> Iterator[range]:
         is_weak[first:stop] |= gains[first:stop].sum() < _DISTINCT_SECTION * np.sqrt(
             variances[first:stop].sum()
         )
-    edges = np.flatnonzero(np.diff(is_weak, prepend=False, append=False))
-    yield from map(range, edges[::2].tolist(), edges[1::2].tolist())
+    return [range(*run) for run in true_runs(is_weak)]

@@ -7,7 +7,7 @@ import numpy as np
 from captioner.core.activity import Activity, frames
 from captioner.core.protocols import SPEECH_FRAME_MS
 from captioner.core.types import Span
-from captioner.masks import Mask, nearby
+from captioner.masks import Mask, nearby, true_runs
 from captioner.speech.activity import SILENCE_DB
 
 _SPEECH_STARTS = 0.5
@@ -29,8 +29,7 @@ _SHORTEST_SOUND_MS = 400
 
 
 def runs(mask: Mask) -> list[Span]:
-    edges = np.flatnonzero(np.diff(mask, prepend=False, append=False)) * SPEECH_FRAME_MS
-    return [Span(start, end) for start, end in edges.reshape(-1, 2).tolist()]
+    return [Span(start * SPEECH_FRAME_MS, stop * SPEECH_FRAME_MS) for start, stop in true_runs(mask)]
 
 
 def mask_of(spans: Iterable[Span], like: Mask) -> Mask:

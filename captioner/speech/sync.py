@@ -66,11 +66,10 @@ class Fit(NamedTuple):
     """The cues fit no better than chance at any shift or speed. They are then left where they are."""
 
     def correct(self, spans: Sequence[Span]) -> list[Span]:
-        return [
-            Span(round(self.rate * span.start_ms) + shift_ms, round(self.rate * span.end_ms) + shift_ms)
-            for first, stop, shift_ms in self.sections
-            for span in spans[first:stop]
-        ]
+        return [self.move(span, own) for own in self.sections for span in spans[own.first : own.stop]]
+
+    def move(self, span: Span, section: Section) -> Span:
+        return Span(*(round(self.rate * ms) + section.shift_ms for ms in (span.start_ms, span.end_ms)))
 
 
 def fit_to_speech(spans: Sequence[Span], activity: Activity) -> Fit:
@@ -78,7 +77,7 @@ def fit_to_speech(spans: Sequence[Span], activity: Activity) -> Fit:
     speech, unmoved = np.asarray(activity.speech, np.float64), (Section(0, len(spans), 0),)
     if not spans or not speech.any():
         return Fit(1.0, unmoved)
-    times = np.array([(span.start_ms, span.end_ms) for span in spans]) / SPEECH_FRAME_MS
+    times = in_frames(spans)
     sums = np.concatenate([[0], np.cumsum(speech)])
     means, variances = by_chance(times, sums)
     mean, spread = means.sum(), float(np.sqrt(variances.sum()))
@@ -90,6 +89,12 @@ def fit_to_speech(spans: Sequence[Span], activity: Activity) -> Fit:
     if len(spans) >= _ENOUGH_CUES and score < mean + _DISTINCT * spread and (is_far or is_weak):
         return Fit(1.0, unmoved, bool(is_weak))
     return Fit(rate, sections)
+
+
+def in_frames(spans: Sequence[Span]) -> Floats:
+    """[cues, 2]: the starts and ends."""
+    times_ms = np.array([(span.start_ms, span.end_ms) for span in spans]).reshape(-1, 2)
+    return np.asarray(times_ms / SPEECH_FRAME_MS)
 
 
 def _windows(times: Floats) -> list[tuple[Frames, Frames, Floats]]:

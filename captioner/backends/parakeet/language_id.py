@@ -9,7 +9,7 @@ exception: it writes that as its own, and is only a little less confident.
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
-from itertools import groupby, pairwise
+from itertools import groupby, pairwise, starmap
 from typing import Literal
 
 from captioner.backends.parakeet.engine import Emission
@@ -18,6 +18,7 @@ from captioner.backends.parakeet.words import confidence, spell
 from captioner.backends.sessions import Array
 from captioner.core.clip import Clip
 from captioner.core.roles import EncoderDecoder, Encoding, LanguageId, LanguageShares
+from captioner.core.runs import cut_after
 from captioner.core.types import SAMPLES_PER_MS, Span
 from captioner.text.language_id import language_shares
 from captioner.text.languages import UNDETERMINED, likeliest
@@ -251,13 +252,12 @@ def _against_neighbours(
 
 def _phrases(emissions: Sequence[Emission], pieces: Sequence[str]) -> list[list[Emission]]:
     """Split before each word that follows a pause or the end of a sentence."""
-    phrases = [list(emissions[:1])] if emissions else []
-    for before, item in pairwise(emissions):
+
+    def is_cut(before: Emission, item: Emission) -> bool:
         paused = item.frame - before.frame - before.duration >= _PAUSE_FRAMES
-        if pieces[item.token].startswith(" ") and (paused or ends_sentence(pieces[before.token])):
-            phrases.append([])
-        phrases[-1].append(item)
-    return phrases
+        return pieces[item.token].startswith(" ") and (paused or ends_sentence(pieces[before.token]))
+
+    return cut_after(list(emissions), starmap(is_cut, pairwise(emissions)))
 
 
 def _part(encoding: ParakeetEncoding, run: list[Emission]) -> ParakeetEncoding:
