@@ -9,7 +9,7 @@ from dataclasses import dataclass, field
 
 from starlette.datastructures import MutableHeaders
 from starlette.requests import Request
-from starlette.responses import PlainTextResponse, Response
+from starlette.responses import Response
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 _HOST = re.compile(r"(?:\[([0-9a-f:.]+)\]|([a-z0-9_.-]+))(?::\d{1,5})?")
@@ -54,14 +54,10 @@ def host_name(header: str) -> str | None:
     return match and (match[1] or match[2].removesuffix("."))
 
 
-def _plain_refusal(request: Request, status: int, reason: str) -> Response:
-    return PlainTextResponse(reason, status)
-
-
 class Guard:
     """Wraps an application. It sends no CORS header, so browsers also hide every answer from other sites."""
 
-    def __init__(self, app: ASGIApp, access: Access, refuse: Refuse = _plain_refusal) -> None:
+    def __init__(self, app: ASGIApp, access: Access, refuse: Refuse) -> None:
         self._app, self._access, self._refuse = app, access, refuse
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:

@@ -23,7 +23,11 @@ def ask():
     with listening() as listener, serving(switch, listener), httpx2.Client(trust_env=False) as client:
 
         def ask(access, path="/", method="GET", **headers):
-            switch.guard = Guard(PlainTextResponse("inside"), access)
+            switch.guard = Guard(
+                PlainTextResponse("inside"),
+                access,
+                lambda _, status, reason: PlainTextResponse(reason, status),
+            )
             headers = {name.replace("_", "-"): value for name, value in headers.items()}
             return client.request(method, listener.url + path, headers=headers)
 

@@ -1,6 +1,9 @@
 """whisper-asr-webservice's protocol, which Bazarr speaks."""
 
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager
 from dataclasses import replace
+from functools import partial
 from importlib.metadata import version
 
 from starlette.requests import Request
@@ -14,7 +17,7 @@ from captioner.web.service import documents, fields
 from captioner.web.service.engine import Engine
 from captioner.web.service.errors import Refusal
 from captioner.web.service.job import RequestJob
-from captioner.web.service.queue import Queue
+from captioner.web.service.queue import Queue, Ticket
 
 # Older versions of Bazarr double the slash if the endpoint ends in one.
 PATHS = frozenset(f"{root}{name}" for root in ("/", "//") for name in ("asr", "detect-language", "status"))
@@ -47,8 +50,8 @@ class AsrRoutes:
         query = request.query_params
         options, output = self._options(query), fields.choice(query, "output", _OUTPUTS, "txt")
         with_words = fields.switch(query, "word_timestamps")
-        async with self._queue.admitting(request, "audio_file", is_raw=_is_raw(query)) as ticket:
-            ticket.upload = upload = replace(ticket.upload, name=_name(query, ticket.upload.name))
+        async with self._admitting(request) as ticket:
+            upload = ticket.upload
 
             def work(job: RequestJob) -> Response:
                 captions = self._engine.caption(upload.path, options, job)
@@ -60,17 +63,23 @@ class AsrRoutes:
             return await self._queue.run(ticket, work)
 
     async def _detect_language(self, request: Request) -> Response:
-        query = request.query_params
-        async with self._queue.admitting(request, "audio_file", is_raw=_is_raw(query)) as ticket:
-            ticket.upload = upload = replace(ticket.upload, name=_name(query, ticket.upload.name))
-            found = await self._queue.run(
-                ticket, lambda job: self._engine.identify_language(upload.path, job)
-            )
+        async with self._admitting(request) as ticket:
+            found = await self._queue.run(ticket, partial(self._engine.identify_language, ticket.upload.path))
         code = _AS_BAZARR_KNOWS.get(found.code, found.code) if found else UNDETERMINED
         share = round(float(found.share), 3) if found else 0.0
         return JSONResponse(
             {"detected_language": documents.whisper_name(code), "language_code": code, "confidence": share}
         )
+
+    @asynccontextmanager
+    async def _admitting(self, request: Request) -> AsyncIterator[Ticket]:
+        query = request.query_params
+        is_raw = not fields.switch(query, "encode", default=True)
+        # Bazarr can tell which video it is, for the log.
+        name = query.get("video_file", "").replace("\\", "/").rpartition("/")[2][-200:]
+        async with self._queue.admitting(request, "audio_file", is_raw=is_raw) as ticket:
+            ticket.upload = replace(ticket.upload, name=name or ticket.upload.name)
+            yield ticket
 
     def _options(self, query: fields.Fields) -> Options:
         options = fields.with_language(self._engine.options, query.get("language", ""))
@@ -81,15 +90,6 @@ class AsrRoutes:
             fewest, most = (_count(query, name) for name in ("min_speakers", "max_speakers"))
             options = fields.with_speakers(options, most if fewest == most else None)
         return options
-
-
-def _is_raw(query: fields.Fields) -> bool:
-    return not fields.switch(query, "encode", default=True)
-
-
-def _name(query: fields.Fields, otherwise: str) -> str:
-    """Bazarr can tell which video it is, for the log."""
-    return query.get("video_file", "").replace("\\", "/").rpartition("/")[2][-200:] or otherwise
 
 
 def _count(query: fields.Fields, name: str) -> int | None:

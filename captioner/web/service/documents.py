@@ -42,10 +42,6 @@ def text(captions: Captions) -> str:
     return join_words(spoken_words(captions))
 
 
-def seconds(captions: Captions) -> float:
-    return captions.spoken.media.duration_ms / 1000
-
-
 def whisper_name(language: str) -> str:
     return "unknown" if language == UNDETERMINED else language_name(base_language(language)).lower()
 

@@ -112,11 +112,8 @@ def _read_order(form: fields.Fields, options: Options, *, translates: bool) -> _
 def _answer(captions: Captions, order: _Order) -> Response:
     if order.format in documents.SUBTITLES:
         return documents.as_file(captions, order.format)
-    text, seconds, language = (
-        documents.text(captions),
-        documents.seconds(captions),
-        captions.transcript.language,
-    )
+    text, language = documents.text(captions), captions.transcript.language
+    seconds = captions.spoken.media.duration_ms / 1000
     if order.format == "text":
         return PlainTextResponse(text + "\n")
     body: Document = {"text": text, "usage": {"type": "duration", "seconds": math.ceil(seconds)}}
