@@ -7,7 +7,7 @@ import pytest
 from click.testing import CliRunner
 
 from captioner.cli.main import main
-from captioner.models import store
+from captioner.models import notes, store
 from tests.fakes import FakeTranscriber
 
 pytest_plugins = ["tests.models.fixtures"]
@@ -20,8 +20,8 @@ os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
 
 
 def _decline_qwen3():
-    store.remember("refused-qwen3", "The tests do not download it.")
-    store.remember("refused-speakers", "The tests do not download it.")
+    notes.remember("refused-qwen3", "The tests do not download it.")
+    notes.remember("refused-speakers", "The tests do not download it.")
 
 
 _decline_qwen3()

@@ -14,7 +14,7 @@ from captioner.core.cores import usable_cores
 from captioner.core.errors import DeviceError, DownloadError, ModelError
 from captioner.core.progress import Progress, no_progress
 from captioner.core.protocols import ModelRequest
-from captioner.models import store
+from captioner.models import notes, store
 from captioner.models.catalogue import Model
 
 log = get_logger(__name__)
@@ -58,7 +58,7 @@ def open_on_gpu(
         if device == "cpu":
             break
         try:
-            if not asked and store.recall(_unfetched_key(model, device), within_s=_FAULT_LASTS_S):
+            if not asked and notes.recall(_unfetched_key(model, device), within_s=_FAULT_LASTS_S):
                 reasons.append(f"For {LABELS[device]}, run `captioner models download {model.name}` online.")
             elif gpu := _trusted(device, request.progress, asked=asked):
                 opened = open_on(gpu)
@@ -68,7 +68,7 @@ def open_on_gpu(
             if isinstance(error, DownloadError):
                 if asked or all(build.recipe == "config" for build in store.builds(model.source)):
                     raise  # Only a build that is on disk could help.
-                store.remember(_unfetched_key(model, device), str(error))
+                notes.remember(_unfetched_key(model, device), str(error))
             reasons.append(str(error))
             if asked and device == choices[-1]:
                 raise type(error)(" ".join(dict.fromkeys(reasons))) from error
@@ -79,13 +79,13 @@ def open_on_gpu(
 
 def retry_downloads(model: Model) -> None:
     for device in LABELS:
-        store.remember(_unfetched_key(model, device), None)
+        notes.remember(_unfetched_key(model, device), None)
 
 
 def _unfetched_key(model: Model, device: str) -> str:
     """So that a model on disk does not wait for the hub in every job. Any new build of it ends that."""
     recipes = sorted(build.recipe for build in store.builds(model.source))
-    return store.note_key("unfetched", (model.source.location, device, recipes))
+    return notes.key_for("unfetched", (model.source.location, device, recipes))
 
 
 def survey(progress: Progress) -> dict[str, str]:
@@ -154,8 +154,8 @@ def _remembered(device: str, *, asked: bool) -> Verdict | None:
     key = _key(device)
     if fresh := _fresh.get((store.root(), key)):
         return fresh
-    verdict = Verdict.loads(store.recall(key))
-    if verdict and verdict.may_pass and store.recall(key, within_s=_FAULT_LASTS_S) is None:
+    verdict = Verdict.loads(notes.recall(key))
+    if verdict and verdict.may_pass and notes.recall(key, within_s=_FAULT_LASTS_S) is None:
         return None
     return None if verdict and asked and verdict.gpu is None else verdict
 
@@ -163,7 +163,7 @@ def _remembered(device: str, *, asked: bool) -> Verdict | None:
 def _probed(device: str, progress: Progress, *, timed: bool) -> Verdict:
     key = _key(device)
     verdict = _fresh[store.root(), key] = probe.probe(device, progress, timed=timed)
-    store.remember(key, verdict.dumps())
+    notes.remember(key, verdict.dumps())
     return verdict
 
 
@@ -172,4 +172,4 @@ def _key(device: str) -> str:
     # A package's metadata folder is named for its version, and listing those is quicker than reading them.
     found = (each for folder in sys.path for name in _PACKAGES for each in Path(folder).glob(f"{name}*-info"))
     versions = sorted({each.name for each in found})
-    return store.note_key(f"device-{device}", (probe.VERSION, drivers.describe(), versions, usable_cores()))
+    return notes.key_for(f"device-{device}", (probe.VERSION, drivers.describe(), versions, usable_cores()))

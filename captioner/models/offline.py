@@ -7,6 +7,7 @@ from captioner.core.roles import SpeakerModels
 from captioner.models import catalogue, check, devices, naming, verdicts
 from captioner.models.cache import ModelCache
 from captioner.models.catalogue import Model
+from captioner.models.job_models import JobModels, present
 from captioner.models.roles import AssignedRoles, assign_roles, check_options
 
 
@@ -27,11 +28,12 @@ def download(name: str, options: ModelOptions, job: JobContext) -> None:
     elif model.source.folder and not is_aligner:
         needed = [model]  # It screens for itself.
     if is_aligner and model.family.loader != "plugin":
-        roles.resolve(model.source.location, "aligner")  # So that `auto` can tell its kind without the hub.
+        # So that `auto` can tell its kind without the hub.
+        roles.models.resolve(model.source.location, "aligner")
     for each in needed:
         devices.retry_downloads(each)
     for each in needed:
-        roles.required(each)
+        roles.models.required(each)
 
 
 def verify(name: str, options: ModelOptions, job: JobContext) -> str:
@@ -41,8 +43,7 @@ def verify(name: str, options: ModelOptions, job: JobContext) -> str:
     roles, model, is_aligner = _open(name, options, job)
     if not is_aligner:
         return check.check_recognizer(roles.recognizer)
-    aligner = roles.required(model).aligner
-    assert aligner is not None
+    aligner = present(roles.models.required(model).aligner)
     return verdicts.check_and_remember(model, options.device.lower(), aligner)
 
 
@@ -51,11 +52,8 @@ def _open_speakers(name: str, options: ModelOptions, job: JobContext) -> tuple[M
     if (known := catalogue.find(name)) is None or known.family != catalogue.SPEAKERS:
         return None
     model = naming.for_speakers(options.speaker_model)
-    loaded = (
-        assign_roles(options, ModelCache(options.threads or usable_cores()), job).required(model).speakers
-    )
-    assert loaded is not None
-    return model, loaded
+    models = JobModels(ModelCache(options.threads or usable_cores()), job, options.device)
+    return model, present(models.required(model).speakers)
 
 
 def _open(name: str, options: ModelOptions, job: JobContext) -> tuple[AssignedRoles, Model, bool]:
@@ -72,5 +70,5 @@ def _open(name: str, options: ModelOptions, job: JobContext) -> tuple[AssignedRo
     naming.check_name(name, known, "model")
     cache = ModelCache(options.threads or usable_cores())
     roles = assign_roles(ModelOptions(name, device=options.device), cache, job)
-    model = naming.for_aligner(name.lower(), variant) if names_aligner else roles.resolve(name, None)
+    model = naming.for_aligner(name.lower(), variant) if names_aligner else roles.models.resolve(name, None)
     return roles, model, names_aligner or not model.family.recognizes

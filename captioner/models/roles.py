@@ -1,17 +1,16 @@
 """Decides which model fills which role in a job."""
 
 import logging
-from collections.abc import Callable, Iterator, Sequence
-from copy import copy
+from collections.abc import Iterator, Sequence
 from functools import cached_property, partial
-from typing import Literal, TypeVar
+from typing import Literal
 
 from captioner.alignment.cross_check import CrossChecked
 from captioner.core.clip import Clip
-from captioner.core.context import JobContext, current_job, get_logger
+from captioner.core.context import JobContext, get_logger
 from captioner.core.errors import DownloadError, ModelError, OptionError
 from captioner.core.options import ModelOptions
-from captioner.core.protocols import Aligner, ModelRequest, Recognizer, SpeechDetector
+from captioner.core.protocols import Aligner, Recognizer, SpeechDetector
 from captioner.core.roles import (
     AttentionAligner,
     DecodedClip,
@@ -22,18 +21,16 @@ from captioner.core.roles import (
     TextVerifier,
 )
 from captioner.core.types import Span
-from captioner.models import catalogue, devices, loaders, naming, store, verdicts
+from captioner.models import catalogue, devices, naming, store, verdicts
 from captioner.models.aligner_choice import as_installed, ranked_aligners
 from captioner.models.cache import ModelCache
-from captioner.models.catalogue import Kind, Model
-from captioner.models.check import CheckFailed
+from captioner.models.catalogue import Model
+from captioner.models.job_models import JobModels, briefly, present
 from captioner.models.loaders import Loaded, plugin
 from captioner.models.loaders.silero import load_vad
 from captioner.text.languages import base_language, language_name
 
 log = get_logger(__name__)
-
-T = TypeVar("T")
 
 Task = Literal["transcribe", "identify", "script", "align"]
 """transcribe  Find the words.
@@ -86,7 +83,7 @@ def assign_roles(
             quick = catalogue.LYRICS_RECOGNIZER
         elif is_european:
             quick = catalogue.SCRIPT_RECOGNIZER
-    if quick is not None and (chosen := roles(quick.name)).optional(quick):
+    if quick is not None and (chosen := roles(quick.name)).models.optional(quick):
         return chosen
     return roles(options.model or catalogue.DEFAULT_RECOGNIZER.name)
 
@@ -105,13 +102,10 @@ class AssignedRoles:
         recognizes: bool,
         said: dict[str, object] | None = None,
     ) -> None:
-        self._options, self._cache, self._job, self._choice = options, cache, job, recognizer
+        self._options, self._cache, self._choice = options, cache, recognizer
+        self.models = JobModels(cache, job, options.device)
         self._singing, self._recognizes = singing, recognizes
         self._aligner = options.aligner.lower() if isinstance(options.aligner, str) else options.aligner
-        # A model outlives the job that loads it, and may keep its request.
-        self._request = ModelRequest(
-            None, options.device.lower(), cache.threads, lambda step: (current_job() or job).report(step)
-        )
         self._said = {} if said is None else said
         self._main_loaded: Loaded | None = None
 
@@ -121,7 +115,7 @@ class AssignedRoles:
 
     @property
     def recognizer(self) -> EncoderDecoder:
-        return _present(self._main.recognizer)
+        return present(self._main.recognizer)
 
     @property
     def verifier(self) -> TextVerifier | None:
@@ -137,13 +131,13 @@ class AssignedRoles:
     def speech_screener(self) -> TextVerifier | None:
         if self._is_own_screener:
             return self.verifier
-        return (self.optional(catalogue.SPEECH_SCREENER) or self._main).verifier
+        return (self.models.optional(catalogue.SPEECH_SCREENER) or self._main).verifier
 
     @property
     def script_verifier(self) -> TextVerifier | None:
         return (
             self.verifier
-            or (self.optional(catalogue.SCRIPT_VERIFIER) or Loaded()).verifier
+            or (self.models.optional(catalogue.SCRIPT_VERIFIER) or Loaded()).verifier
             or self.speech_screener
         )
 
@@ -154,24 +148,24 @@ class AssignedRoles:
     def language_id(self, *, required: bool) -> LanguageId | None:
         if self._main.language_id or not required:
             return self._main.language_id
-        return _by_clip(self.required(catalogue.LANGUAGE_ID))
+        return _by_clip(self.models.required(catalogue.LANGUAGE_ID))
 
     def identify_clip(self, clip: Clip) -> LanguageShares:
         """By the named aligner's own model if that can, or else by the smallest."""
         loaded = self._named_aligner()
         if not (loaded and loaded.language_id):
-            loaded = self.optional(catalogue.SPEECH_SCREENER)
+            loaded = self.models.optional(catalogue.SPEECH_SCREENER)
         return _by_clip(loaded).identify(clip) if loaded else {}
 
     def screen_passages(self, clip: Clip, passages: Sequence[Span]) -> list[LanguageShares]:
-        loaded = None if self._is_own_screener else self.optional(catalogue.SPEECH_SCREENER)
+        loaded = None if self._is_own_screener else self.models.optional(catalogue.SPEECH_SCREENER)
         return _by_clip(loaded).identify_passages(clip, passages) if loaded else []
 
     def aligners(self, language: str, decoded: DecodedClip | None = None) -> Iterator[Aligner]:
         def aligner(loaded: Loaded) -> Aligner:
             if decoded and loaded.attention and loaded is self._main:
                 return loaded.attention.reusing(decoded)
-            return _present(loaded.aligner)
+            return present(loaded.aligner)
 
         for loaded in self._aligners(language):
             is_checked = loaded.has_coarse_times and self._aligner == "auto" and self._recognizes
@@ -184,22 +178,7 @@ class AssignedRoles:
         return next(self._aligners(language)).attention
 
     def speaker_models(self, *, required: bool) -> SpeakerModels | None:
-        model = naming.for_speakers(self._options.speaker_model)
-        if required or model.source.folder:
-            try:
-                return self._checked_speakers(model, self.required)
-            except DownloadError as error:
-                raise type(error)(f"{error} --speaker-model takes a folder with the models.") from error
-        try:
-            return self._checked_speakers(model, self._unless_refused)
-        except ModelError as error:
-            # Once for a whole batch, whose files share their failures.
-            if self._job.load_failures.setdefault("told of speakers", told := copy(error)) is told:
-                log.warning(
-                    "Going on without finding speakers. %s. See --speaker-model, or pass --speakers off.",
-                    _briefly(error),
-                )
-            return None
+        return self.models.speakers(naming.for_speakers(self._options.speaker_model), required=required)
 
     @property
     def is_quicker(self) -> bool:
@@ -210,48 +189,9 @@ class AssignedRoles:
         """Load what the user named, so that a failure shows before the long work."""
         _ = self._main, self._named_aligner()
 
-    def required(self, model: Model) -> Loaded:
-        def load() -> Loaded:
-            loaded = loaders.load(model, self._request)
-            verdicts.forget_failures(model, self._request.device)
-            return loaded
-
-        return self._once(model, load)
-
-    def optional(self, model: Model) -> Loaded | None:
-        """None if it cannot be downloaded."""
-        try:
-            return self._wanted(model)
-        except DownloadError as error:
-            log.debug("%s", error)
-            return None
-
-    def resolve(self, name: str, kind: Kind | None) -> Model:
-        return self._once((name, kind), lambda: naming.resolve(name, kind, self._job.report))
-
-    def _once(self, key: object, load: Callable[[], T]) -> T:
-        def unless_failed() -> T:
-            # Copies, since a raised error holds its callers' frames, and so their encodings.
-            if key in self._job.load_failures:
-                raise copy(self._job.load_failures[key])
-            try:
-                return load()
-            except (ModelError, OptionError) as error:
-                self._job.load_failures[key] = copy(error)
-                raise
-
-        return self._cache.get(key, unless_failed)
-
-    def _wanted(self, model: Model) -> Loaded:
-        return self._once(("optional", model), lambda: self._unless_refused(model))
-
-    def _unless_refused(self, model: Model) -> Loaded:
-        name = model.name if model in catalogue.MODELS else model.source.location
-        return verdicts.unless_refused(name, lambda: self.required(model))
-
     @property
     def _recognizer_model(self) -> Model | None:
-        return self.resolve(self._choice, "recognizer") if isinstance(self._choice, str) else None
+        return self.models.resolve(self._choice, "recognizer") if isinstance(self._choice, str) else None
 
     @property
     def _main(self) -> Loaded:
@@ -261,25 +201,25 @@ class AssignedRoles:
     def _load_main(self) -> Loaded:
         if not isinstance(choice := self._choice, str):
             return self._cache.get("own recognizer", lambda: plugin.from_recognizer(choice))
-        model = self.resolve(choice, "recognizer")
+        model = self.models.resolve(choice, "recognizer")
         is_new = model in catalogue.MODELS and not store.builds(model.source)
-        loaded = self.required(model)
+        loaded = self.models.required(model)
         helpers = {
             purpose: catalogue.BY_NAME[name] for purpose, name in model.family.language_id_helpers.items()
         }
         # The first recording that needs one of these may come when the network has gone.
         for other in (catalogue.SPEECH_SCREENER, *helpers.values()) if is_new else ():
             if not store.builds(other.source):
-                self.optional(other)
+                self.models.optional(other)
 
         def helper(purpose: str) -> tuple[EncoderDecoder, LanguageId] | None:
             try:
-                other = self._wanted(helpers[purpose])
+                other = self.models.wanted(helpers[purpose])
             except DownloadError as error:
                 without = f"Without {helpers[purpose].name}, the language is judged from the text alone."
                 self._say(logging.WARNING, f"{without} {error}")
                 return None
-            return _present(other.recognizer), _present(other.language_id)
+            return present(other.recognizer), present(other.language_id)
 
         return loaded.with_helpers(helper) if loaded.with_helpers else loaded
 
@@ -296,12 +236,12 @@ class AssignedRoles:
     def _named_aligner(self) -> Loaded | None:
         if not isinstance(self._aligner, str):
             return Loaded(aligner=self._aligner)
-        return self.required(self._named_model) if self._named_model else None
+        return self.models.required(self._named_model) if self._named_model else None
 
     def _aligners(self, language: str) -> Iterator[Loaded]:
         spoken, reasons = language_name(language), []
         if named := self._named_aligner():
-            aligner = _present(named.aligner)
+            aligner = present(named.aligner)
             if aligner.covers(language):
                 if self._named_model and not self._named_model.is_for(language):
                     self._say(
@@ -313,9 +253,9 @@ class AssignedRoles:
         wanted, favoured = self._options.aligner_model, None
         try:
             if wanted is not None and self._aligner == "auto":
-                favoured = verdicts.unless_refused(wanted, lambda: self.resolve(wanted, "aligner"))
+                favoured = verdicts.unless_refused(wanted, lambda: self.models.resolve(wanted, "aligner"))
         except ModelError as error:
-            reasons.append(f"{wanted} is unavailable ({_briefly(error)})")
+            reasons.append(f"{wanted} is unavailable ({briefly(error)})")
         has_attention = self._recognizes and self._main.has_exact_attention
         is_first = True
         for model in ranked_aligners(
@@ -325,7 +265,7 @@ class AssignedRoles:
             recognizer=self._recognizer_model,
             has_attention=has_attention,
         ):
-            loaded = model if isinstance(model, str) else self._for_auto(model)
+            loaded = model if isinstance(model, str) else self.models.checked_aligner(model)
             if isinstance(loaded, str):
                 reasons.append(loaded)
                 continue
@@ -333,37 +273,12 @@ class AssignedRoles:
                 best = wanted if favoured else f"the best for {'singing' if self._singing else spoken}"
                 level = logging.WARNING if wanted is not None and model != favoured else logging.INFO
                 self._say(
-                    level, f"Timing words with {_present(loaded.aligner).name}: {'; '.join(reasons) or best}."
+                    level, f"Timing words with {present(loaded.aligner).name}: {'; '.join(reasons) or best}."
                 )
             is_first = False
             yield loaded
         if is_first:
             raise ModelError(f"No aligner can time the words: {'; '.join(reasons)}.")
-
-    def _for_auto(self, model: Model) -> Loaded | str:
-        """The aligner, or why it is passed over."""
-
-        def checked() -> Loaded:
-            if model.family.is_checked_first:
-                # Not remembered, since installing a package cures it.
-                devices.check(self._request.device, needs_provider=True)
-                verdicts.load_if_sound(
-                    model, self._request.device, lambda: _present(self._unless_refused(model).aligner)
-                )
-            return self._unless_refused(model)
-
-        try:
-            return self._once(("auto", model), checked)
-        except CheckFailed as error:
-            return _briefly(error)
-        except (ModelError, OptionError) as error:
-            return f"{model.family.aligner} is unavailable ({_briefly(error)})"
-
-    def _checked_speakers(self, model: Model, load: Callable[[Model], Loaded]) -> SpeakerModels:
-        def checked() -> SpeakerModels:
-            return verdicts.load_if_sound(model, "cpu", lambda: _present(load(model).speakers))
-
-        return self._once(("checked", model), checked)
 
     def _say(self, level: int, message: str) -> None:
         """Once, though every window comes here."""
@@ -372,13 +287,4 @@ class AssignedRoles:
 
 
 def _by_clip(loaded: Loaded) -> LanguageId:
-    return plugin.ClipLanguageId(_present(loaded.recognizer), _present(loaded.language_id))
-
-
-def _present(role: T | None) -> T:
-    assert role is not None, "The catalogue and the loader disagree about what a model can do."
-    return role
-
-
-def _briefly(error: Exception) -> str:
-    return " ".join(str(error).partition(". ")[0].split()).rstrip(".")
+    return plugin.ClipLanguageId(present(loaded.recognizer), present(loaded.language_id))

@@ -2,13 +2,11 @@
 
 import hashlib
 import json
-import math
 import os
 import re
 import shutil
-import time
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager
 from dataclasses import asdict, dataclass, field, replace
 from functools import partial
 from pathlib import Path
@@ -172,11 +170,14 @@ def remove(model: Installed) -> None:
         raise ModelError(f"Cannot remove {model.path}: {error.strerror or error}.") from error
 
 
+def file_stamps(folder: Path) -> list[tuple[str, int, int]]:
+    """They change when any of its files does."""
+    files = sorted(file for file in folder.iterdir() if file.is_file())
+    return [(str(file), file.stat().st_size, file.stat().st_mtime_ns) for file in files]
+
+
 def _folder_name(source: Source, recipe: str) -> str:
-    identity: object = (source.location, source.revision)
-    if folder := source.folder:
-        files = sorted(file for file in folder.iterdir() if file.is_file())
-        identity = [(str(file), file.stat().st_size, file.stat().st_mtime_ns) for file in files]
+    identity = file_stamps(folder) if (folder := source.folder) else (source.location, source.revision)
     digest = hashlib.sha256(repr(identity).encode()).hexdigest()[:12]
     return re.sub(r"[^\w.-]", "_", f"{Path(source.location).name.lstrip('.')[:60]}-{recipe}-{digest}")
 
@@ -260,9 +261,8 @@ def _download(source: Source, patterns: Sequence[str], model: Installed, progres
     checksums = {}
     for path in filter(Path.is_file, sorted(model.path.rglob("*"))):
         with path.open("rb") as file:
-            checksums[path.relative_to(model.path).as_posix()] = hashlib.file_digest(
-                file, "sha256"
-            ).hexdigest()
+            digest = hashlib.file_digest(file, "sha256")
+        checksums[path.relative_to(model.path).as_posix()] = digest.hexdigest()
     for known in (source.checksums, listing.checksums, *(build.checksums for build in builds(source))):
         if wrong := [name for name, checksum in checksums.items() if known.get(name, checksum) != checksum]:
             raise DownloadError(
@@ -284,29 +284,3 @@ def _converted(origin: Installed, work: Path, convert: Convert) -> Installed:
         reason = error if isinstance(error, CaptionerError | OSError) else repr(error)
         raise ModelError(f"Cannot convert {origin.location}: {reason}") from error
     return replace(origin, path=target)
-
-
-def recall(key: str, *, within_s: float = math.inf) -> str | None:
-    """What `remember` last stored under this key, unless that was longer ago."""
-    with suppress(OSError):
-        if time.time() - _note_path(key).stat().st_mtime <= within_s:
-            return _note_path(key).read_text(encoding="utf-8")
-    return None
-
-
-def remember(key: str, text: str | None) -> None:
-    """Keep a note between runs, such as a refused download. None forgets it."""
-    with suppress(OSError):  # A read-only store still serves its models.
-        if text is None:
-            _note_path(key).unlink()
-        else:
-            _note_path(key).parent.mkdir(parents=True, exist_ok=True)
-            _note_path(key).write_text(text, encoding="utf-8")
-
-
-def note_key(kind: str, identity: object) -> str:
-    return f"{kind}-{hashlib.sha256(ascii(identity).encode()).hexdigest()[:16]}"
-
-
-def _note_path(key: str) -> Path:
-    return root() / ".notes" / key

@@ -4,7 +4,7 @@ from collections.abc import Callable
 from typing import Any, TypeVar
 
 from captioner.core.errors import DownloadError, DownloadRefusedError, ModelError
-from captioner.models import catalogue, store
+from captioner.models import catalogue, notes, store
 from captioner.models.catalogue import Model
 from captioner.models.check import CheckFailed, check_aligner, check_speakers
 
@@ -16,28 +16,28 @@ _FAILURE_LASTS_S = 24 * 3600  # Unlike a wrong answer, it may come from a full d
 
 def unless_refused(name: str, load: Callable[[], T]) -> T:
     """After a refusal, leave the hub alone for a day."""
-    if (refusal := store.recall(_refusal_key(name), within_s=_FAILURE_LASTS_S)) is not None:
+    if (refusal := notes.recall(_refusal_key(name), within_s=_FAILURE_LASTS_S)) is not None:
         raise DownloadRefusedError(refusal)
     try:
         return load()
     except DownloadRefusedError as error:
-        store.remember(_refusal_key(name), str(error))
+        notes.remember(_refusal_key(name), str(error))
         raise
 
 
 def load_if_sound(model: Model, device: str, load: Callable[[], T]) -> T:
     """The model, checked if it is new. One that is known to fail is not even loaded."""
-    if (failure := store.recall(_key("failed", model, device), within_s=_FAILURE_LASTS_S)) is not None:
+    if (failure := notes.recall(_key("failed", model, device), within_s=_FAILURE_LASTS_S)) is not None:
         raise ModelError(failure)
-    if (verdict := store.recall(_key("checked", model, device))) not in (None, _PASSED):
+    if (verdict := notes.recall(_key("checked", model, device))) not in (None, _PASSED):
         raise CheckFailed(verdict)
     try:
         loaded = load()
     except ModelError as error:
         if not isinstance(error, DownloadError):
-            store.remember(_key("failed", model, device), str(error))
+            notes.remember(_key("failed", model, device), str(error))
         raise
-    if store.recall(_key("checked", model, device)) is None:  # Loading may have changed the files.
+    if notes.recall(_key("checked", model, device)) is None:  # Loading may have changed the files.
         check_and_remember(model, device, loaded)
     return loaded
 
@@ -47,9 +47,9 @@ def check_and_remember(model: Model, device: str, loaded: Any) -> str:
     try:
         result = check_speakers(loaded) if model.family == catalogue.SPEAKERS else check_aligner(loaded)
     except ModelError as error:
-        store.remember(key, str(error))
+        notes.remember(key, str(error))
         raise
-    store.remember(key, _PASSED)
+    notes.remember(key, _PASSED)
     return result
 
 
@@ -57,20 +57,19 @@ def forget_failures(model: Model, device: str) -> None:
     """For a model that has just loaded."""
     names = [each.name for each in catalogue.MODELS if each.source == model.source]
     for name in names or [model.source.location]:
-        store.remember(_refusal_key(name), None)
+        notes.remember(_refusal_key(name), None)
     if model.family.is_checked_first:
-        store.remember(_key("failed", model, device), None)
+        notes.remember(_key("failed", model, device), None)
 
 
 def _refusal_key(name: str) -> str:
     model = catalogue.find(name)
-    return f"refused-{model.name}" if model else store.note_key("refused", name.lower())
+    return f"refused-{model.name}" if model else notes.key_for("refused", name.lower())
 
 
 def _key(kind: str, model: Model, device: str) -> str:
     """A note holds only while the model's files stay as they are."""
     folder = model.source.folder
     folders = [folder] if folder else [build.path for build in store.builds(model.source)]
-    files = [file for each in folders for file in each.iterdir() if file.is_file()]
-    stamps = sorted((str(file), file.stat().st_size, file.stat().st_mtime_ns) for file in files)
-    return store.note_key(kind, (model.source.location, model.precision, stamps, device))
+    stamps = sorted(stamp for each in folders for stamp in store.file_stamps(each))
+    return notes.key_for(kind, (model.source.location, model.precision, stamps, device))

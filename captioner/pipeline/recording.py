@@ -101,7 +101,9 @@ class OpenRecording:
         from captioner.translation.listening import Listener
 
         audio, sounds = self.mix(), self._sounds
-        return Listener(speech_translator(sounds.models, sounds.roles), audio, sounds.executor, glossary)
+        return Listener(
+            speech_translator(sounds.models, sounds.roles.models), audio, sounds.executor, glossary
+        )
 
     def _with_speech(self) -> Recording:
         with self._sounds.head_start(self._file.name) as head_start:

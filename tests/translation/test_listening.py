@@ -88,10 +88,10 @@ def choose(absent=(), **options):
     def optional(model):
         return None if model.name in absent else required(model)
 
-    roles = SimpleNamespace(
+    models = SimpleNamespace(
         resolve=lambda name, kind: catalogue.find(name), required=required, optional=optional
     )
-    return speech_translator(ModelOptions(**options), roles).name
+    return speech_translator(ModelOptions(**options), models).name
 
 
 def test_a_model_that_can_translate_is_chosen_and_named(caplog):

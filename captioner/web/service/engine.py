@@ -56,7 +56,7 @@ class Engine:
                     (), replace(self.options, translate="en"), job
                 ).check_before_listening()
             elif models.translator_model is not None:
-                speech_translator(models, roles)
+                speech_translator(models, roles.models)
             if models.speaker_model is not None or speaker_options(self.options).find == "yes":
                 roles.speaker_models(required=True)
             for runner in filter(None, (self._shared, self._lone)):
