@@ -128,10 +128,9 @@ class Session:
         """The outputs that are brought to the host, and those that stay on the device."""
         if self._turns is None:
             try:
-                results = self._run_on_host(feeds, [*fetched, *kept])
+                return self._run_on_host(feeds, fetched, kept)
             except Exception as error:
                 raise ModelError(f"{self._path} failed to run: {error}") from error
-            return results[: len(fetched)], list(map(Resident, results[len(fetched) :]))
         with self._turns.take():
             try:
                 results, residents = self._run_on_device(feeds, fetched, kept)
@@ -147,17 +146,18 @@ class Session:
     def _output_names(self) -> list[str]:
         return list(self.outputs)
 
-    def _run_on_host(self, feeds: Mapping[str, Array | Resident], outputs: list[str]) -> list[Array]:
+    def _run_on_host(
+        self, feeds: Mapping[str, Array | Resident], fetched: Sequence[str], kept: Sequence[str]
+    ) -> tuple[list[Array], list[Resident]]:
         arrays = {name: fed.value if isinstance(fed, Resident) else fed for name, fed in feeds.items()}
-        results: list[Array] = self._opened.value.run(outputs, arrays)
-        return results
+        results: list[Array] = self._opened.value.run([*fetched, *kept], arrays)
+        return results[: len(fetched)], list(map(Resident, results[len(fetched) :]))
 
     def _run_on_device(
         self, feeds: Mapping[str, Array | Resident], fetched: Sequence[str], kept: Sequence[str]
     ) -> tuple[list[Array], list[Resident]]:
         if self._device not in ("cuda", "webgpu"):
-            results = self._run_on_host(feeds, [*fetched, *kept])
-            return results[: len(fetched)], list(map(Resident, results[len(fetched) :]))
+            return self._run_on_host(feeds, fetched, kept)
         binding = self._opened.value.io_binding()
         for name, fed in feeds.items():
             if isinstance(fed, Resident):

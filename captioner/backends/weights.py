@@ -1,8 +1,10 @@
 """Reads a published checkpoint. Only safetensors is accepted: it is data, where a pickle is code."""
 
-from collections.abc import Callable
+import json
+from collections.abc import Callable, Mapping
 from itertools import count
 from pathlib import Path
+from typing import Any
 
 import ml_dtypes  # noqa: F401  Teaches numpy bfloat16.
 import numpy as np
@@ -11,6 +13,18 @@ from safetensors import safe_open
 from captioner.backends.sessions import Array
 from captioner.core.errors import ModelError
 from captioner.core.progress import Progress, Step
+
+
+def read_settings(path: Path) -> dict[str, Any]:
+    """One of its JSON files. A missing one states nothing."""
+    return dict(json.loads(path.read_bytes())) if path.is_file() else {}
+
+
+def require_settings(stated: Mapping[str, Any], expected: Mapping[str, Any]) -> None:
+    """What our graphs take for granted must hold wherever the checkpoint states it."""
+    for key, value in expected.items():
+        if stated.get(key, value) != value:
+            raise ModelError(f"its {key} is {stated[key]}, and only {value} is supported")
 
 
 def conversion_ticker(family: str, total: int, progress: Progress) -> Callable[[], None]:

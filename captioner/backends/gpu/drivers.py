@@ -36,9 +36,8 @@ def _adapters() -> list[str]:
                         )
                     )
         return found
-    if (
-        sys.platform == "darwin"
-    ):  # The driver is a part of the system, and the kernel's version names the chip.
+    if sys.platform == "darwin":
+        # The driver is a part of the system, and the kernel's version names the chip.
         return [platform.version()]
     # A server's console has no render node.
     files = [*sorted(_DRM.glob("renderD*/device/device")), _NVIDIA_VERSION]

@@ -1,10 +1,8 @@
 """Turns a Parakeet TDT checkpoint, in transformers' layout, into graphs."""
 
-import json
 import re
 from collections.abc import Iterable
 from pathlib import Path
-from typing import Any
 
 from huggingface_hub import metadata_load
 from tokenizers import Tokenizer
@@ -13,12 +11,12 @@ from captioner.backends.gpu import Gpu
 from captioner.backends.graph import Kernel
 from captioner.backends.parakeet import graphs
 from captioner.backends.parakeet.settings import Settings
-from captioner.backends.weights import Weights, conversion_ticker
+from captioner.backends.weights import Weights, conversion_ticker, read_settings, require_settings
 from captioner.core.errors import ModelError
 from captioner.core.progress import Progress
 from captioner.text.languages import base_language, find_language
 
-# What the graphs and the front end take for granted, wherever a checkpoint states it.
+# What the graphs and the front end take for granted.
 _JOINT = {"hidden_act": "relu"}
 _ENCODER = {
     "hidden_act": "silu",
@@ -35,16 +33,15 @@ def convert(
     source: Path, target: Path, *, languages: Iterable[str], progress: Progress, kernel: Kernel = "int8"
 ) -> None:
     """`languages` stand in where the model's card names none."""
-    config = json.loads((source / "config.json").read_bytes())
+    config = read_settings(source / "config.json")
     if config.get("model_type") != "parakeet_tdt":
         raise ModelError("its config.json does not describe a Parakeet TDT model")
     if not (source / "tokenizer.json").is_file():
         raise ModelError("it has no tokenizer.json")
     encoder, predictor_layers = config["encoder_config"], config["num_decoder_layers"]
-    _require(config, _JOINT)
-    _require(encoder, _ENCODER)
-    if (processor := source / "processor_config.json").is_file():
-        _require(json.loads(processor.read_bytes()).get("feature_extractor", {}), _FRONT_END)
+    require_settings(config, _JOINT)
+    require_settings(encoder, _ENCODER)
+    require_settings(read_settings(source / "processor_config.json").get("feature_extractor", {}), _FRONT_END)
     weights = Weights(source)
     tokenizer = Tokenizer.from_file(str(source / "tokenizer.json"))
     Settings(
@@ -66,15 +63,9 @@ def convert(
 
 def convert_encoder(source: Path, target: Path, gpu: Gpu, progress: Progress) -> None:
     """For a checkpoint that `convert` has accepted. The rest is small and runs frame by frame, on the CPU."""
-    encoder = json.loads((source / "config.json").read_bytes())["encoder_config"]
+    encoder = read_settings(source / "config.json")["encoder_config"]
     tick = conversion_ticker("Parakeet", encoder["num_hidden_layers"], progress)
     graphs.build_encoder(target / "encoder.onnx", Weights(source), encoder, tick, gpu=gpu)
-
-
-def _require(stated: dict[str, Any], expected: dict[str, Any]) -> None:
-    for key, value in expected.items():
-        if stated.get(key, value) != value:
-            raise ModelError(f"its {key} is {stated[key]}, and only {value} is supported")
 
 
 def _piece(token: str | None) -> str:

@@ -15,7 +15,7 @@ from captioner.backends.float_graph import FloatGraph, Padding, new_graph
 from captioner.backends.gpu import Gpu
 from captioner.backends.graph import MICROSOFT, Graph, Operand, Value, quantize
 from captioner.backends.sessions import Array
-from captioner.backends.weights import Weights
+from captioner.backends.weights import Weights, read_settings, require_settings
 from captioner.core.errors import ModelError
 
 _KERNELS = [10, 3, 3, 3, 3, 2, 2]
@@ -26,7 +26,7 @@ _PHASES = 4
 
 
 def convert(source: Path, target: Path, gpu: Gpu | None = None) -> None:
-    config = _read(source / "config.json")
+    config = read_settings(source / "config.json")
     _check(config)
     weights = Weights(source)
     alphabet = _alphabet(source, config, labels=len(weights["lm_head.weight"]))
@@ -40,12 +40,8 @@ def convert(source: Path, target: Path, gpu: Gpu | None = None) -> None:
         first["gain"] = weights[f"{_CONVOLUTIONS}.0.layer_norm.weight"]
         first["bias"] = weights[f"{_CONVOLUTIONS}.0.layer_norm.bias"]
     np.savez(target / "first.npz", allow_pickle=False, **first)
-    normalize = _read(source / "preprocessor_config.json").get("do_normalize", True)
+    normalize = read_settings(source / "preprocessor_config.json").get("do_normalize", True)
     (target / "model.json").write_text(json.dumps({"alphabet": alphabet, "normalize": normalize}))
-
-
-def _read(path: Path) -> dict[str, Any]:
-    return dict(json.loads(path.read_bytes())) if path.exists() else {}
 
 
 def _check(config: dict[str, Any]) -> None:
@@ -59,13 +55,14 @@ def _check(config: dict[str, Any]) -> None:
         "add_adapter": False,
         "adapter_attn_dim": None,
     }
-    for key, value in expected.items():
-        if config.get(key, value) != value:
-            raise ModelError(f"its {key} is {config[key]}, and only {value} is supported")
+    require_settings(config, expected)
 
 
 def _alphabet(source: Path, config: dict[str, Any], labels: int) -> dict[str, Any]:
-    vocabulary, tokenizer = _read(source / "vocab.json"), _read(source / "tokenizer_config.json")
+    vocabulary, tokenizer = (
+        read_settings(source / "vocab.json"),
+        read_settings(source / "tokenizer_config.json"),
+    )
     if "Phoneme" in (tokenizer.get("tokenizer_class") or ""):
         raise ModelError("it writes phonemes, and the ctc aligner needs a model that writes letters")
 

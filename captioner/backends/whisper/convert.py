@@ -1,16 +1,14 @@
 """Turns a published Whisper checkpoint into a model that an engine can run."""
 
-import json
 from collections.abc import Callable
 from itertools import product
 from pathlib import Path
-from typing import Any
 
 from faster_whisper.tokenizer import Tokenizer as WhisperTokenizer
 from tokenizers import Tokenizer
 
 from captioner.backends.gpu import Gpu
-from captioner.backends.weights import Weights, conversion_ticker
+from captioner.backends.weights import Weights, conversion_ticker, read_settings
 from captioner.backends.whisper import cpu_graphs, ct2_spec, gpu_graphs
 from captioner.backends.whisper.decoding import Banned
 from captioner.backends.whisper.vocabulary import Settings, Vocabulary
@@ -28,7 +26,7 @@ def convert(
     to_ctranslate2: bool = False,
 ) -> None:
     """To CTranslate2's format, to graphs for that GPU, or else to int8 graphs."""
-    config = _read_json(source / "config.json")
+    config = read_settings(source / "config.json")
     if config.get("model_type") != "whisper":
         raise ModelError("its config.json does not describe a Whisper model")
     weights = Weights(source)
@@ -37,7 +35,7 @@ def convert(
     tokenizer = tokenizer_for(config["vocab_size"])
     tokenizer.save(str(target / "tokenizer.json"), pretty=False)
     # A distilled model may still list its teacher's heads.
-    published = _read_json(source / "generation_config.json").get("alignment_heads") or []
+    published = read_settings(source / "generation_config.json").get("alignment_heads") or []
     if not published or any(layer >= decoders or head >= heads for layer, head in published):
         published = list(product(range(decoders // 2, decoders), range(heads)))
     settings = Settings(config["num_mel_bins"], decoders, heads, published, annotation_tokens(tokenizer))
@@ -55,7 +53,3 @@ def convert(
 
 def annotation_tokens(tokenizer: Tokenizer) -> list[int]:
     return list(WhisperTokenizer(tokenizer, multilingual=False).non_speech_tokens)
-
-
-def _read_json(path: Path) -> dict[str, Any]:
-    return dict(json.loads(path.read_bytes())) if path.is_file() else {}

@@ -18,7 +18,7 @@ from captioner.backends.whisper.decoding import Banned, Candidates, likeliest, l
 from captioner.backends.whisper.engine import WINDOW_FRAMES
 from captioner.backends.whisper.features import features
 from captioner.backends.whisper.search import WIDTH
-from captioner.backends.whisper.vocabulary import Head, Settings, Vocabulary
+from captioner.backends.whisper.vocabulary import HEAD_SIZE, Head, Settings, Vocabulary
 from captioner.core.clip import Samples
 from captioner.core.protocols import ModelRequest
 
@@ -98,7 +98,7 @@ class _DecoderState:
         self._places = np.array(self._clips)
         """Where each row is in the arrays that the decoder gets and gives."""
         self._length = 0
-        empty = np.zeros((len(self._clips), settings.heads, 0, 64), np.float32)
+        empty = np.zeros((len(self._clips), settings.heads, 0, HEAD_SIZE), np.float32)
         names = [f"{part}.{layer}" for layer in range(settings.layers) for part in ("keys", "values")]
         self._self_kv = {f"past_{name}": empty for name in names}
         self._outputs = ["logits", "queries", *(f"present_{name}" for name in names)]
