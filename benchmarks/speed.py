@@ -9,8 +9,8 @@ the ctc aligner the peer is WhisperX, on English, given the Python of a venv tha
 
     python -m venv /tmp/whisperx && /tmp/whisperx/bin/pip install whisperx==3.8.6
 
-Cases: clip (10 s), 5min and speeches (five minutes each), hour, sparse, and the code of any language in
-the data. Times are medians of the repeats, and memory is the highest peak.
+Cases: clip (10 s), 5min and speeches (five minutes each), meetings, hour, sparse, and the code of any
+language in the data. Times are medians of the repeats, and memory is the highest peak.
 """
 
 import argparse

@@ -75,6 +75,10 @@ def _speeches(data: Path) -> Iterable[Part]:
     return read_parts(data, "en-speeches/weekly_address_*")
 
 
+def _meetings(data: Path) -> Iterable[Part]:
+    return read_parts(data, "en-ami/*")
+
+
 def _hour(data: Path) -> Iterator[Part]:
     """The data holds half an hour of such speech, so it comes round twice."""
     folders = ("en-librispeech-other", "en-speeches", "en-timit", "en-ljspeech-chapter")
@@ -97,4 +101,11 @@ def sentences(data: Path, pattern: str) -> Iterator[Part]:
         yield from (part, _silence(0.3))
 
 
-_ENGLISH = {"clip": _clip, "5min": _five_minutes, "speeches": _speeches, "hour": _hour, "sparse": _sparse}
+_ENGLISH = {
+    "clip": _clip,
+    "5min": _five_minutes,
+    "speeches": _speeches,
+    "meetings": _meetings,
+    "hour": _hour,
+    "sparse": _sparse,
+}
