@@ -1,6 +1,6 @@
 """Renders karaoke in four scripts and in the shorts preset with libass, as one picture.
 
-python benchmarks/karaoke_frames.py docs/karaoke.png
+python tools/make_karaoke_picture.py docs/karaoke.png
 """
 
 import subprocess
