@@ -16,7 +16,7 @@ import captioner
 
 WITHOUT_CHECKS = {
     "captioner.recognition.screening._with_words": lambda *_: [],
-    "captioner.recognition.language_id.passages": lambda window, _: [window],
+    "captioner.recognition.window_language.passages": lambda window, _: [window],
     "captioner.recognition.language_id.label_passages": lambda shares, main_language: [main_language],
     "captioner.recognition.coverage.gaps": lambda *_: [],
     "captioner.recognition.hallucinations.evidence_needed": lambda *_: None,

@@ -23,7 +23,7 @@ from captioner.media.waveform import waveform
 from captioner.models.translation import speech_translator
 from captioner.pipeline import voices
 from captioner.pipeline.sound import SoundTranscriber
-from captioner.recognition.language_id import MainLanguage
+from captioner.recognition.main_language import MainLanguage
 from captioner.recognition.microphones import ChannelPlan, with_speakers
 
 if TYPE_CHECKING:

@@ -19,7 +19,8 @@ from captioner.models.cache import ModelCache
 from captioner.models.roles import AssignedRoles, assign_roles
 from captioner.pipeline.checkpoint import Checkpoint
 from captioner.pipeline.head_start import EarlyWork, HeadStart
-from captioner.recognition.language_id import LanguageDetector, MainLanguage, spoken_language
+from captioner.recognition.language_id import LanguageDetector, spoken_language
+from captioner.recognition.main_language import MainLanguage
 from captioner.recognition.microphones import ChannelPlan, plan_channels, transcribe_apart, with_speakers
 from captioner.recognition.other_versions import Voice
 from captioner.recognition.screening import plan_windows

@@ -9,7 +9,8 @@ from captioner.core.options import TranscribeOptions
 from captioner.core.progress import Step
 from captioner.core.roles import Inference
 from captioner.core.types import Finding, WindowResult
-from captioner.recognition.language_id import LanguageDetector, require_language
+from captioner.recognition.language_id import LanguageDetector
+from captioner.recognition.main_language import require_language
 from captioner.recognition.speculation import EarlyWindows
 from captioner.recognition.window_steps import batch_size, given_language, window_steps
 from captioner.speech.windows import Window, duration_ms

@@ -11,8 +11,10 @@ from captioner.core.roles import Inference
 from captioner.core.types import Finding, WindowResult, Word
 from captioner.recognition import decoding_faults as faults
 from captioner.recognition.language_check import Verdict, compare_readings
-from captioner.recognition.language_id import EncodedWindow, LanguageDetector, Part, sounds_like
+from captioner.recognition.language_id import LanguageDetector, Part
+from captioner.recognition.main_language import sounds_like
 from captioner.recognition.verbatim import seems_tidied, with_additions
+from captioner.recognition.window_language import EncodedWindow, decode
 from captioner.recognition.word_timing import timed_words
 from captioner.speech.windows import Window, halves
 from captioner.text.languages import language_name
@@ -76,20 +78,18 @@ class WindowTranscriber:
 
     async def _verbatim(self, part: EncodedWindow, plain: Recognition, language: str) -> list[Word]:
         """Empty if a verbatim reading adds nothing."""
-        verbatim = await self._read(part, Utterance(part.clip, language, verbatim=True))
+        verbatim = await decode(self.inference, part, Utterance(part.clip, language, verbatim=True))
         fuller = with_additions(plain, verbatim, language)
         log.debug("A verbatim reading gave: %s", verbatim.text)
         return await self._timed(part, fuller, language) if fuller else []
 
-    async def _read(self, part: EncodedWindow, utterance: Utterance) -> Recognition:
-        recognizer, batched = self.inference.roles.recognizer, self.inference.executor.batched
-        return await batched(recognizer.decode, (utterance, part.encoding), recognizer.decode_batch)
-
     async def _decode(self, part: EncodedWindow, language: str) -> Recognition:
-        plain = await self._read(part, Utterance(part.clip, language))
+        plain = await decode(self.inference, part, Utterance(part.clip, language))
         if not self.vocabulary:
             return plain
-        hinted = await self._read(part, Utterance(part.clip, language, self.vocabulary, plain.text))
+        hinted = await decode(
+            self.inference, part, Utterance(part.clip, language, self.vocabulary, plain.text)
+        )
         useful = faults.uses_hints(hinted.text, self.vocabulary)
         return (
             hinted if useful and not faults.echoes_hints(hinted.text, plain.text, self.vocabulary) else plain

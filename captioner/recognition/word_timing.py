@@ -14,7 +14,7 @@ from captioner.core.types import ESTIMATED, Span, Token, Word
 from captioner.recognition.confidence import with_confidence
 from captioner.recognition.coverage import phrases
 from captioner.recognition.hallucinations import without_hallucinations
-from captioner.recognition.language_id import EncodedWindow
+from captioner.recognition.window_language import EncodedWindow
 from captioner.text.words import split_words
 
 _FULL_WIDTH_MARKS = "。、，！？：；」』）"

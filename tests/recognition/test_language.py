@@ -10,7 +10,7 @@ from captioner import OptionError
 from captioner.core.clip import Recognition
 from captioner.core.types import Span
 from captioner.pipeline.executor import BatchingExecutor
-from captioner.recognition import language_id
+from captioner.recognition import language_id, window_language
 from captioner.recognition.language_check import Verdict, compare_readings
 from tests import fake_models
 from tests.fake_models import Recognizer, seconds_in, without_signal_processing
@@ -151,7 +151,7 @@ def test_a_few_foreign_words_do_not_cut_up_their_window(hear, monkeypatch, other
         found.append(await find(self, window))
         return found[-1]
 
-    monkeypatch.setattr(language_id, "passages", passages)
+    monkeypatch.setattr(window_language, "passages", passages)
     monkeypatch.setattr(language_id.LanguageDetector, "parts", noted)
     monkeypatch.setattr(Listener, "identify_passages", second_sounds_foreign)
     monkeypatch.setattr(fake_models.Roles, "screen_passages", lambda self, clip, spans: [])

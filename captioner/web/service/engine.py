@@ -23,7 +23,7 @@ from captioner.models.translation import speech_translator
 from captioner.output.writing import render
 from captioner.pipeline.executor import threads_per_call
 from captioner.pipeline.job import JobRunner
-from captioner.recognition.language_id import MainLanguage
+from captioner.recognition.main_language import MainLanguage
 from captioner.web.service.job import RequestJob
 
 _log = get_logger(__name__)
