@@ -26,9 +26,8 @@ from captioner.recognition.other_versions import Voice
 from captioner.recognition.screening import plan_windows
 from captioner.recognition.transcribe import transcribe
 from captioner.recognition.window_steps import given_language
-from captioner.speech import spans
 from captioner.speech.activity import run_vad
-from captioner.speech.windows import pack
+from captioner.speech.windows import speech_windows
 from captioner.text.language_id import guess_language
 from captioner.text.languages import UNDETERMINED
 
@@ -105,7 +104,7 @@ class SoundTranscriber:
     def identify_language(self, recording: Recording) -> MainLanguage | None:
         """By the same vote as a transcription's. None if nothing is said or sung."""
         inference = self.inference()
-        speech = pack(spans.speech_mask(recording.activity), recording.activity)
+        speech = speech_windows(recording.activity)
         if not (windows := speech or plan_windows(inference, recording, self.options.singing, {})):
             return None
         return self.executor.wait(LanguageDetector(inference, recording, windows, None).main)
@@ -155,7 +154,7 @@ class SoundTranscriber:
             aligned = short_text.time_in_clip(inference, recording, window, script.text, options.language)
             return timing.time_singing(inference, recording, aligned) if options.singing else aligned
         given = spoken = options.language
-        speech = pack(spans.speech_mask(recording.activity), recording.activity)
+        speech = speech_windows(recording.activity)
         if speech and not (options.language or options.singing or self.models.model):
             # The choice of recogniser depends on it.
             spoken = spoken_language(self.inference(roles_for("identify")), recording, speech).code

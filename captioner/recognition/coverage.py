@@ -9,6 +9,7 @@ import numpy as np
 
 from captioner.core.activity import PAUSE, Activity, frames
 from captioner.core.protocols import SPEECH_FRAME_MS
+from captioner.core.runs import cut_after
 from captioner.core.types import Finding, Span, Word, middle_ms
 from captioner.speech.windows import Window, extent, within
 from captioner.text.sentences import find_sentence_ends
@@ -39,19 +40,19 @@ def gaps(words: Sequence[Word], whole: Span, shortest_ms: int = _SHORTEST_OMISSI
 
 
 def is_omission(pieces: Sequence[Span], activity: Activity) -> bool:
-    return sum(speech_ms(piece, activity) for piece in pieces) >= _SHORTEST_OMISSION_MS
+    return total_speech_ms(pieces, activity) >= _SHORTEST_OMISSION_MS
 
 
 def may_be_omission(pieces: Sequence[Span], activity: Activity) -> bool:
     """Distorted speech only half convinces VAD. That is worth a second look, though not a finding."""
-    return sum(speech_ms(piece, activity, PAUSE) for piece in pieces) >= _SHORTEST_OMISSION_MS
+    return total_speech_ms(pieces, activity, PAUSE) >= _SHORTEST_OMISSION_MS
 
 
 def has_bare_speech(words: Sequence[Word], window: Window, activity: Activity) -> bool:
     """Whether a syllable or two of speech lie between the words anywhere."""
     between = gaps(words, extent(window), _BARE_SPEECH_MS)
     parts = (within(window, Span(gap.start_ms + _VAD_LAG_MS, gap.end_ms)) for gap in between)
-    return any(sum(speech_ms(piece, activity) for piece in part) >= _BARE_SPEECH_MS for part in parts)
+    return any(total_speech_ms(part, activity) >= _BARE_SPEECH_MS for part in parts)
 
 
 def untranscribed(span: Span) -> Finding:
@@ -60,6 +61,10 @@ def untranscribed(span: Span) -> Finding:
 
 def speech_ms(span: Span, activity: Activity, least: float = _SPEECH) -> int:
     return int(np.sum(activity.speech[frames(span)] >= least)) * SPEECH_FRAME_MS
+
+
+def total_speech_ms(pieces: Sequence[Span], activity: Activity, least: float = _SPEECH) -> int:
+    return sum(speech_ms(piece, activity, least) for piece in pieces)
 
 
 def sections(gap: Span, words: Sequence[Word], activity: Activity) -> list[Span]:
@@ -123,10 +128,6 @@ def phrases(
     words: Sequence[Word], language: str = "", pause_ms: float = _PHRASE_PAUSE_MS
 ) -> list[list[Word]]:
     """The words, split at the ends of sentences and at long pauses."""
-    result: list[list[Word]] = []
-    ends = [True, *find_sentence_ends(words, language)]
-    for before, word, follows_end in zip([None, *words], words, ends, strict=False):
-        if before is None or follows_end or word.start_ms - before.end_ms > pause_ms:
-            result.append([])
-        result[-1].append(word)
-    return result
+    ends = zip(find_sentence_ends(words, language), pairwise(words), strict=False)
+    cuts = (is_end or after.start_ms - word.end_ms > pause_ms for is_end, (word, after) in ends)
+    return cut_after(list(words), cuts)

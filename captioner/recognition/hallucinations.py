@@ -7,10 +7,9 @@ import numpy as np
 from captioner.core.activity import Activity, frames
 from captioner.core.clip import Clip
 from captioner.core.context import get_logger
-from captioner.core.protocols import SPEECH_FRAME_MS
 from captioner.core.roles import Encoding, Roles
 from captioner.core.types import Span, Word
-from captioner.recognition.coverage import phrases
+from captioner.recognition.coverage import phrases, speech_ms
 from captioner.text.words import join_words
 
 log = get_logger(__name__)
@@ -35,9 +34,7 @@ def without_hallucinations(
     """`encoding` is the recogniser's."""
     parts = phrases(words, language)
     around = Span(max(clip.pieces[0].start_ms - _NEARBY_MS, 0), clip.pieces[-1].end_ms + _NEARBY_MS)
-    is_alone = bool(
-        np.sum(activity.speech[frames(around)] >= _SURE_SPEECH) * SPEECH_FRAME_MS < _SOME_SPEECH_MS
-    )
+    is_alone = speech_ms(around, activity, _SURE_SPEECH) < _SOME_SPEECH_MS
     asked = (evidence_needed(part, activity, is_alone=is_alone) for part in parts)
     needed = {index: nats for index, nats in enumerate(asked) if nats is not None}
     for index in needed:

@@ -15,7 +15,7 @@ from captioner.masks import Mask
 from captioner.recognition.language_id import spoken_language
 from captioner.speech import spans
 from captioner.speech.microphones import Microphone
-from captioner.speech.windows import pack
+from captioner.speech.windows import speech_windows
 from captioner.text.related_languages import related
 
 # Shares of the lesser speech that coincide with the other. In conversation it is seldom over a fifth.
@@ -56,7 +56,7 @@ def other_versions(
 
     @cache
     def language_of(voice: Voice) -> str | None:
-        windows = pack(spans.speech_mask(voice.recording.activity), voice.recording.activity)
+        windows = speech_windows(voice.recording.activity)
         try:
             heard = spoken_language(inference(), voice.recording, windows) if windows else None
         except OptionError:

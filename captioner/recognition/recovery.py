@@ -29,9 +29,8 @@ class RecoveringTranscriber:
             for part in _wordless(window, result):
                 if part not in tried and part in _wordless(window, result):
                     tried.add(part)
-                    if coverage.may_be_omission(
-                        _unexplained(part, result), activity
-                    ) or await self._screener_hears_words(part):
+                    has_speech = coverage.may_be_omission(_unexplained(part, result), activity)
+                    if has_speech or await self._screener_hears_words(part):
                         result = await self._recover(result, window, extent(part), heard)
         missing = [
             extent(part)

@@ -7,7 +7,7 @@ from captioner.core.activity import Recording
 from captioner.core.clip import Clip, Recognition, Utterance
 from captioner.core.roles import Encoding, Inference, LanguageShares
 from captioner.core.types import Span
-from captioner.recognition.coverage import speech_ms
+from captioner.recognition.coverage import total_speech_ms
 from captioner.recognition.language_check import Verdict, compare_readings
 from captioner.recognition.language_vote import (
     ABSENT_SHARE,
@@ -83,7 +83,7 @@ class WindowIdentifier:
         return await self._executor.run(self.language_id.identify, encoded.encoding)
 
     def speech_ms(self, window: Window) -> int:
-        return sum(speech_ms(piece, self.recording.activity) for piece in window)
+        return total_speech_ms(window, self.recording.activity)
 
     async def screener_shares(self, encoded: EncodedWindow) -> LanguageShares:
         return await self._executor.run(self._roles.identify_clip, encoded.clip)

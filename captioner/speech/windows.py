@@ -11,7 +11,7 @@ from captioner.core.clip import MAX_CLIP_MS, Clip, Samples
 from captioner.core.protocols import SPEECH_FRAME_MS, Audio
 from captioner.core.types import Span
 from captioner.masks import Mask, nearby
-from captioner.speech.spans import runs
+from captioner.speech.spans import runs, speech_mask
 
 Window: TypeAlias = tuple[Span, ...]
 
@@ -36,6 +36,11 @@ def pack(kept: Mask, activity: Activity, longest_ms: int = MAX_CLIP_MS) -> list[
     indices = np.flatnonzero(kept)
     parts = np.split(indices, np.searchsorted(indices, activity.joins))
     return [window for part in parts for window in _packed(part, activity, longest_ms)]
+
+
+def speech_windows(activity: Activity) -> list[Window]:
+    """Of only what VAD takes for speech."""
+    return pack(speech_mask(activity), activity)
 
 
 def _packed(indices: np.ndarray, activity: Activity, longest_ms: int) -> list[Window]:
