@@ -22,6 +22,7 @@ from captioner.alignment import edges
 from captioner.alignment.boundaries import BoundaryCandidates, Weights
 from captioner.alignment.envelope import Envelope
 from captioner.alignment.viterbi import Array
+from captioner.backends.softmax import softmax
 from captioner.backends.whisper import attention
 from captioner.backends.whisper.aligner import WhisperAligner
 from captioner.backends.whisper.engine import FRAME_MS
@@ -114,7 +115,7 @@ def _fit_frames(
         point = point.astype(np.float32)
         tokens = np.where(exists, (flat @ point[:size]).reshape(exists.shape), -1e3)
         scores = np.column_stack([tokens, scale * cues @ point[size:]])
-        excess = attention.attention(scores) - attention.attention(np.where(right, scores, -1e4))
+        excess = softmax(scores) - softmax(np.where(right, scores, -1e4))
         return (
             np.concatenate([excess[:, :-1].ravel() @ flat, scale * excess[:, -1] @ cues]) + penalties * point
         )

@@ -1,4 +1,4 @@
-"""Spells a byte-level decoder's tokens one by one."""
+"""Spells a byte-level decoder's tokens, together and one by one."""
 
 import math
 from collections.abc import Callable, Iterable, Sequence
@@ -7,6 +7,11 @@ from captioner.core.clip import Piece
 
 _UNFINISHED = "\ufffd"
 _LONGEST_CHARACTER = 4  # In bytes, and so in tokens.
+
+
+def text_of(tokens: Sequence[int], decode: Callable[[Sequence[int]], str]) -> str:
+    """Without any character whose bytes the model left unfinished."""
+    return decode(tokens).replace(_UNFINISHED, "").strip()
 
 
 def pieces_of(

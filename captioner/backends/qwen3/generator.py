@@ -13,6 +13,7 @@ from captioner.backends.qwen3 import interface
 from captioner.backends.qwen3.features import log_mel
 from captioner.backends.qwen3.vocabulary import ASR_TEXT, END_OF_TEXT, TIMESTAMP, TURN_END, Vocabulary
 from captioner.backends.sessions import Array, Resident, Session
+from captioner.backends.softmax import log_softmax
 from captioner.core.clip import Samples
 from captioner.core.errors import ModelError
 from captioner.core.protocols import ModelRequest
@@ -139,9 +140,7 @@ def checked_log_probs(logits: Array, failure: type[ModelError]) -> Array:
     """A copy, which lets go of an export's logits for the whole prompt."""
     if not np.isfinite(logits.max(axis=1)).all():
         raise failure("Qwen3-ASR gave logits that are not numbers. Try --device cpu.")
-    shifted = logits - logits.max(axis=1, keepdims=True)
-    log_probs: Array = shifted - np.log(np.exp(shifted).sum(axis=1, keepdims=True))
-    return log_probs
+    return log_softmax(logits)
 
 
 def map_embeddings(folder: Path, width: int, rows: int | None = None) -> Array:

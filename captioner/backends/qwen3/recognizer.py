@@ -10,7 +10,7 @@ from weakref import WeakSet
 import numpy as np
 from rapidfuzz import fuzz, utils
 
-from captioner.backends.pieces import pieces_of
+from captioner.backends.pieces import pieces_of, text_of
 from captioner.backends.qwen3.generator import Network, State, Text, generate
 from captioner.backends.qwen3.vocabulary import ASR_TEXT
 from captioner.backends.sessions import Array
@@ -82,8 +82,7 @@ class Qwen3Recognizer:
         ]
 
     def _recognition(self, generated: Text) -> Recognition:
-        # A character whose bytes the model left unfinished decodes as U+FFFD.
-        text = self._vocabulary.decode(generated.tokens).replace("\ufffd", "").strip()
+        text = text_of(generated.tokens, self._vocabulary.decode)
         pieces = pieces_of(generated.tokens, generated.log_probs, self._vocabulary.decode)
         return Recognition(text, math.exp(fmean(generated.log_probs)), generated.cut_off, pieces=pieces)
 

@@ -11,6 +11,7 @@ import numpy as np
 from captioner.alignment.envelope import Envelope
 from captioner.alignment.viterbi import best_path
 from captioner.backends.sessions import Array
+from captioner.backends.softmax import softmax
 from captioner.backends.whisper import attention
 from captioner.backends.whisper.engine import FRAME_MS, DecoderPass
 from captioner.backends.whisper.model import Whisper
@@ -63,7 +64,7 @@ class WhisperAligner:
         else:
             every = self.model.engine.shows_attention
             layers = attention.later_heads(self.model.settings) if every else [[(0, 0)]]
-            shares = np.mean([attention.attention(scores_of(heads)).mean(axis=0) for heads in layers], axis=0)
+            shares = np.mean([softmax(scores_of(heads)).mean(axis=0) for heads in layers], axis=0)
             scores, pause = attention.plain_token_scores(shares, -1 if every else 1), attention.PLAIN_PAUSE
         pauses = np.einsum("fc,c->f", attention.pause_features(decoded.loudness, scores.shape[1]), pause)
         return scores, pauses, ranges

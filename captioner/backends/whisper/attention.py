@@ -9,6 +9,7 @@ import numpy as np
 
 from captioner.alignment.envelope import STEP_MS
 from captioner.backends.sessions import Array
+from captioner.backends.softmax import softmax
 from captioner.backends.whisper.engine import FRAME_MS
 from captioner.backends.whisper.vocabulary import Head, Settings
 
@@ -58,15 +59,9 @@ def load_head_weights(family: str) -> AlignmentHeadWeights | None:
     return None
 
 
-def attention(scores: Array) -> Array:
-    shares: Array = np.exp(scores - scores.max(axis=-1, keepdims=True))
-    shares /= shares.sum(axis=-1, keepdims=True)
-    return shares
-
-
 def log_attention(scores: Array) -> Array:
     """0 where a head does not look. An empty step is added before the first and after the last."""
-    return np.pad(np.log(attention(scores) / _FAINT + 1), ((0, 0), (1, 1), (0, 0)))
+    return np.pad(np.log(softmax(scores) / _FAINT + 1), ((0, 0), (1, 1), (0, 0)))
 
 
 def pause_features(loudness: Array, frames: int) -> Array:

@@ -14,7 +14,8 @@ import numpy as np
 from captioner.backends.attention_blocks import ROW_MULTIPLE, block_shape
 from captioner.backends.gpu.handover import Batches
 from captioner.backends.sessions import Array, Session, release_freed_memory
-from captioner.backends.whisper.decoding import Banned, Candidates, likeliest, log_softmax
+from captioner.backends.softmax import log_softmax
+from captioner.backends.whisper.decoding import Banned, Candidates, likeliest
 from captioner.backends.whisper.engine import WINDOW_FRAMES
 from captioner.backends.whisper.features import features
 from captioner.backends.whisper.search import WIDTH

@@ -60,12 +60,6 @@ class DecoderState(Protocol):
         """Go on with these rows, in this order. A row may come more than once, as in a beam search."""
 
 
-def log_softmax(logits: Array) -> Array:
-    shifted = logits - logits.max(axis=-1, keepdims=True)
-    result: Array = shifted - np.log(np.exp(shifted).sum(axis=-1, keepdims=True))
-    return result
-
-
 def likeliest(log_probs: Array, queries: Array, count: int) -> Candidates:
     """From the log-probability of every token."""
     # A few passes of argmax take a tenth of the time of argpartition.

@@ -8,7 +8,7 @@ from itertools import groupby
 
 from rapidfuzz import fuzz, utils
 
-from captioner.backends.pieces import pieces_of
+from captioner.backends.pieces import pieces_of, text_of
 from captioner.backends.whisper.engine import FRAME_MS, DecoderPass, Engine
 from captioner.backends.whisper.punctuation import EXAMPLES, is_unpunctuated, with_marks_of
 from captioner.backends.whisper.vocabulary import MAX_TOKENS, Settings, Vocabulary
@@ -96,9 +96,7 @@ class Whisper:
         return [self._recognition(passes[index], item) for index, (item, _) in enumerate(inputs)]
 
     def _recognition(self, decoded: DecoderPass, utterance: Utterance) -> Recognition:
-        # A character whose bytes the model left unfinished decodes as U+FFFD.
-        text = self.vocabulary.decode(decoded.tokens).replace("\ufffd", "").strip()
-        text = _LONE_STOP.sub(".", text)
+        text = _LONE_STOP.sub(".", text_of(decoded.tokens, self.vocabulary.decode))
         pieces = pieces_of(decoded.tokens, decoded.log_probs.tolist(), self.vocabulary.decode)
         return Recognition(
             text,

@@ -9,7 +9,8 @@ import numpy as np
 
 from captioner.backends.gpu.handover import Batches
 from captioner.backends.sessions import Array
-from captioner.backends.whisper.decoding import DecoderState, Hypothesis, log_softmax
+from captioner.backends.softmax import log_softmax
+from captioner.backends.whisper.decoding import DecoderState, Hypothesis
 from captioner.backends.whisper.engine import DecoderPass
 from captioner.backends.whisper.search import WIDTH, search
 from captioner.backends.whisper.vocabulary import Head, Vocabulary

@@ -4,6 +4,7 @@ import math
 from collections.abc import Sequence
 
 from captioner.alignment.envelope import Envelope
+from captioner.backends.pieces import text_of
 from captioner.backends.whisper.aligner import WhisperAligner
 from captioner.backends.whisper.model import Whisper
 from captioner.backends.whisper.vocabulary import MAX_TOKENS
@@ -30,7 +31,7 @@ class WhisperTranslator:
         )
         (encoding,) = model.encode([clip])
         (decoded,) = model.engine.generate([encoding], [prompt], [limit])
-        text = model.vocabulary.decode(decoded.tokens).replace("\ufffd", "").strip()
+        text = text_of(decoded.tokens, model.vocabulary.decode)
         result = Recognition(text, math.exp(decoded.log_probs.mean()), decoded.cut_off, decoder_pass=decoded)
         words = [] if decoded.cut_off else split_words(text, "en")
         # The decoder looks at the speech that it is translating, much as when it transcribes.
