@@ -17,6 +17,7 @@ from captioner.core.progress import Progress
 from captioner.core.types import Word
 from captioner.cues.check import check_cues
 from captioner.cues.text_options.stage import apply_text_options
+from captioner.cues.text_options.typography import set_type
 from captioner.editing.document import Entry
 from captioner.editing.journal import Journal, Opened
 from captioner.editing.layout import as_said, unspelled
@@ -54,7 +55,7 @@ def for_export(entries: Sequence[Entry], setting: Setting, format: str) -> Capti
     captions = replace(
         captions,
         transcript=transcript,
-        cues=transcript.cues,
+        cues=set_type(transcript.cues, preset),  # For what was typed, and for an author's cues.
         fps=traits.frame_rate(captions, format),
     )
     if format in traits.NEEDS_MEDIA:

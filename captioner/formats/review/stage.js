@@ -26,6 +26,7 @@ class Stage {
       "--sweep": direction === "rtl" ? "left" : "right",
       "font-family": `"${CSS.escape(style.font)}", sans-serif`,
       "font-weight": style.bold ? "bold" : "normal",
+      "text-transform": style.uppercase ? "uppercase" : "none",
     };
     for (const [name, value] of Object.entries(properties)) target.style.setProperty(name, value);
   }
