@@ -1,6 +1,7 @@
 """From timed words to cues. Nothing here loads a model."""
 
 from dataclasses import replace
+from operator import attrgetter
 from pathlib import Path
 
 from captioner.config.options import asked_style_keys, frame_rate, language_of, preset_for, start_timecode
@@ -142,16 +143,21 @@ def _cut(captions: Captions) -> Captions:
     else:
         edited, cues = None, build_cues(captions.transcript, preset, captions.fps)
     captions = replace(captions, edited=edited)
+    faults: list[Breach] = []
     if preset.delivery.strict:
-        from captioner.cues.proofreading import mend
+        from captioner.cues.proofreading import mend, proofread
 
         cues = mend(cues, preset)
+        if captions.transcript.cues:  # Breaks that were set in the editor stand, so they may still fail.
+            faults = [
+                fault for fault in proofread(cues, preset) if fault.rule == "bad-break" and fault.is_error
+            ]
     breaches = _breaches(captions, cues)
     if captions.transcript.cues:
         usual = preset_for(DEFAULTS, preset.language)
         if (preset.layout, preset.timing) == (usual.layout, usual.timing):
             breaches = as_advice(breaches)
-    return _with_cues(captions, cues, breaches)
+    return _with_cues(captions, cues, tuple(sorted((*breaches, *faults), key=attrgetter("cue_number"))))
 
 
 def _breaches(captions: Captions, cues: tuple[Cue, ...]) -> tuple[Breach, ...]:

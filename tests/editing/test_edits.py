@@ -286,6 +286,21 @@ def test_a_look_gives_overlapping_cues_their_own_words_back(said):
     assert desk.texts == texts
 
 
+def test_typed_words_take_the_looks_capitals_in_an_export(said):
+    desk = said("Nobody waved.")
+    desk.edit("preset", name="shorts-pop")
+    desk.edit("text", 0, text="NOBODY ever, WAVED")
+    assert b"NOBODY EVER WAVED" in desk.exported("srt") and b'"ever,"' in desk.exported("json")
+
+
+def test_a_later_job_counts_a_bad_break_that_was_set_here(said):
+    desk = said("We waited for the last ferry.")
+    desk.edit("text", 0, text="We waited for the\nlast ferry.")
+    again = captioner.caption(desk.exported("json"), options=Options(presets=["netflix"]))
+    assert again.cues[0].text == "We waited for the\nlast ferry."
+    assert [breach.rule for breach in again.breaches if breach.is_error] == ["bad-break"]
+
+
 def test_rows_that_are_broken_again_keep_their_dashes(tmp_path):
     desk = dialogue(tmp_path)
     desk.edit("text", 1, text="Then we should hurry up, or else miss it.")
