@@ -51,7 +51,7 @@ class Batches:
     ) -> list[R]:
         """In the items' order. Given their `length`, like ones share a batch, so that less is padded."""
         if length:
-            order = np.argsort(list(map(length, items)), kind="stable")
+            order = sorted(range(len(items)), key=lambda index: length(items[index]))
             found = self.map(work, [items[index] for index in order])
             return [found[place] for place in np.argsort(order)]
         results: list[R] = []
