@@ -19,6 +19,8 @@ WIDTH = 3
 
 _MARGIN = 2.0  # In nats. A text that falls this far behind the best is dropped.
 _DEPTH = 5  # In tokens.
+_STUCK_TOKENS = 96
+_LONGEST_PERIOD = 24
 
 
 def beam_width(settings: Settings) -> int:
@@ -53,6 +55,8 @@ class _Beam:
         ]
         longer.sort(key=lambda pair: -pair[0].score)
         best, self.live, rows = longer[0][0], [], []
+        if _is_stuck(best.tokens):
+            self.limit = len(best.tokens) - 1
         for text, row in longer[: self.width]:
             if text.score < best.score - _MARGIN or text.tokens[:-_DEPTH] != best.tokens[:-_DEPTH]:
                 continue
@@ -87,6 +91,13 @@ class _Beam:
             self.ended, key=lambda text: (len(text.tokens) <= self.limit, text.score / len(text.tokens))
         )
         return Hypothesis(best.tokens, best.log_probs, best.queries)
+
+
+def _is_stuck(tokens: tuple[int, ...]) -> bool:
+    """Whether it has repeated a few tokens for so long that it would go on to the limit, alone on a core."""
+    tail = tokens[-_STUCK_TOKENS:]
+    periods = range(1, _LONGEST_PERIOD + 1) if len(tail) == _STUCK_TOKENS else ()
+    return any(tail[period:] == tail[:-period] for period in periods)
 
 
 def search(

@@ -83,3 +83,12 @@ def test_clips_in_a_batch_keep_their_own_texts(vocabulary):
 def test_a_loop_stops_at_the_limit(vocabulary):
     table = {" la" * count: {" la": 0.6} for count in range(9)}
     assert read(vocabulary, table, limit=4)[0] == [" la" * 4]
+
+
+@pytest.mark.parametrize(("repeats", "written"), [(20, 80), (100, 95)])
+def test_a_long_loop_is_given_up_early_but_a_chant_is_not(vocabulary, repeats, written):
+    words = [" we", " left", " at", " dawn"] * repeats
+    table = {"".join(words[:count]): {word: 0.9} for count, word in enumerate(words)}
+    (found,) = search(Scripted(vocabulary, [table]), [[0]], [440], vocabulary, WIDTH)
+    assert len(found.tokens) - 1 == written
+    assert (found.tokens[-1] == vocabulary.end) == (written == len(words))
