@@ -9,8 +9,8 @@ the ctc aligner the peer is WhisperX, on English, given the Python of a venv tha
 
     python -m venv /tmp/whisperx && /tmp/whisperx/bin/pip install whisperx==3.8.6
 
-Cases: clip (10 s), 5min and speeches (five minutes each), meetings, hour, sparse, and the code of any
-language in the data. Times are medians of the repeats, and memory is the highest peak.
+Cases: clip (10 s), 5min and speeches (five minutes each), meetings, call, hour, sparse, and the code
+of any language in the data. Times are medians of the repeats, and memory is the highest peak.
 """
 
 import argparse
@@ -139,7 +139,7 @@ def report(
             f"{seconds[program]:.2f}",
             f"{median(run.cpu_seconds for run in results):.1f}",
             f"{seconds[peer] / seconds[program]:.2f} ({peer.name})" if peer in seconds else "",
-            f"{median(error_rate(case.text, run.text, case.language) for run in results):.1f}",
+            case.text and f"{median(error_rate(case.text, r.text, case.language) for r in results):.1f}",
             f"{max(run.peak_gb for run in results):.2f}",
         )
 

@@ -79,6 +79,11 @@ def _meetings(data: Path) -> Iterable[Part]:
     return read_parts(data, "en-ami/*")
 
 
+def _call(data: Path) -> Iterable[Part]:
+    """It has no transcript."""
+    return [(read_sound(data / "talk-real" / "sales_call.flac")[: 300 * SAMPLE_RATE], "")]
+
+
 def _hour(data: Path) -> Iterator[Part]:
     """The data holds half an hour of such speech, so it comes round twice."""
     folders = ("en-librispeech-other", "en-speeches", "en-timit", "en-ljspeech-chapter")
@@ -106,6 +111,7 @@ _ENGLISH = {
     "5min": _five_minutes,
     "speeches": _speeches,
     "meetings": _meetings,
+    "call": _call,
     "hour": _hour,
     "sparse": _sparse,
 }
