@@ -14,7 +14,7 @@ from captioner.editing.document import Change, Document, EditError, Entry
 from captioner.editing.retyping import TYPED
 from captioner.editing.setting import Setting
 from captioner.formats.low_confidence import words_to_check
-from captioner.formats.review.content import Issue, cue_content, finding_issues, page_content, word_issues
+from captioner.formats.review.content import Issue, content_around, cue_content, finding_issues, word_issues
 
 Json = dict[str, Any]
 
@@ -38,8 +38,8 @@ class View:
 
     def content(self) -> Json:
         entries = self._document.entries
-        content = page_content(self._setting.captions(entries))
-        return content | {"cues": list(map(self._cue, entries)), "issues": list(self.issues())}
+        cues = list(map(self._cue, entries))
+        return content_around(self._setting.captions(entries), cues, list(self.issues()))
 
     def issues(self) -> Iterator[Json]:
         return (issue for own in self._issues.values() for issue in own)

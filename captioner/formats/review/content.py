@@ -5,7 +5,7 @@ from base64 import b64encode
 from dataclasses import asdict
 from itertools import groupby
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
 from urllib.parse import quote
 
 from captioner.core.captions import Captions, Cue
@@ -43,13 +43,22 @@ class Issue(NamedTuple):
 
 
 def page_content(captions: Captions) -> dict[str, object]:
-    transcript, media = captions.transcript, captions.transcript.media
+    transcript = captions.transcript
     # A preset may respell a word in its cue, but never moves it.
     doubtful = {(word.start_ms, word.end_ms) for word in words_to_check(transcript)}
     numbered = sorted(enumerate(captions.cues, 1), key=lambda entry: entry[1].start_ms)
     issues = sorted(finding_issues(captions) + _breaches(captions) + word_issues(captions.cues, doubtful))
     is_named = bool(shown_speakers(transcript.words))
-    ends = [cue.end_ms for cue in captions.cues] + [issue.end for issue in issues]
+    cues = [cue_content(number, cue, captions, doubtful, is_named) for number, cue in numbered]
+    return content_around(captions, cues, [issue._asdict() for issue in issues])
+
+
+def content_around(
+    captions: Captions, cues: list[list[object]], issues: list[dict[str, Any]]
+) -> dict[str, object]:
+    """The page's content, given its cues and issues."""
+    transcript, media = captions.transcript, captions.transcript.media
+    ends = [cue.end_ms for cue in captions.cues] + [issue["end"] for issue in issues]
     return {
         "title": title_of(captions),
         "language": transcript.language,
@@ -63,8 +72,8 @@ def page_content(captions: Captions) -> dict[str, object]:
         "fps": float(captions.fps or media.fps or 25),
         "duration": max(media.duration_ms, len(media.waveform) * WAVEFORM_STEP_MS, *ends, 1),
         "style": _style(captions),
-        "cues": [cue_content(number, cue, captions, doubtful, is_named) for number, cue in numbered],
-        "issues": [issue._asdict() for issue in issues],
+        "cues": cues,
+        "issues": issues,
         "shots": media.shot_changes_ms,
         "waveform": b64encode(media.waveform).decode(),
         "waveformStep": WAVEFORM_STEP_MS,
