@@ -1,12 +1,12 @@
 """What to play, from the soonest to the best."""
 
-import hashlib
 import os
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
 
+from captioner.core.digests import short_digest
 from captioner.core.progress import Progress
 from captioner.core.protocols import SpeechDetector
 from captioner.core.types import MediaInfo
@@ -26,7 +26,7 @@ class Playable:
 
 def _stem(file: MediaFile, media: MediaInfo, *, distrust: bool) -> str:
     key = f"{file.path.resolve()} {copy_key(file, media)} {distrust}"
-    return hashlib.sha256(os.fsencode(key)).hexdigest()[:32]
+    return short_digest(os.fsencode(key))
 
 
 def cached_copy(file: MediaFile, media: MediaInfo, *, distrust: bool = False) -> Path | None:
