@@ -12,11 +12,16 @@ ZOOMED = {"width": 768, "height": 365}
 """What a laptop's window holds at 200%."""
 
 
-@contextmanager
-def launched(name):
+def find_browser(name):
     path = next(filter(None, map(shutil.which, PROGRAMS[name])), None)
     if path is None:
         pytest.skip(f"{name} is not on PATH")
+    return path
+
+
+@contextmanager
+def launched(name):
+    path = find_browser(name)
     with sync_playwright() as playwright:
         if name == "chromium":
             browser = playwright.chromium.launch(executable_path=path)

@@ -18,8 +18,8 @@ from queue import Queue
 from subprocess import DEVNULL, Popen
 
 import numpy as np
-import pytest
 
+from tests.browser.driving import find_browser
 from tests.speech import ffmpeg
 
 FPS, SECONDS, BITS = 25, 12, 9
@@ -190,9 +190,7 @@ class _Handler(SimpleHTTPRequestHandler):
 @contextmanager
 def open_browser(name, folder):
     """Pages cannot listen to a file: address, so the folder is served. The page asks for its own work."""
-    program = shutil.which(name) or shutil.which({"chromium": "chromium-browser"}.get(name, "firefox-esr"))
-    if program is None:
-        pytest.skip(f"{name} is not on PATH")
+    program = find_browser(name)
     (folder / "recorder.js").write_text(_RECORDER)
     (folder / "index.html").write_text(_PAGE)
     profile = Path(tempfile.mkdtemp(dir=folder))
