@@ -385,3 +385,17 @@ def test_overlaps_and_late_cues_over_a_video_with_no_sound_and_a_timecode(page, 
             expect(page.locator("#issues .entry").nth(index)).to_have_attribute("aria-current", "true")
         expect(page.locator("#clock")).to_contain_text("1:00:20.199")
         page.goto("about:blank")
+
+
+def test_a_late_answer_leaves_the_playhead_where_the_user_has_put_it(page, editing):
+    editing()
+    page.evaluate(
+        """() => {
+          const send = fetch, gate = new Promise((resolve) => (window.letThrough = resolve));
+          window.fetch = (...request) => gate.then(() => send(...request));
+        }"""
+    )
+    press(page, "ArrowDown", "Delete", "End")
+    page.evaluate("() => letThrough()")
+    expect(page.locator("#remark")).to_contain_text("Deleted cue")
+    assert page.evaluate("() => editor.review.player.time === content.duration")

@@ -89,11 +89,16 @@ class Editor {
   async edit(edit, goesThere = true) {
     if (this.isAway) return null;
     const { review } = this;
+    const { player } = review;
+    const askedAt = player.time;
     const patch = await this.field.hold(() => this.outbox.edit(edit));
     if (patch?.message) tell(patch.message);
+    // The user may have gone elsewhere meanwhile. An earlier answer's move does not count.
+    if (!player.isPlaying && player.time !== askedAt && player.time !== this.answeredAt) return patch;
     const cue = cueById.get(patch?.focus);
-    if (cue && goesThere && !review.player.isPlaying && !covers(cue, review.player.time)) review.goTo(cue);
+    if (cue && goesThere && !player.isPlaying && !covers(cue, player.time)) review.goTo(cue);
     else if (cue) review.pick(cue);
+    this.answeredAt = player.time;
     return patch;
   }
 
