@@ -389,13 +389,8 @@ def test_overlaps_and_late_cues_over_a_video_with_no_sound_and_a_timecode(page, 
 
 def test_a_late_answer_leaves_the_playhead_where_the_user_has_put_it(page, editing):
     editing()
-    page.evaluate(
-        """() => {
-          const send = fetch, gate = new Promise((resolve) => (window.letThrough = resolve));
-          window.fetch = (...request) => gate.then(() => send(...request));
-        }"""
-    )
+    page.evaluate(GATE)
     press(page, "ArrowDown", "Delete", "End")
-    page.evaluate("() => letThrough()")
+    page.evaluate("() => (gate.mode = 'open')")
     expect(page.locator("#remark")).to_contain_text("Deleted cue")
     assert page.evaluate("() => editor.review.player.time === content.duration")
